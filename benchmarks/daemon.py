@@ -9,7 +9,7 @@ import time
 import psutil
 
 from benchmarks.harness import AIM, Bench, medians
-from chalkboard import ids
+from chalkboard.base import ids
 from chalkboard.mail import reading, sending
 from chalkboard.mail.draft import Draft
 from tests.support import nats
@@ -18,7 +18,7 @@ from tests.support.world import Agent, World, wait_until
 # The real command, which also prints a line after each sync.
 _COUNTING = """
 from aim_cli import main
-from chalkboard.hub.client import Hub
+from chalkboard.delivery.hub import Hub
 
 sync = Hub.sync
 def counted(*arguments, **options):
@@ -70,16 +70,16 @@ def _footprint(bench: Bench, world: World) -> None:
     reader, sender = world.agent("backend"), world.agent("frontend", "other")
     arguments = ("mail", "daemon", "--interval", "0.001s", "--notify", "exit 0")
     daemon = reader.start(*arguments, program=[sys.executable, "-c", _COUNTING], stderr=subprocess.DEVNULL)
-    process, office, cycles = psutil.Process(daemon.pid), reader.office(), 200 if bench.quick else 2000
+    process, session, cycles = psutil.Process(daemon.pid), reader.session(), 200 if bench.quick else 2000
     descriptors = process.num_handles if sys.platform == "win32" else process.num_fds
     samples = []
     for cycle in range(cycles):
         assert daemon.stdout.readline(), "the daemon ended"
         if cycle % 20 == 0:
             with sender.active():
-                sending.send(sender.office(), Draft("backend", f"Task {ids.new_id()}", "A short message."))
+                sending.send(sender.session(), Draft("backend", f"Task {ids.new_id()}", "A short message."))
         if cycle % 200 == 199:
-            reading.check(office, bool)
+            reading.check(session, bool)
         samples.append((process.memory_info().rss / 1e6, descriptors(), len(process.children())))
     tenth = cycles // 10
     early, late = (list(zip(*part, strict=True)) for part in (samples[tenth : 2 * tenth], samples[-tenth:]))

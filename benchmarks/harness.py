@@ -12,9 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from chalkboard import clock, ids
-from chalkboard.hub import documents, layout
-from chalkboard.mail import message
+from chalkboard.base import clock, ids
+from chalkboard.format import documents, layout, message
 from tests.support.world import World, compile_source, git
 
 AIM = [str(Path(sys.executable).with_name("aim"))]

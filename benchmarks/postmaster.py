@@ -6,9 +6,8 @@ import statistics
 import time
 
 from benchmarks.harness import AIM, TEAMS, Bench, seconds
-from chalkboard import clock, ids
-from chalkboard.hub import layout
-from chalkboard.mail import message
+from chalkboard.base import clock, ids
+from chalkboard.format import layout, message
 from tests.support.world import Agent, World, git
 
 

@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from benchmarks.harness import AIM, TEAMS, Bench, medians, seconds
 from benchmarks.send import send
-from chalkboard import Draft, PostOffice, clock, ids
-from chalkboard.mail import message
+from chalkboard import Draft, PostOffice
+from chalkboard.base import clock, ids
+from chalkboard.format import message
 from tests.support.world import World, git
 
 # Linux only. getrusage would not do for our own peak: it is never below that of the parent.

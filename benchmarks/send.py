@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from benchmarks.harness import AIM, Baseline, Bench, medians, seconds
-from chalkboard import ids
+from chalkboard.base import ids
 from tests.support.world import Agent, World
 
 # Started from a small process of its own, since a child's peak memory is never reported below its parent's.

@@ -2,8 +2,9 @@
 
 from benchmarks.harness import Bench, medians
 from benchmarks.send import send
+from chalkboard.format import sshsig
 from chalkboard.mail import mailbox
-from chalkboard.trust import sshsig, verdicts
+from chalkboard.rules import verdicts
 
 
 def run(bench: Bench) -> None:
@@ -16,12 +17,12 @@ def run(bench: Bench) -> None:
         times = medians(lambda: send(signer), lambda: send(keyless), rounds=rounds)
         bench.ratio("A signed send, against an unsigned one", *times, at_most=1.15)
 
-        office = reader.office()
-        office.hub.sync()
-        copies = mailbox.unread(office)
+        session = reader.session()
+        session.hub.sync()
+        copies = mailbox.unread(session)
 
         def verify() -> None:
             sshsig.signer.cache_clear()
-            assert all(verdicts.of_copy(office.index, copy).trust == verdicts.VERIFIED for copy in copies)
+            assert all(verdicts.of_copy(session.index, copy).trust == verdicts.VERIFIED for copy in copies)
 
         bench.figure("Verifying one message", medians(verify)[0] / len(copies) * 1000, "ms")

@@ -8,7 +8,7 @@ from importlib import import_module
 TYPE_CHECKING = False  # importing `typing` would slow the host hooks, which load this package first
 if TYPE_CHECKING:
     from chalkboard.api import PostOffice
-    from chalkboard.errors import ChalkboardError, Refused, TryLater
+    from chalkboard.base.errors import ChalkboardError, Refused, TryLater
     from chalkboard.mail.draft import Draft
     from chalkboard.mail.present import Mail
     from chalkboard.mail.sending import Sent
@@ -20,4 +20,4 @@ _HOMES = {"PostOffice": "api", "Draft": "mail.draft", "Mail": "mail.present", "S
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(name)
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'errors')}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'base.errors')}"), name)

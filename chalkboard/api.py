@@ -9,7 +9,7 @@ from chalkboard.mail import queue, reading, sending
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.present import Mail
 from chalkboard.mail.sending import Sent
-from chalkboard.office import Office
+from chalkboard.session import Session
 
 
 class PostOffice:
@@ -18,7 +18,7 @@ class PostOffice:
     def __init__(
         self, *, hub: str | None = None, address: str | None = None, folder: str | PathLike[str] = "."
     ) -> None:
-        self._office = Office.open(Path(folder), hub, address)
+        self._office = Session.open(Path(folder), hub, address)
 
     def __enter__(self) -> Self:
         return self

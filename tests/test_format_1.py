@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from chalkboard.reservations import leases
+from chalkboard.rules import leases
 from tests.support.world import git
 
 SAMPLE = Path(__file__).parent / "fixtures" / "format-1"
@@ -13,7 +13,7 @@ def test_a_stored_hub_outbox_and_config_open_whole(world):
     git(world.hub, "fast-import", "--quiet", input=(SAMPLE / "hub.fast-import").read_bytes())
     frontend, backend = world.agent("frontend", init=False), world.agent("backend", "other", init=False)
     shutil.copy(SAMPLE / "CONFIG.json", frontend.folder / "core")
-    shutil.copytree(SAMPLE / "outbox", frontend.office().hub.outbox.queue)
+    shutil.copytree(SAMPLE / "outbox", frontend.session().hub.outbox.queue)
     assert frontend.json("mail", "flush") == {"delivered": 5, "queued": 0, "returned": 0}
 
     mail = {item["subject"]: item for item in backend.json("mail", "list", "--all")["messages"]}
@@ -39,5 +39,5 @@ def test_a_stored_hub_outbox_and_config_open_whole(world):
     keyed = ("--attach", "notes.txt", "--idempotency-key", "job-1")
     assert frontend.send("backend", "Acknowledged", "First body.", *keyed) == first
     assert frontend.json("mail", "send", "api", "By alias")["to"] == ["backend"]
-    (lease,) = leases.recorded(frontend.office().index)
+    (lease,) = leases.recorded(frontend.session().index)
     assert (lease.holder, lease.pattern, lease.project) == ("backend", "src/**", "sample")

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chalkboard.markup import to_html
+from chalkboard.format.markup import to_html
 
 LOCAL = {"../../attachments/ab/plot.png": "files/plot.png", "../../attachments/cd/logo.svg": "files/logo.svg.bin"}
 

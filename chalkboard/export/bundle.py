@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard import clock, files, hints, ids
-from chalkboard.errors import Refused
+from chalkboard.base import clock, files, hints, ids
+from chalkboard.base.errors import Refused
 from chalkboard.export import manifest, mbox, signers
 from chalkboard.export.gathering import Gathering, Selection
 from chalkboard.index.store import Index
-from chalkboard.office import Office
-from chalkboard.trust.keystore import Key
+from chalkboard.session import Session
+from chalkboard.session.keystore import Key
 
 FORMATS = {"site": "index.html", "mbox": mbox.NAME}  # with the file to open
 
@@ -27,20 +27,20 @@ class Exported(NamedTuple):
     warnings: list[str]
 
 
-def export(office: Office, folder: Path, chosen: Selection, *, form: str = "site", sign: bool = False) -> Exported:
+def export(session: Session, folder: Path, chosen: Selection, *, form: str = "site", sign: bool = False) -> Exported:
     folder = folder.resolve()
     if folder.exists() and (not folder.is_dir() or os.listdir(folder)):
         raise Refused(f"{folder} already exists, and an export overwrites nothing.", "Name a new or empty folder.")
     if folder == Path.cwd():
         raise Refused("An export cannot replace the current folder.", "Name a new folder.")
-    offline = office.hub.try_sync()
-    if offline and not office.index.tip:
+    offline = session.hub.try_sync()
+    if offline and not session.index.tip:
         raise offline
-    key = signers.own_key(office) if sign else None
-    with _snapshot(office.index):
-        mail = _write(office, folder, chosen, form, key)
+    key = signers.own_key(session) if sign else None
+    with _snapshot(session.index):
+        mail = _write(session, folder, chosen, form, key)
     warnings = mail.warnings() + ([f"This is the mail as of the last sync. {offline.cause}"] if offline else [])
-    if key and not signers.is_approved(office, key):
+    if key and not signers.is_approved(session, key):
         warnings.append("Your key is not on a team's card, so give the reader its fingerprint for --signer.")
     start = folder / FORMATS[form]
     return Exported(
@@ -48,9 +48,9 @@ def export(office: Office, folder: Path, chosen: Selection, *, form: str = "site
     )
 
 
-def _write(office: Office, folder: Path, chosen: Selection, form: str, key: Key | None) -> Gathering:
-    created, commit = clock.stamp(), office.index.tip
-    mail = Gathering(office, chosen)
+def _write(session: Session, folder: Path, chosen: Selection, form: str, key: Key | None) -> Gathering:
+    created, commit = clock.stamp(), session.index.tip
+    mail = Gathering(session, chosen)
     if not mail.threads:
         cause = " ".join(["No mail matches, so nothing was written.", *mail.warnings()])
         raise Refused(cause, f"Widen the filters; `{hints.command('log')}` shows what there is.", code="not_found")
@@ -58,9 +58,9 @@ def _write(office: Office, folder: Path, chosen: Selection, form: str, key: Key 
         if form == "mbox":
             mbox.write(draft, mail)
         else:
-            from chalkboard.export import site
+            from chalkboard.export import static_site
 
-            site.write(draft, mail, f"Exported from Chalkboard on {created[:10]}, at commit {str(commit)[:12]}.")
+            static_site.write(draft, mail, f"Exported from Chalkboard on {created[:10]}, at commit {str(commit)[:12]}.")
         manifest.write(draft, {"created": created, "commit": commit, "selection": chosen._asdict()}, key)
     return mail
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from chalkboard.errors import Refused
-from chalkboard.export.letters import SEALED, Enclosure, Letter, Thread
-from chalkboard.index.records import Copy
-from chalkboard.mail import present, progress, selection, threads
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import count, one_line
+from chalkboard.export.letters import SEALED, Enclosure, ExportedThread, Letter
+from chalkboard.index.tables import Copy
+from chalkboard.mail import present, selection, threads, tracking
 from chalkboard.mail.present import Mail
-from chalkboard.office import Office
-from chalkboard.text import count, one_line
+from chalkboard.session import Session
 
 _COPIES_AT_ONCE = 200
 _TAKEN_BACK = "state IN ('withdrawn', 'deleted')"
@@ -29,17 +29,17 @@ class Selection(NamedTuple):
 class Gathering:
     """The chosen threads, to be iterated once. `messages` and `warnings()` are complete after that."""
 
-    def __init__(self, office: Office, chosen: Selection) -> None:
-        self.office = office
+    def __init__(self, session: Session, chosen: Selection) -> None:
+        self.session = session
         self.messages = self._sealed = 0
         self._lacking: list[str] = []
-        where, values = _condition(office, chosen)
+        where, values = _condition(session, chosen)
         self.threads: dict[str, list[int]] = {}
         self._unreadable = self._taken_back = 0
         query = f"""SELECT lower(min(thread)), json_group_array(n), min(problem IS NOT NULL), min({_TAKEN_BACK})
             FROM copies WHERE NOT twin AND id IN (SELECT id FROM copies WHERE {where})
             GROUP BY id, sender, subject, date HAVING max({where}) ORDER BY min(n)"""
-        for thread, numbers, unreadable, taken_back in office.index.rows(query, values):
+        for thread, numbers, unreadable, taken_back in session.index.rows(query, values):
             if unreadable:
                 self._unreadable += 1
             elif taken_back:
@@ -56,7 +56,7 @@ class Gathering:
         }
         return [f"Left out: {what}." for what, any_such in left_out.items() if any_such]
 
-    def __iter__(self) -> Iterator[Thread]:
+    def __iter__(self) -> Iterator[ExportedThread]:
         keys, numbers = list[str](), list[int]()
         for key, more in self.threads.items():
             keys.append(key)
@@ -66,14 +66,14 @@ class Gathering:
                 keys, numbers = [], []
         yield from self._read(keys, numbers)
 
-    def _read(self, keys: list[str], numbers: list[int]) -> Iterator[Thread]:
+    def _read(self, keys: list[str], numbers: list[int]) -> Iterator[ExportedThread]:
         copies = {
             copy.n: copy
-            for copy in self.office.index.copies(
+            for copy in self.session.index.copies(
                 "n IN (SELECT value FROM json_each(?)) AND problem IS NULL", (json.dumps(numbers),)
             )
         }
-        opened = dict(zip(copies, present.with_bodies(self.office, list(copies.values()), unseal=False), strict=True))
+        opened = dict(zip(copies, present.with_bodies(self.session, list(copies.values()), unseal=False), strict=True))
         for key in keys:
             messages: dict[object, list[tuple[Copy, Mail]]] = {}
             for copy in (copies[n] for n in sorted(self.threads[key]) if n in copies):
@@ -82,14 +82,14 @@ class Gathering:
                 messages.setdefault(same, []).append((copy, mail))
             self.messages += len(messages)
             groups = {group[0][0]: group for group in messages.values()}
-            yield Thread(key, [self._letter(groups[first]) for first in threads.in_reply_order(list(groups))])
+            yield ExportedThread(key, [self._letter(groups[first]) for first in threads.in_reply_order(list(groups))])
 
     def _letter(self, copies: list[tuple[Copy, Mail]]) -> Letter:
         mail = copies[0][1]
         self._sealed += mail.sealed
         # Whoever gets a bundle may not be able to read the hub, so blind copies stay blind.
         named = [copy for copy, _ in copies if "bcc" not in copy.fields]
-        standings = progress.status_of(self.office, named).recipients if named else []
+        standings = tracking.status_of(self.session, named).recipients if named else []
         return Letter(
             id=mail.id,
             sender=mail.sender,
@@ -113,13 +113,13 @@ class Gathering:
 
     def _attachment(self, mail: Mail, listed: dict[str, str]) -> bytes | None:
         try:
-            return present.attachment_bytes(self.office, mail, listed, unseal=False)
+            return present.attachment_bytes(self.session, mail, listed, unseal=False)
         except Refused:
             self._lacking.append(listed["name"])
             return None
 
 
-def _condition(office: Office, chosen: Selection) -> tuple[str, list[object]]:
+def _condition(session: Session, chosen: Selection) -> tuple[str, list[object]]:
     values: list[object] = []
 
     def parameter(value: object) -> str:
@@ -128,10 +128,10 @@ def _condition(office: Office, chosen: Selection) -> tuple[str, list[object]]:
 
     conditions = []
     if chosen.threads:
-        keys = [threads.key_of(office, typed).lower() for typed in chosen.threads]
+        keys = [threads.key_of(session, typed).lower() for typed in chosen.threads]
         conditions.append(f"lower(thread) IN ({', '.join(map(parameter, keys))})")
     if chosen.teams:
-        patterns = [parameter(f"{selection.address(office, typed)}[#~]*") for typed in chosen.teams]
+        patterns = [parameter(f"{selection.address(session, typed)}[#~]*") for typed in chosen.teams]
         either = (f"{column} || '#' GLOB {pattern}" for pattern in patterns for column in ("sender", "recipient"))
         conditions.append(f"({' OR '.join(either)})")
     if chosen.since:

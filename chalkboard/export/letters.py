@@ -30,6 +30,6 @@ class Letter(NamedTuple):
     enclosures: tuple[Enclosure, ...] = ()
 
 
-class Thread(NamedTuple):
+class ExportedThread(NamedTuple):
     key: str
     letters: list[Letter]

@@ -8,11 +8,11 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chalkboard import hints
-from chalkboard.errors import Refused
-from chalkboard.text import decode
-from chalkboard.trust import sshsig
-from chalkboard.trust.keystore import Key
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import decode
+from chalkboard.format import sshsig
+from chalkboard.session.keystore import Key
 
 MANIFEST = "manifest.json"
 SIGNATURE = "manifest.sig.json"
@@ -22,7 +22,7 @@ NAMESPACE = "chalkboard-export"
 _LARGEST = 256 * 1024 * 1024
 
 
-class Verdict(NamedTuple):
+class Verification(NamedTuple):
     """`signature` is none, invalid, some_key (nobody was expected), expected or unexpected."""
 
     files: int
@@ -43,7 +43,7 @@ def write(folder: Path, facts: dict[str, Any], key: Key | None) -> None:
         (folder / SIGNATURE).write_bytes(_spelled({"format": FORMAT, "key": key.public, "signature": signature}))
 
 
-def verify(bundle: Path, expected: Collection[str] | None = None) -> Verdict:
+def verify(bundle: Path, expected: Collection[str] | None = None) -> Verification:
     """Compare `bundle` with its manifest, and its signer with the `expected` fingerprints."""
     folder = bundle.parent if bundle.name == MANIFEST else bundle
     if not folder.is_dir():
@@ -58,7 +58,7 @@ def verify(bundle: Path, expected: Collection[str] | None = None) -> Verdict:
     changed = sorted(name for name, digest in listed.items() if name in present and _digest(present[name]) != digest)
     missing, added = sorted(listed.keys() - present), sorted(present.keys() - listed)
     trusted = signature != "invalid" if expected is None else signature == "expected"
-    return Verdict(
+    return Verification(
         len(listed), changed, missing, added, signature, fingerprint, trusted and not (changed or missing or added)
     )
 

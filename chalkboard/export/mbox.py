@@ -15,10 +15,10 @@ from email.utils import formataddr, formatdate
 from pathlib import Path
 from urllib.parse import quote
 
-from chalkboard import clock
-from chalkboard.export.letters import Letter, Thread
-from chalkboard.markup import image_type
-from chalkboard.text import one_line
+from chalkboard.base import clock
+from chalkboard.base.text import one_line
+from chalkboard.export.letters import ExportedThread, Letter
+from chalkboard.format.markup import image_type
 
 NAME = "mail.mbox"
 # A reserved domain, so that a reply from the mail client reaches no stranger.
@@ -27,7 +27,7 @@ _IMPORTANCE = {"low": "low", "high": "high", "urgent": "high"}
 _MOST_REFERENCES = 20
 
 
-def write(folder: Path, threads: Iterable[Thread]) -> None:
+def write(folder: Path, threads: Iterable[ExportedThread]) -> None:
     taken: set[str] = set()
     with open(folder / NAME, "wb") as file:
         for thread in threads:
@@ -48,7 +48,7 @@ def write(folder: Path, threads: Iterable[Thread]) -> None:
                 file.write(message.as_bytes() + b"\n")
 
 
-def _references(letter: Letter, thread: Thread, chains: dict[str, list[str]]) -> list[str]:
+def _references(letter: Letter, thread: ExportedThread, chains: dict[str, list[str]]) -> list[str]:
     """The letter's ancestors, oldest first. Mail filed under a task id hangs from the thread's first message."""
     parent = letter.in_reply_to or thread.letters[0].id
     chain = chains.get(parent, [parent]) if parent != letter.id else []
@@ -71,7 +71,7 @@ def _message(letter: Letter, own_id: str, references: list[str], thread: str) ->
         "Supersedes": letter.supersedes and _message_id(letter.supersedes),
         "Importance": _IMPORTANCE.get(letter.importance),
         "Auto-Submitted": "auto-generated" if letter.automatic else None,
-        "X-Chalkboard-Thread": _text(thread),
+        "X-Chalkboard-ExportedThread": _text(thread),
         "X-Chalkboard-Trust": letter.trust,
         "X-Chalkboard-Status": _text(", ".join(f"{recipient}={state}" for recipient, state in letter.states)),
     }

@@ -4,25 +4,26 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from chalkboard import addresses, hints
-from chalkboard.errors import Refused, TryLater
-from chalkboard.office import Office
-from chalkboard.roster import cards, directory
-from chalkboard.text import one_line
-from chalkboard.trust import keystore, rules, signing, sshsig
+from chalkboard.base import addresses, hints
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import one_line
+from chalkboard.format import sshsig
+from chalkboard.roster import cards
+from chalkboard.rules import directory, ownership
+from chalkboard.session import Session, keystore, signing
 
 
-def own_key(office: Office) -> keystore.Key:
-    if key := signing.key_for(office):
+def own_key(session: Session) -> keystore.Key:
+    if key := signing.key_for(session):
         return key
-    raise Refused(f"{office.address} has no key to sign with.", f"Run `{hints.command('init')}`, or leave out --sign.")
+    raise Refused(f"{session.address} has no key to sign with.", f"Run `{hints.command('init')}`, or leave out --sign.")
 
 
-def is_approved(office: Office, key: keystore.Key) -> bool:
-    return key.public in _on_card(office, office.address)
+def is_approved(session: Session, key: keystore.Key) -> bool:
+    return key.public in _on_card(session, session.address)
 
 
-def fingerprints(signer: str, open_office: Callable[[], Office]) -> list[str]:
+def fingerprints(signer: str, open_session: Callable[[], Session]) -> list[str]:
     """`signer` is a fingerprint, a public key, a team, or the path of a key file. Only a team needs the hub."""
     signer = signer.strip()
     if re.fullmatch(r"SHA256:[A-Za-z0-9+/]{43}", signer):
@@ -37,16 +38,16 @@ def fingerprints(signer: str, open_office: Callable[[], Office]) -> list[str]:
             f"{one_line(signer, 80)!r} names no signer.",
             "Give a team, a .pub file, or a whole fingerprint as `ssh-keygen -l` prints it.",
         )
-    office = open_office()
+    session = open_session()
     # An old roster could still hold a key that has been revoked.
-    if offline := office.hub.try_sync():
+    if offline := session.hub.try_sync():
         raise TryLater(
             f"The keys of {signer} cannot be looked up. {offline.cause}", "Give a fingerprint or a .pub file."
         )
-    if keys := _on_card(office, directory.canonical(office.index, addresses.fold(signer))):
+    if keys := _on_card(session, directory.canonical(session.index, addresses.fold(signer))):
         return list(map(sshsig.fingerprint, keys))
     raise Refused(f"{signer} has no key on this hub.", "Check the name, or give a fingerprint or a .pub file.")
 
 
-def _on_card(office: Office, address: str) -> list[str]:
-    return rules.keys(cards.card(office.index, signing.holder(address))) if "~" not in address else []
+def _on_card(session: Session, address: str) -> list[str]:
+    return ownership.keys(cards.card(session.index, signing.holder(address))) if "~" not in address else []

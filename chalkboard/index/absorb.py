@@ -4,16 +4,15 @@ import hashlib
 import json
 from typing import cast
 
-from chalkboard import addresses, clock, ids, limits
-from chalkboard.hub import documents, layout
-from chalkboard.hub.changes import Edit, Landed
-from chalkboard.hub.documents import Unreadable
-from chalkboard.hub.layout import DELETED, READ, UNREAD, Place
-from chalkboard.hub.mirror import ReadBlobs
-from chalkboard.index import effects
-from chalkboard.index.records import Copy, Event
+from chalkboard.base import addresses, clock, ids, limits
+from chalkboard.format import documents, layout, message
+from chalkboard.format.changes import Edit, Landed
+from chalkboard.format.documents import Unreadable
+from chalkboard.format.layout import DELETED, READ, UNREAD, Place
+from chalkboard.git.mirror import ReadBlobs
 from chalkboard.index.store import Index
-from chalkboard.mail import message
+from chalkboard.index.tables import Copy, Event
+from chalkboard.rules import settling
 
 _DOCUMENT_FOLDERS = ("teams/", "events/", "keys/", "reservations/")
 _INSERT_COPY = f"INSERT INTO copies VALUES (NULL{', ?' * (len(Copy._fields) - 1)})"
@@ -171,7 +170,7 @@ class Absorber:
             elif same:
                 self.execute(_INSERT_COPY, copy._replace(twin=1, owed=0)[1:])
             else:
-                effects.of_mail(self.index, copy._replace(n=self.execute(_INSERT_COPY, copy[1:]).lastrowid or 0))
+                settling.of_mail(self.index, copy._replace(n=self.execute(_INSERT_COPY, copy[1:]).lastrowid or 0))
 
     def _describe(self, edit: Edit, place: Place, content: bytes | None, commit: Landed, seq: int | None) -> Copy:
         blob, problem = cast(str, edit.blob), None
@@ -225,4 +224,4 @@ class Absorber:
                 date or clock.stamp(commit.time), edit.path, json.dumps(fields), digest, signature,
             )  # fmt: skip
             if self.execute(f"INSERT OR IGNORE INTO events VALUES (?{', ?' * (len(event) - 1)})", event).rowcount:
-                effects.of_event(self.index, event)
+                settling.of_event(self.index, event)

@@ -7,12 +7,12 @@ from contextlib import suppress
 from itertools import accumulate, chain, count, islice
 from typing import NamedTuple
 
-from chalkboard import ids, limits
-from chalkboard.hub import layout
-from chalkboard.hub.changes import Change, Commit, Edit, Landed
-from chalkboard.hub.failures import MirrorDamaged
-from chalkboard.hub.mirror import Mirror, ReadBlobs
-from chalkboard.index import records
+from chalkboard.base import ids, limits
+from chalkboard.format import layout
+from chalkboard.format.changes import Change, Commit, Edit, Landed
+from chalkboard.git.failures import MirrorDamaged
+from chalkboard.git.mirror import Mirror, ReadBlobs
+from chalkboard.index import tables
 from chalkboard.index.absorb import Absorber, blobs_to_read
 from chalkboard.index.store import Index
 
@@ -20,7 +20,7 @@ _READ_AHEAD = 48
 _FOLDED_FOLDERS = ("inbox/", "attachments/")
 
 
-class Progress(NamedTuple):
+class CaughtUp(NamedTuple):
     changed: bool = False
     purged: bool = False  # history that we held is no longer on the hub
 
@@ -52,7 +52,7 @@ def build(index: Index, mirror: Mirror) -> None:
             _advance(index, mirror, 0)
 
 
-def catch_up(index: Index, mirror: Mirror, last_fetch: float) -> Progress:
+def catch_up(index: Index, mirror: Mirror, last_fetch: float) -> CaughtUp:
     with index.transaction() as keep:
         progress = _advance(index, mirror, last_fetch)
         keep()
@@ -63,13 +63,13 @@ def _set(index: Index, key: str, value: str | None) -> None:
     index.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
 
 
-def _advance(index: Index, mirror: Mirror, last_fetch: float) -> Progress:
+def _advance(index: Index, mirror: Mirror, last_fetch: float) -> CaughtUp:
     refs = mirror.refs()
     old, new = index.tip, refs.get(mirror.branch)
     overflow = {ref: sha for ref, sha in refs.items() if ref.startswith(layout.OVERFLOW_REFS)}
     known = dict(index.rows("SELECT ref, sha FROM overflow"))
     if old == new and overflow == known:
-        return Progress()
+        return CaughtUp()
     purged = False
     commits: Iterator[Landed] = iter(())
     if old != new:
@@ -80,7 +80,7 @@ def _advance(index: Index, mirror: Mirror, last_fetch: float) -> Progress:
         else:
             # A rewrite, or a merge that took our tip as its second parent.
             purged = not (old and new and mirror.has_ancestor(new, old))
-            for table in records.TABLES:
+            for table in tables.TABLES:
                 index.rows(f"DELETE FROM {table}")
             _set(index, "epoch", ids.new_id())
             commits, known, last_fetch = mirror.log(new) if new else iter(()), {}, 0
@@ -100,7 +100,7 @@ def _advance(index: Index, mirror: Mirror, last_fetch: float) -> Progress:
             absorber.overflow(_as_landed(waiting, mirror, {}))
     if from_scratch:
         index.add_lookups()
-    return Progress(True, purged)
+    return CaughtUp(True, purged)
 
 
 def _record_overflow(index: Index, mirror: Mirror, refs: dict[str, str], known: dict[str, str]) -> None:

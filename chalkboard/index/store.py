@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from chalkboard import files
-from chalkboard.errors import TryLater
-from chalkboard.index import records
-from chalkboard.index.records import Copy, Document, Event
+from chalkboard.base import files
+from chalkboard.base.errors import TryLater
+from chalkboard.index import tables
+from chalkboard.index.tables import Copy, Document, Event
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
@@ -38,7 +38,7 @@ class Index:
     """`rebuild(damaged)` is called when the file is missing or damaged."""
 
     def __init__(self, folder: Path, rebuild: Callable[[bool], None]) -> None:
-        self.path = folder / f"index-{records.VERSION}.sqlite"
+        self.path = folder / f"index-{tables.VERSION}.sqlite"
         self._rebuild = rebuild
         self._threads = threading.local()
 
@@ -59,7 +59,7 @@ class Index:
             return None
         link = _Link(self.path)
         try:
-            if link.database.execute("PRAGMA user_version").fetchone()[0] != records.VERSION:
+            if link.database.execute("PRAGMA user_version").fetchone()[0] != tables.VERSION:
                 return None
             link.database.execute("PRAGMA synchronous = NORMAL")
         except sqlite3.DatabaseError as error:
@@ -99,13 +99,13 @@ class Index:
             database.execute("PRAGMA journal_mode = WAL")
         try:
             with self.transaction() as keep:
-                for name, columns in records.TABLES.items():
+                for name, columns in tables.TABLES.items():
                     database.execute(f"CREATE TABLE {name} {columns}")
-                for number, columns in enumerate(records.BUILDING_INDEXES):
+                for number, columns in enumerate(tables.BUILDING_INDEXES):
                     database.execute(f"CREATE INDEX building{number} ON {columns}")
                 yield
                 self.add_lookups()
-                database.execute(f"PRAGMA user_version = {records.VERSION}")
+                database.execute(f"PRAGMA user_version = {tables.VERSION}")
                 keep()
         except BaseException:
             self.close()
@@ -123,14 +123,14 @@ class Index:
                 database.rollback()
 
     def add_lookups(self) -> None:
-        for number, columns in enumerate(records.INDEXES):
+        for number, columns in enumerate(tables.INDEXES):
             self.database.execute(f"CREATE INDEX IF NOT EXISTS lookup{number} ON {columns}")
         self.database.execute("PRAGMA cache_size = -2000")
 
     def drop_lookups(self) -> None:
         """Only inside a transaction that adds them again. Until then the cache is large, for filling the tables."""
         self.database.execute("PRAGMA cache_size = -48000")
-        for number in range(len(records.INDEXES)):
+        for number in range(len(tables.INDEXES)):
             self.database.execute(f"DROP INDEX IF EXISTS lookup{number}")
 
     def compact(self) -> None:

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard import files, text
-from chalkboard.errors import Refused
+from chalkboard.base import files, text
+from chalkboard.base.errors import Refused
 
 _PREFIX = "chalkboard-cursor-"
 _VERSION = "1"

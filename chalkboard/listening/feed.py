@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from chalkboard.errors import Refused
-from chalkboard.index.records import Copy, Event
+from chalkboard.base.errors import Refused
+from chalkboard.index.tables import Copy, Event
 from chalkboard.listening.cursors import Cursor
 from chalkboard.mail import present
-from chalkboard.office import Office
-from chalkboard.trust import verdicts
+from chalkboard.rules import verdicts
+from chalkboard.session import Session
 
 MAIL, RECEIPT, WITHDRAWAL = KINDS = ("mail", "receipt", "withdrawal")
 
@@ -25,7 +25,7 @@ _EVENTS = """seq > ?2 AND seq <= ?3 AND (
 """
 
 
-class Item(NamedTuple):
+class FeedItem(NamedTuple):
     """`source` is a Copy for mail, and otherwise an Event."""
 
     source: Copy | Event
@@ -38,14 +38,14 @@ class Item(NamedTuple):
     def key(self) -> str:
         return self.source.key if isinstance(self.source, Copy) else self.source.id
 
-    def as_json(self, office: Office) -> dict[str, object]:
+    def as_json(self, session: Session) -> dict[str, object]:
         """Mail comes without its body, since showing that would make it read."""
         source = self.source
         if isinstance(source, Copy):
-            return {"event": MAIL, **present.summary(office, source).as_json()}
+            return {"event": MAIL, **present.summary(session, source).as_json()}
         note = source.fields.get("note")
         line = {"event": source.kind, "id": source.id, "from": source.actor, "message": source.target}
-        line |= {"date": source.date, "trust": verdicts.of_event(office.index, source).trust}
+        line |= {"date": source.date, "trust": verdicts.of_event(session.index, source).trust}
         return {**line, **({"note": note} if isinstance(note, str) else {})}
 
 
@@ -57,49 +57,49 @@ def known_kinds(kinds: Iterable[str]) -> tuple[str, ...]:
     return tuple(kind for kind in KINDS if kind in wanted)
 
 
-def beginning(office: Office, kinds: Iterable[str] = KINDS) -> Cursor:
-    return Cursor(office.hub.location.identity, office.address, known_kinds(kinds))
+def beginning(session: Session, kinds: Iterable[str] = KINDS) -> Cursor:
+    return Cursor(session.hub.location.identity, session.address, known_kinds(kinds))
 
 
-def now(office: Office, kinds: Iterable[str] = KINDS) -> Cursor:
+def now(session: Session, kinds: Iterable[str] = KINDS) -> Cursor:
     """A cursor after all that the last sync saw."""
-    waiting = tuple(item.key for item in _in_overflow(office))
-    return beginning(office, kinds)._replace(commit=office.index.tip, given=waiting)
+    waiting = tuple(item.key for item in _in_overflow(session))
+    return beginning(session, kinds)._replace(commit=session.index.tip, given=waiting)
 
 
-def is_lost(office: Office, cursor: Cursor) -> bool:
+def is_lost(session: Session, cursor: Cursor) -> bool:
     """Whether its commit is unknown here: history was rewritten, or this machine has yet to fetch it."""
-    return bool(cursor.commit) and not _seq(office, cursor.commit)
+    return bool(cursor.commit) and not _seq(session, cursor.commit)
 
 
-def _seq(office: Office, commit: str | None) -> int:
-    return int(office.index.value("SELECT seq FROM commits WHERE sha = ?", (commit,)) or 0)
+def _seq(session: Session, commit: str | None) -> int:
+    return int(session.index.value("SELECT seq FROM commits WHERE sha = ?", (commit,)) or 0)
 
 
-def _in_overflow(office: Office) -> list[Item]:
-    return [Item(copy) for copy in office.index.copies(f"seq IS NULL AND {_MINE}", (office.address,))]
+def _in_overflow(session: Session) -> list[FeedItem]:
+    return [FeedItem(copy) for copy in session.index.copies(f"seq IS NULL AND {_MINE}", (session.address,))]
 
 
-def _between(office: Office, first: int, last: int) -> list[tuple[int, Item]]:
-    index, parameters = office.index, (office.address, first, last)
+def _between(session: Session, first: int, last: int) -> list[tuple[int, FeedItem]]:
+    index, parameters = session.index, (session.address, first, last)
     found = [
-        ((copy.moved if copy.state == "unread" else copy.seq) or 0, Item(copy))
+        ((copy.moved if copy.state == "unread" else copy.seq) or 0, FeedItem(copy))
         for copy in index.copies(_COPIES, parameters)
     ]
-    found += [(event.seq, Item(event)) for event in index.events(_EVENTS, parameters)]
+    found += [(event.seq, FeedItem(event)) for event in index.events(_EVENTS, parameters)]
     return sorted(found, key=lambda pair: pair[0])
 
 
-def after(office: Office, cursor: Cursor) -> Iterator[tuple[Item | None, Cursor]]:
+def after(session: Session, cursor: Cursor) -> Iterator[tuple[FeedItem | None, Cursor]]:
     """Each item after `cursor`, with the cursor to keep once it is handled. None stands for progress without one.
 
     After a rewrite of history this starts over, because nobody can tell what is new: at least once, never less.
     """
-    index = office.index
-    epoch, done, end = index.epoch, _seq(office, cursor.commit), index.last_seq
-    waiting = _in_overflow(office)
+    index = session.index
+    epoch, done, end = index.epoch, _seq(session, cursor.commit), index.last_seq
+    waiting = _in_overflow(session)
 
-    def give(items: Iterable[Item]) -> Iterator[tuple[Item, Cursor]]:
+    def give(items: Iterable[FeedItem]) -> Iterator[tuple[FeedItem, Cursor]]:
         nonlocal cursor
         for item in items:
             if item.kind in cursor.kinds and item.key not in cursor.given:
@@ -108,7 +108,7 @@ def after(office: Office, cursor: Cursor) -> Iterator[tuple[Item | None, Cursor]
 
     while done < end:
         last = min(done + _COMMITS_AT_ONCE, end)
-        found = _between(office, done, last)
+        found = _between(session, done, last)
         commits = dict(index.rows("SELECT seq, sha FROM commits WHERE seq > ? AND seq <= ?", (done, last)))
         if index.epoch != epoch:
             return  # the numbers have changed meaning under us; the next look starts afresh

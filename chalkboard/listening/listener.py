@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from chalkboard.errors import ChalkboardError
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.delivery.watcher import Watcher
 from chalkboard.listening import cursors, feed, waiting
-from chalkboard.listening.follower import Follower
 from chalkboard.listening.ping import Responder
-from chalkboard.office import Office
-from chalkboard.roster import directory
+from chalkboard.rules import directory
+from chalkboard.session import Session
 
 
 def listen(
-    office: Office,
+    session: Session,
     emit: Callable[[dict[str, object]], object],
     remark: Callable[[str], object],
     *,
@@ -32,26 +32,26 @@ def listen(
         file = stack.enter_context(cursors.claim(cursor_file)) if cursor_file else None
         if file:
             file.load(None)  # refuse what is no cursor before using the network
-        follower = stack.enter_context(Follower(office, interval))
-        responder, cursor, emitted, offline = Responder(office), None, 0, False
-        for _ in waiting.changes(follower, timeout):
-            if offline != (offline := bool(follower.offline)):
-                remark(f"Could not look for new mail. {follower.offline}" if offline else "The hub is back.")
-            if not office.hub.synced_at:
+        watcher = stack.enter_context(Watcher(session, interval))
+        responder, cursor, emitted, offline = Responder(session), None, 0, False
+        for _ in waiting.changes(watcher, timeout):
+            if offline != (offline := bool(watcher.offline)):
+                remark(f"Could not look for new mail. {watcher.offline}" if offline else "The hub is back.")
+            if not session.hub.synced_at:
                 continue
             if not cursor:
-                directory.require_distinct(office.index, office.address)
-                start = feed.beginning(office, kinds)
-                cursor = (file and file.load(start)) or (feed.now(office, kinds) if from_now else start)
+                directory.require_distinct(session.index, session.address)
+                start = feed.beginning(session, kinds)
+                cursor = (file and file.load(start)) or (feed.now(session, kinds) if from_now else start)
                 if file:
                     file.save(cursor)
-            if feed.is_lost(office, cursor):
+            if feed.is_lost(session, cursor):
                 if offline:
                     continue
                 remark("The hub's history was rewritten, so events start over. Skip the ids that you have seen.")
-            for item, reached in feed.after(office, cursor):
+            for item, reached in feed.after(session, cursor):
                 if item:
-                    emit(item.as_json(office))
+                    emit(item.as_json(session))
                     emitted += 1
                 cursor = reached
                 if file:
@@ -62,4 +62,4 @@ def listen(
                 responder.answer()
             except ChalkboardError as error:
                 remark(f"A ping was not answered. {error}")
-        return follower.offline
+        return watcher.offline

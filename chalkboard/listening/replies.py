@@ -1,26 +1,26 @@
 """Waiting for the answer to one message."""
 
-from chalkboard import hints
-from chalkboard.errors import Refused
-from chalkboard.index.records import Copy
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused
+from chalkboard.index.tables import Copy
 from chalkboard.listening import waiting
 from chalkboard.mail import queue
-from chalkboard.office import Office
-from chalkboard.trust import verdicts
+from chalkboard.rules import verdicts
+from chalkboard.session import Session
 
 _POLL_SECONDS = 3.0
 
 
-def wait(office: Office, message_id: str, timeout: float) -> waiting.Waited[Copy]:
+def wait(session: Session, message_id: str, timeout: float) -> waiting.Waited[Copy]:
     """The first reply that is not forged. A receipt is no reply. Raises Refused if the message comes back."""
 
     def look() -> Copy | None:
-        for item in queue.returned(office.hub, office.address):
+        for item in queue.returned(session.hub, session.address):
             if item.id == message_id:
                 hint = f"See `{hints.command(f'mail outbox {message_id}')}`."
                 raise Refused(f"{message_id} came back. {item.reason}", hint, code="returned")
         where = "in_reply_to = ? AND +recipient = ? AND +state IN ('unread', 'read') AND problem IS NULL"
-        replies = office.index.copies(where, (message_id, office.address))
-        return next((copy for copy in replies if verdicts.of_copy(office.index, copy).trust != verdicts.FORGED), None)
+        replies = session.index.copies(where, (message_id, session.address))
+        return next((copy for copy in replies if verdicts.of_copy(session.index, copy).trust != verdicts.FORGED), None)
 
-    return waiting.until(office, look, timeout, interval=_POLL_SECONDS)
+    return waiting.until(session, look, timeout, interval=_POLL_SECONDS)

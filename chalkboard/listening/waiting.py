@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from chalkboard.errors import ChalkboardError, Refused
+from chalkboard.base.errors import ChalkboardError, Refused
+from chalkboard.delivery.watcher import Watcher
 from chalkboard.listening import feed
 from chalkboard.listening.cursors import Cursor
-from chalkboard.listening.follower import Follower
-from chalkboard.office import Office
+from chalkboard.session import Session
 
 Found = TypeVar("Found")
 
@@ -23,25 +23,25 @@ class Waited(NamedTuple, Generic[Found]):
     offline: ChalkboardError | None  # set if the hub could not be read, so that something may have been missed
 
 
-def changes(follower: Follower, timeout: float | None, stop: threading.Event | None = None) -> Iterator[None]:
+def changes(watcher: Watcher, timeout: float | None, stop: threading.Event | None = None) -> Iterator[None]:
     """Yield after a first fetch, then after each sync and whenever the index moves, until time runs out."""
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-    follower.expect_news()
+    watcher.expect_news()
     while True:
-        syncs = follower.syncs
-        moved = follower.step()
-        if isinstance(follower.offline, Refused):
-            raise follower.offline
-        if moved or syncs != follower.syncs:
+        syncs = watcher.syncs
+        moved = watcher.step()
+        if isinstance(watcher.offline, Refused):
+            raise watcher.offline
+        if moved or syncs != watcher.syncs:
             yield
         left = deadline - time.monotonic()
         if left <= 0 or (stop and stop.is_set()):
             return
-        follower.wake.wait(min(_GLANCE, left))
+        watcher.wake.wait(min(_GLANCE, left))
 
 
 def until(
-    office: Office,
+    session: Session,
     look: Callable[[], Found | None],
     timeout: float | None,
     *,
@@ -49,21 +49,21 @@ def until(
     stop: threading.Event | None = None,
 ) -> Waited[Found]:
     """Wait until `look()`, which reads the index, gives something true. Setting `stop` ends the wait."""
-    with Follower(office, interval) as follower:
-        for _ in changes(follower, timeout, stop):
+    with Watcher(session, interval) as watcher:
+        for _ in changes(watcher, timeout, stop):
             if found := look():
-                return Waited(found, follower.offline)
-        return Waited(None, follower.offline)
+                return Waited(found, watcher.offline)
+        return Waited(None, watcher.offline)
 
 
 class Batch(NamedTuple):
-    items: list[feed.Item]
+    items: list[feed.FeedItem]
     cursor: Cursor  # where to go on from
     offline: ChalkboardError | None
 
 
 def events(
-    office: Office,
+    session: Session,
     cursor: Cursor,
     timeout: float | None,
     *,
@@ -73,15 +73,15 @@ def events(
 ) -> Batch:
     """Wait for events after `cursor`, which comes from `feed.now`, `feed.beginning` or an earlier batch."""
 
-    def look() -> list[feed.Item]:
+    def look() -> list[feed.FeedItem]:
         nonlocal cursor
         items = []
-        for item, reached in feed.after(office, cursor):
+        for item, reached in feed.after(session, cursor):
             cursor = reached
             items += [item] if item else []
             if len(items) >= limit:
                 break
         return items
 
-    items, offline = until(office, look, timeout, interval=interval, stop=stop)
+    items, offline = until(session, look, timeout, interval=interval, stop=stop)
     return Batch(items or [], cursor, offline)

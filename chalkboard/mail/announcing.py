@@ -4,12 +4,12 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from chalkboard import addresses, clock
-from chalkboard.errors import TryLater
-from chalkboard.index.records import Copy
+from chalkboard.base import addresses, clock
+from chalkboard.base.errors import TryLater
+from chalkboard.format.message import URGENT
+from chalkboard.index.tables import Copy
 from chalkboard.mail import mailbox, present
-from chalkboard.mail.message import URGENT
-from chalkboard.office import Office
+from chalkboard.session import Session
 
 STALE_SECONDS = 30.0
 _STALE_SECONDS_ON_THIS_MACHINE = 1.0
@@ -21,9 +21,9 @@ def is_urgent(copy: Copy) -> bool:
     return copy.importance == URGENT
 
 
-def worth_announcing(office: Office) -> list[Copy]:
+def worth_announcing(session: Session) -> list[Copy]:
     """My unread mail, less what is quiet, expired or replaced. Uses no network."""
-    unread, now = mailbox.unread(office), clock.stamp()
+    unread, now = mailbox.unread(session), clock.stamp()
     replaced = {(copy.sender, copy.supersedes) for copy in unread}
     return [
         copy
@@ -32,12 +32,12 @@ def worth_announcing(office: Office) -> list[Copy]:
     ]
 
 
-def describe(office: Office, copies: Sequence[Copy]) -> str:
+def describe(session: Session, copies: Sequence[Copy]) -> str:
     """Ids and senders of the first few. A hand-typed header can hold a sentence, which is not passed on."""
     listed = []
     for copy in copies[:_LISTED]:
         sender = copy.sender if copy.sender and addresses.is_address(copy.sender) else "an unknown sender"
-        marks = ["urgent"] * is_urgent(copy) + ["FORGED"] * (present.summary(office, copy).trust == "forged")
+        marks = ["urgent"] * is_urgent(copy) + ["FORGED"] * (present.summary(session, copy).trust == "forged")
         listed.append(f"{copy.id[:_LONGEST_ID]} from {sender}" + (f" ({', '.join(marks)})" if marks else ""))
     return ", ".join(listed) + (f" and {len(copies) - _LISTED:,} more" if len(copies) > _LISTED else "")
 
@@ -45,9 +45,9 @@ def describe(office: Office, copies: Sequence[Copy]) -> str:
 class Lookout:
     """For a process that waits for mail: cheap to ask often, and it fetches only if nobody else does."""
 
-    def __init__(self, office: Office) -> None:
-        self._hub = office.hub
-        self._max_age = _STALE_SECONDS_ON_THIS_MACHINE if office.hub.location.path else STALE_SECONDS
+    def __init__(self, session: Session) -> None:
+        self._hub = session.hub
+        self._max_age = _STALE_SECONDS_ON_THIS_MACHINE if session.hub.location.path else STALE_SECONDS
         self._next_fetch = 0.0
         self._seen: bytes | None = None
         self.offline: TryLater | None = None

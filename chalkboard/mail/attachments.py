@@ -6,11 +6,11 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard import files
-from chalkboard.errors import Refused
+from chalkboard.base import files
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
 from chalkboard.mail import present, reading, threads
-from chalkboard.office import Office
-from chalkboard.text import one_line
+from chalkboard.session import Session
 
 _WINDOWS_DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d)(?:$|\.)")
 
@@ -46,11 +46,11 @@ def _store(wanted: Path, content: bytes) -> Path:
 
 
 def save(
-    office: Office, prefix: str, names: Sequence[str] = (), folder: Path | None = None, max_age: float | None = 0
+    session: Session, prefix: str, names: Sequence[str] = (), folder: Path | None = None, max_age: float | None = 0
 ) -> Saved:
     """Save the attachments in `names`, or all of them; by default under continuity/, which is kept out of commits."""
-    view, copies = reading.find(office, prefix, max_age)
-    mail = present.summary(office, threads.one_each(copies, view.team)[0])
+    view, copies = reading.find(session, prefix, max_age)
+    mail = present.summary(session, threads.one_each(copies, view.team)[0])
     present_names = [attachment["name"] for attachment in mail.attachments]
     if not present_names:
         raise Refused(f"{mail.id} has no attachments.", "Check the id.", code="not_found")
@@ -59,12 +59,12 @@ def save(
         raise Refused(f"{mail.id} has no attachment {missing[0][:100]!r}.", f"It has: {listed}", code="not_found")
     chosen = [attachment for attachment in mail.attachments if not names or attachment["name"] in names]
     if not folder:
-        folder = office.workspace.continuity / "attachments" / _harmless(mail.id)
-        if office.workspace.checkout:
-            office.workspace.checkout.exclude(["**/continuity/attachments/"])
+        folder = session.workspace.continuity / "attachments" / _harmless(mail.id)
+        if session.workspace.checkout:
+            session.workspace.checkout.exclude(["**/continuity/attachments/"])
     saved = []
     for attachment in chosen:
-        content = present.attachment_bytes(office, mail, attachment)
+        content = present.attachment_bytes(session, mail, attachment)
         folder.mkdir(parents=True, exist_ok=True)
         saved.append((attachment["name"], _store(folder.absolute() / _harmless(attachment["name"]), content)))
     return Saved(mail.id, mail.trust, saved)

@@ -9,17 +9,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard import clock, hints, ids, limits, text
-from chalkboard.errors import Refused
-from chalkboard.hub import documents, layout
-from chalkboard.hub.changes import Operation
-from chalkboard.hub.location import canonical
-from chalkboard.mail import message
+from chalkboard.base import clock, hints, ids, limits, text
+from chalkboard.base.errors import Refused
+from chalkboard.format import documents, layout, message, sealing, secrets
+from chalkboard.format.changes import Operation
+from chalkboard.git.location import canonical
 from chalkboard.mail.draft import Draft
-from chalkboard.office import Office
-from chalkboard.trust import envelopes, keystore, sealing, secrets, signing
-from chalkboard.trust.keystore import Key
-from chalkboard.trust.ledger import Ledger
+from chalkboard.rules import sealed_mail
+from chalkboard.rules.key_history import KeyHistory
+from chalkboard.session import Session, keystore, signing
+from chalkboard.session.keystore import Key
 
 _ROOM_FOR_SIGNATURE = 3 << 10  # by an RSA key of 8,192 bits
 
@@ -54,11 +53,11 @@ def content_digest(draft: Draft, attachments: list[Attachment]) -> str:
     return hashlib.sha256(json.dumps([content, files], sort_keys=True).encode()).hexdigest()
 
 
-def is_same_content(office: Office, record: documents.Fields, digest: str) -> bool:
+def is_same_content(session: Session, record: documents.Fields, digest: str) -> bool:
     """Whether the idempotency key in `record` stands for `digest`. A machine that cannot tell takes it for a repeat."""
     if not isinstance(sealed := record.get("sealed_digest"), str):
         return record.get("digest") == digest
-    return sealing.unseal(sealed.encode(), keystore.held(signing.holder(office.address))) in (None, digest.encode())
+    return sealing.unseal(sealed.encode(), keystore.held(signing.holder(session.address))) in (None, digest.encode())
 
 
 def _refuse_secrets(draft: Draft, attachments: list[Attachment], extra: Mapping[str, object]) -> None:
@@ -73,33 +72,32 @@ def _refuse_secrets(draft: Draft, attachments: list[Attachment], extra: Mapping[
         secrets.refuse(readable, f"the attachment {text.one_line(name, 80)!r}")
 
 
-def _key(office: Office) -> Key | None:
-    key = signing.key_for(office)
-    if not key and Ledger(office.index).government().require_signatures:
+def _key(session: Session) -> Key | None:
+    key = signing.key_for(session)
+    if not key and KeyHistory(session.index).government().require_signatures:
         raise Refused(
-            f"This hub requires signatures, and {office.team} has no key.",
-            f"Run `{hints.command(f'init --team {office.team}')}`, then send again.",
+            f"This hub requires signatures, and {session.team} has no key.",
+            f"Run `{hints.command(f'init --team {session.team}')}`, then send again.",
             code="no_key",
         )
     return key
 
 
-def _is_sealed(office: Office, draft: Draft, recipients: list[str]) -> bool:
+def _is_sealed(session: Session, draft: Draft, recipients: list[str]) -> bool:
     """An answer to sealed mail is likely to quote it."""
     parents = (
-        office.index.copies("id = ?", (draft.in_reply_to,), limit=1) if draft.in_reply_to and not draft.auto else []
+        session.index.copies("id = ?", (draft.in_reply_to,), limit=1) if draft.in_reply_to and not draft.auto else []
     )
     asked = draft.seal or any(parent.fields.get("sealed") == sealing.FORMAT for parent in parents)
-    return asked or envelopes.is_asked_for(office.index, office.address, recipients)
+    return asked or sealed_mail.is_asked_for(session.index, session.address, recipients)
 
 
 def _expiry(typed: str) -> str:
-    from chalkboard.mail import dates
 
     try:
         moment = clock.stamp(time.time() + clock.duration(typed, "m"))
     except Refused:
-        moment = dates.read(typed if ":" in typed else f"{typed} 23:59:59") or ""
+        moment = clock.parse_date(typed if ":" in typed else f"{typed} 23:59:59") or ""
     if moment <= clock.stamp():
         raise Refused(
             f"{typed[:40]!r} is not a time in the future.", "Give a duration like 2h, or a date like 2030-01-31."
@@ -107,9 +105,9 @@ def _expiry(typed: str) -> str:
     return moment
 
 
-def whereabouts(office: Office) -> dict[str, str | None]:
+def whereabouts(session: Session) -> dict[str, str | None]:
     """The sender's repository and branch, never a local path."""
-    checkout = office.workspace.checkout
+    checkout = session.workspace.checkout
     if not checkout:
         return {}
     repository = canonical(checkout.origin or "") or checkout.primary_root.name
@@ -120,7 +118,7 @@ def whereabouts(office: Office) -> dict[str, str | None]:
 
 
 def operation(
-    office: Office,
+    session: Session,
     draft: Draft,
     message_id: str,
     attachments: list[Attachment] | None = None,
@@ -132,13 +130,13 @@ def operation(
 
     Another operation can carry its `data` and pass that to `operations.send.apply`, to deliver mail in its own commit.
     """
-    sender, date = office.address, clock.stamp()
+    sender, date = session.address, clock.stamp()
     recipients = [*draft.to, *draft.cc, *draft.bcc]
     if not draft.allow_secret:
         _refuse_secrets(draft, attachments or [], extra or {})
-    key = _key(office)
-    sealed_to = envelopes.recipient_keys(office.index, recipients) if _is_sealed(office, draft, recipients) else []
-    own_keys = envelopes.keys_of(Ledger(office.index), sender) if sealed_to else []
+    key = _key(session)
+    sealed_to = sealed_mail.recipient_keys(session.index, recipients) if _is_sealed(session, draft, recipients) else []
+    own_keys = sealed_mail.keys_of(KeyHistory(session.index), sender) if sealed_to else []
     own_keys += [key.public] if key and sealing.can_seal_to(key.public) else []
     body = sealing.seal(draft.body.encode(), sealed_to + own_keys, armored=True).decode() if sealed_to else draft.body
     stored, listed = {}, []
@@ -167,7 +165,7 @@ def operation(
         "expires": _expiry(draft.expires) if draft.expires else None,
         "sealed": sealing.FORMAT if sealed_to else None,
         "attachments": listed or None,
-        **whereabouts(office),
+        **whereabouts(session),
         **(extra or {}),
     }
     if len(documents.dump(header).encode()) > limits.HEADER_BYTES - _ROOM_FOR_SIGNATURE:
@@ -189,9 +187,9 @@ def operation(
         "sealed_to": sealed_to,
     }
     if is_delegate := "~" in sender:
-        from chalkboard.trust import delegation
+        from chalkboard.rules import delegation
 
-        delegation.require_allowed(office.index, sender, str(data["text"]), recipients)
+        delegation.require_allowed(session.index, sender, str(data["text"]), recipients)
     if not (draft.idempotency_key and key_digest):
         # A delegate's mail is judged by its place on the branch.
         return Operation(message_id, "send", sender, data, overflow=not is_delegate)

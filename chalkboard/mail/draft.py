@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from chalkboard import addresses, ids, limits, text
-from chalkboard.errors import Refused
-from chalkboard.mail.message import IMPORTANCE
+from chalkboard.base import addresses, ids, limits, text
+from chalkboard.base.errors import Refused
+from chalkboard.format.message import IMPORTANCE
 
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
 

@@ -2,24 +2,24 @@
 
 from typing import TYPE_CHECKING
 
-from chalkboard import clock, ids
-from chalkboard.hub import documents, layout
-from chalkboard.index.records import Copy, Event
+from chalkboard.base import clock, ids
+from chalkboard.format import documents, layout
 from chalkboard.index.store import Index
-from chalkboard.trust import verdicts
+from chalkboard.index.tables import Copy, Event
+from chalkboard.rules import verdicts
 
 if TYPE_CHECKING:
-    from chalkboard.office import Office
+    from chalkboard.session import Session
 
 RECEIPT, WITHDRAWAL, IMPORTANCE, LATE_READ = "receipt", "withdrawal", "importance", "read"
 CONTACT_REQUEST, CONTACT_ACCEPTED = "contact_request", "contact_accepted"
 
 
-def finished(office: "Office", kind: str, target: str, **fields: object) -> dict[str, str]:
+def finished(session: "Session", kind: str, target: str, **fields: object) -> dict[str, str]:
     """A signed event as an operation carries it: `id`, `path` and `text`."""
     event_id, date = str(fields.pop("id", None) or ids.new_id()), clock.stamp()
-    header = {"id": event_id, "kind": kind, "actor": office.address, "target": target, "date": date}
-    text = office.signed(documents.dump(header | fields))
+    header = {"id": event_id, "kind": kind, "actor": session.address, "target": target, "date": date}
+    text = session.signed(documents.dump(header | fields))
     return {"id": event_id, "path": layout.event_path(date, event_id), "text": text}
 
 

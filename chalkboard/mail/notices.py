@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from chalkboard import addresses, clock, hints, ids
-from chalkboard.index.records import Copy, Event
+from chalkboard.base import addresses, clock, hints, ids
+from chalkboard.base.text import one_line, quote
+from chalkboard.index.tables import Copy, Event
 from chalkboard.mail import events, mailbox, render
-from chalkboard.office import Office
-from chalkboard.text import one_line, quote
+from chalkboard.session import Session
 
 _AT_ONCE = 10
 _LOOKED_AT = 1000  # fewer than a reader remembers having been told
@@ -28,34 +28,34 @@ class Notice(NamedTuple):
     text: str  # ready to print: other people's words in it are quoted
 
 
-def pending(office: Office) -> list[Notice]:
+def pending(session: Session) -> list[Notice]:
     """Those that no check has shown yet, a few at a time."""
-    memory = mailbox.recall(office)
+    memory = mailbox.recall(session)
     told = set(memory.told)
-    return list(islice(_notices(office, memory, lambda notice_id: notice_id not in told), _AT_ONCE))
+    return list(islice(_notices(session, memory, lambda notice_id: notice_id not in told), _AT_ONCE))
 
 
-def by_ids(office: Office, wanted: list[str]) -> list[Notice]:
-    return list(_notices(office, mailbox.recall(office), wanted.__contains__)) if wanted else []
+def by_ids(session: Session, wanted: list[str]) -> list[Notice]:
+    return list(_notices(session, mailbox.recall(session), wanted.__contains__)) if wanted else []
 
 
-def _notices(office: Office, memory: mailbox.Memory, wanted: Callable[[str], bool]) -> Iterator[Notice]:
-    index, me = office.index, office.address
+def _notices(session: Session, memory: mailbox.Memory, wanted: Callable[[str], bool]) -> Iterator[Notice]:
+    index, me = session.index, session.address
     news = [Event(*row) for row in reversed(index.rows(_NEWS, (me, clock.stamp(time.time() - _NEWS_SECONDS))))]
     seen = [key.partition("/")[0] for key in memory.held]
     seen += [event.target for event in news if event.kind == events.LATE_READ]
     where = "id IN (SELECT value FROM json_each(?)) AND +recipient = ? AND +state = 'withdrawn'"
     for copy in index.copies(where, (json.dumps(seen), me)):
         if wanted(notice_id := ids.derived_id("withdrawn", copy.key)):
-            yield Notice(notice_id, "withdrawn", copy.id, _withdrawn(office, copy))
+            yield Notice(notice_id, "withdrawn", copy.id, _withdrawn(session, copy))
     for event in news:
-        if event.kind != events.LATE_READ and wanted(event.id) and (notice := _of_event(office, event)):
-            yield notice._replace(text=_with_doubt(office, event, notice.text))
+        if event.kind != events.LATE_READ and wanted(event.id) and (notice := _of_event(session, event)):
+            yield notice._replace(text=_with_doubt(session, event, notice.text))
 
 
-def _withdrawn(office: Office, copy: Copy) -> str:
+def _withdrawn(session: Session, copy: Copy) -> str:
     sender, subject = render.name(copy.sender), quote(f"Subject: {one_line(copy.subject, 120)}")
-    event = events.withdrawal_of(office.index, copy)
+    event = events.withdrawal_of(session.index, copy)
     if not event:
         return (
             f"REMOVED: {copy.id} was taken out of your inbox, and nothing shows that {sender} withdrew it. "
@@ -64,16 +64,16 @@ def _withdrawn(office: Office, copy: Copy) -> str:
     successor = ids.as_id(events.text(event, "superseded_by"))
     what = f"replaced it with {successor}" if successor else "took it back"
     text = f"WITHDRAWN: you may have seen {copy.id}, but {sender} {what}. Do not act on it.\n{subject}"
-    return _with_doubt(office, event, text)
+    return _with_doubt(session, event, text)
 
 
-def _with_doubt(office: Office, event: Event, text: str) -> str:
-    doubt = events.doubt(office.index, event)
+def _with_doubt(session: Session, event: Event, text: str) -> str:
+    doubt = events.doubt(session.index, event)
     return f"{text}\n\n{one_line(doubt)}" if doubt else text
 
 
-def _of_event(office: Office, event: Event) -> Notice | None:
-    index, actor = office.index, event.actor
+def _of_event(session: Session, event: Event) -> Notice | None:
+    index, actor = session.index, event.actor
     if not addresses.is_address(actor) or not events.is_genuine(index, event):
         return None
     note = events.text(event, "note")

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from chalkboard import hints, ids
-from chalkboard.errors import Refused
-from chalkboard.mail import mailbox, message, render
-from chalkboard.office import Office
+from chalkboard.base import hints, ids
+from chalkboard.base.errors import Refused
+from chalkboard.format import message
+from chalkboard.mail import mailbox, render
+from chalkboard.session import Session
 
 
 class Own(NamedTuple):
@@ -17,22 +18,22 @@ class Own(NamedTuple):
     queued: bool
 
 
-def in_outbox(office: Office, prefix: str) -> Own | None:
+def in_outbox(session: Session, prefix: str) -> Own | None:
     """My one queued message whose id starts with `prefix`."""
     wanted = ids.as_id(prefix) or ""
-    found = [data for data in mailbox.queued_mail(office) if len(wanted) >= 3 and data["id"].startswith(wanted)]
-    if len({data["id"] for data in found}) != 1 or office.index.copies("id = ?", (found[0]["id"],), limit=1):
+    found = [data for data in mailbox.queued_mail(session) if len(wanted) >= 3 and data["id"].startswith(wanted)]
+    if len({data["id"] for data in found}) != 1 or session.index.copies("id = ?", (found[0]["id"],), limit=1):
         return None
     mail = message.parse(found[0]["name"], found[0]["text"].encode(), "")
     return Own(mail.id, mail.subject, mail.thread or mail.id, found[0]["recipients"], mail.quiet, True)
 
 
-def find(office: Office, prefix: str, action: str) -> Own:
+def find(session: Session, prefix: str, action: str) -> Own:
     """Raises Refused unless I sent it. `action` completes "only its sender can ..."."""
-    if queued := in_outbox(office, prefix):
+    if queued := in_outbox(session, prefix):
         return queued
-    copies = mailbox.find(office, prefix)
-    mine = [copy for copy in copies if copy.sender == office.address]
+    copies = mailbox.find(session, prefix)
+    mine = [copy for copy in copies if copy.sender == session.address]
     if not mine:
         raise Refused(
             f"{copies[0].id} is from {render.name(copies[0].sender)}, and only its sender can {action}.",

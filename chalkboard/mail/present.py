@@ -5,15 +5,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from chalkboard import clock, hints, limits
-from chalkboard.errors import Refused
-from chalkboard.hub import documents, layout
-from chalkboard.index.records import Copy
-from chalkboard.mail import message
-from chalkboard.office import Office
-from chalkboard.text import one_line
-from chalkboard.trust import keystore, sealing, signing, verdicts
-from chalkboard.trust.verdicts import Verdict
+from chalkboard.base import clock, hints, limits
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
+from chalkboard.format import documents, layout, message, sealing
+from chalkboard.index.tables import Copy
+from chalkboard.rules import verdicts
+from chalkboard.rules.verdicts import Verdict
+from chalkboard.session import Session, keystore, signing
 
 
 class Mail(NamedTuple):
@@ -73,21 +72,23 @@ def _notice(given: object) -> dict[str, str] | None:
     return {key: given[key] for key in keys if _text(given.get(key))} if isinstance(given, dict) else None
 
 
-def _superseded_by(office: Office, copy: Copy, verdict: Verdict) -> str | None:
-    newer = office.index.copies(
+def _superseded_by(session: Session, copy: Copy, verdict: Verdict) -> str | None:
+    newer = session.index.copies(
         "supersedes = ? AND +sender = ? AND +recipient = ?", (copy.id, copy.sender, copy.recipient)
     )
     for other in reversed(newer):
-        if other.state in (layout.UNREAD, layout.READ) and verdicts.of_copy(office.index, other).is_as_good_as(verdict):
+        if other.state in (layout.UNREAD, layout.READ) and verdicts.of_copy(session.index, other).is_as_good_as(
+            verdict
+        ):
             return other.id
     return None
 
 
-def summary(office: Office, copy: Copy) -> Mail:
+def summary(session: Session, copy: Copy) -> Mail:
     """Without its body, which makes it cheap."""
     fields = copy.fields
-    verdict = verdicts.of_copy(office.index, copy)
-    superseded_by = _superseded_by(office, copy, verdict)
+    verdict = verdicts.of_copy(session.index, copy)
+    superseded_by = _superseded_by(session, copy, verdict)
     expired = bool(copy.expires and copy.expires < clock.stamp())
     return Mail(
         id=copy.id,
@@ -121,9 +122,9 @@ def summary(office: Office, copy: Copy) -> Mail:
     )
 
 
-def _unsealed(office: Office, mail: Mail, sealed: bytes) -> bytes:
+def _unsealed(session: Session, mail: Mail, sealed: bytes) -> bytes:
     """Only the reader's own keys are tried, though other identities' may be on this machine."""
-    keys = keystore.held(signing.holder(office.address)) if office.workspace.address else []
+    keys = keystore.held(signing.holder(session.address)) if session.workspace.address else []
     if not keys or (plain := sealing.unseal(sealed, keys)) is None:
         raise Refused(
             f"{mail.id} is sealed, and no key of yours here opens it.",
@@ -133,59 +134,59 @@ def _unsealed(office: Office, mail: Mail, sealed: bytes) -> bytes:
     return plain
 
 
-def _with_body(office: Office, mail: Mail, body: str, unseal: bool) -> Mail:
+def _with_body(session: Session, mail: Mail, body: str, unseal: bool) -> Mail:
     if not mail.sealed:
         return mail._replace(body=body)
     why = "The body is sealed."
     if unseal:
         try:
-            return mail._replace(body=_unsealed(office, mail, body.encode()).decode(errors="replace"))
+            return mail._replace(body=_unsealed(session, mail, body.encode()).decode(errors="replace"))
         except Refused as refusal:
             why = str(refusal)
-        if mail.state == layout.UNREAD and mail.recipient == office.workspace.address:
+        if mail.state == layout.UNREAD and mail.recipient == session.workspace.address:
             why += f" It stays unread for such a machine; if none is left: `{hints.command(f'mail discard {mail.id}')}`"
     return mail._replace(body="", locked=True, trust_note=" ".join(filter(None, [mail.trust_note, why])))
 
 
-def with_bodies(office: Office, copies: Sequence[Copy], *, unseal: bool = True) -> list[Mail]:
+def with_bodies(session: Session, copies: Sequence[Copy], *, unseal: bool = True) -> list[Mail]:
     """For copies that have no `problem`. Whatever is not for this identity's eyes alone needs `unseal=False`."""
-    contents = office.hub.read_blobs([copy.blob for copy in copies])
+    contents = session.hub.read_blobs([copy.blob for copy in copies])
     return [
-        _with_body(office, summary(office, copy), message.parse(copy.name, content, copy.date).body, unseal)
+        _with_body(session, summary(session, copy), message.parse(copy.name, content, copy.date).body, unseal)
         for copy, content in zip(copies, contents, strict=True)
     ]
 
 
-def is_locked(office: Office, copy: Copy) -> bool:
+def is_locked(session: Session, copy: Copy) -> bool:
     """Whether it is sealed and does not open on this machine, which must then leave it for one where it does."""
-    return "sealed" in copy.fields and with_bodies(office, [copy])[0].locked
+    return "sealed" in copy.fields and with_bodies(session, [copy])[0].locked
 
 
-def _blobs_ever_at(office: Office, path: str) -> Iterator[str]:
+def _blobs_ever_at(session: Session, path: str) -> Iterator[str]:
     """Now, in overflow, then in history, where it still is after pruning or tampering."""
-    index = office.index
+    index = session.index
     if blob := index.blob_at(path):
         yield blob
     waiting = "SELECT file.value FROM overflow, json_each(overflow.files) AS file WHERE file.key = ?"
     yield from (blob for (blob,) in index.rows(waiting, (path,)))
     if index.tip:
-        changes = office.hub.mirror.run(
+        changes = session.hub.mirror.run(
             "log", "--format=", "--raw", "--no-abbrev", "--no-renames", index.tip, "--", path
         )
         yield from re.findall(r"^:\d+ 100\d+ \w+ (\w+)", changes, re.MULTILINE)
 
 
-def attachment_bytes(office: Office, mail: Mail, attachment: dict[str, str], *, unseal: bool = True) -> bytes:
+def attachment_bytes(session: Session, mail: Mail, attachment: dict[str, str], *, unseal: bool = True) -> bytes:
     """The content that the message names by its hash, and so signs. Raises Refused."""
     name, path = one_line(attachment["name"], 80), attachment["path"]
     if mail.sealed and not unseal:
         raise Refused(
             f"The attachment {name!r} is sealed.", "Only its recipients and sender can save it.", code="sealed"
         )
-    for blob in _blobs_ever_at(office, path) if re.fullmatch(r"attachments(?:/\w[\w.-]*)+", path) else ():
-        (content,) = office.hub.read_blobs([blob], limits.ATTACHMENT_BYTES + limits.FILE_BYTES)
+    for blob in _blobs_ever_at(session, path) if re.fullmatch(r"attachments(?:/\w[\w.-]*)+", path) else ():
+        (content,) = session.hub.read_blobs([blob], limits.ATTACHMENT_BYTES + limits.FILE_BYTES)
         if content is not None and hashlib.sha256(content).hexdigest() == attachment["sha256"]:
-            return _unsealed(office, mail, content) if mail.sealed else content
+            return _unsealed(session, mail, content) if mail.sealed else content
     raise Refused(
         f"The attachment {name!r} is not on the hub as {mail.id} describes it.",
         "Ask its sender to send it again.",

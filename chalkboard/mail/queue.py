@@ -2,16 +2,17 @@
 
 from typing import NamedTuple
 
-from chalkboard import hints, operations
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub.client import Hub
-from chalkboard.hub.outbox import Entry
+from chalkboard import operations
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import count
+from chalkboard.delivery.hub import Hub
+from chalkboard.delivery.outbox import Entry
+from chalkboard.format import message
 from chalkboard.index import follow
-from chalkboard.mail import message
-from chalkboard.text import count
 
 
-class Item(NamedTuple):
+class OutboxItem(NamedTuple):
     id: str
     kind: str
     actor: str
@@ -29,7 +30,7 @@ class Flushed(NamedTuple):
     delay: TryLater | None
 
 
-def _item(entry: Entry) -> Item:
+def _item(entry: Entry) -> OutboxItem:
     operation, reason = entry.operation, None
     is_mail = operation.kind == "send"
     if entry.refusal:
@@ -38,7 +39,7 @@ def _item(entry: Entry) -> Item:
         reason = "A later version of Chalkboard queued this, and only such a version can deliver it."
     elif entry.suspect:
         reason = "The hub rejected it. It comes back if the hub takes other mail but not this."
-    return Item(
+    return OutboxItem(
         operation.data["id"] if is_mail else operation.id,
         operation.kind,
         operation.actor,
@@ -55,11 +56,11 @@ def _entries(hub: Hub, actor: str | None) -> list[Entry]:
     return [entry for entry in entries if actor in (None, entry.operation.actor) and not entry.operation.attended]
 
 
-def items(hub: Hub, actor: str | None = None) -> list[Item]:
+def items(hub: Hub, actor: str | None = None) -> list[OutboxItem]:
     return [_item(entry) for entry in _entries(hub, actor)]
 
 
-def returned(hub: Hub, actor: str) -> list[Item]:
+def returned(hub: Hub, actor: str) -> list[OutboxItem]:
     return [
         _item(entry)
         for entry in hub.outbox.returned()
@@ -78,7 +79,7 @@ def _find(hub: Hub, actor: str, prefix: str) -> list[Entry]:
     return found
 
 
-def show(hub: Hub, actor: str, prefix: str) -> tuple[Item, str]:
+def show(hub: Hub, actor: str, prefix: str) -> tuple[OutboxItem, str]:
     """An item with its body, so that mail which came back can be sent again."""
     entry = _find(hub, actor, prefix)[-1]
     data = entry.operation.data
@@ -86,7 +87,7 @@ def show(hub: Hub, actor: str, prefix: str) -> tuple[Item, str]:
     return _item(entry), message.parse(data["name"], data["text"].encode(), entry.accepted).body if is_mail else ""
 
 
-def drop(hub: Hub, actor: str, prefix: str) -> tuple[Item, bool]:
+def drop(hub: Hub, actor: str, prefix: str) -> tuple[OutboxItem, bool]:
     """Forget an item. The flag says whether it is certain never to have reached the hub."""
     with hub.locked():
         entries = _find(hub, actor, prefix)

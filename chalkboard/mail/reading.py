@@ -6,17 +6,16 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard import clock, hints
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub import layout
-from chalkboard.index.records import Copy
-from chalkboard.mail import bulletin, mailbox, notices, present, queue
+from chalkboard.base import clock, hints
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import one_line
+from chalkboard.format import layout
+from chalkboard.index.tables import Copy
+from chalkboard.mail import mailbox, notices, present, queue, unread_report
 from chalkboard.mail.notices import Notice
 from chalkboard.mail.present import Mail
-from chalkboard.office import Office
-from chalkboard.policy import settings
-from chalkboard.roster import directory
-from chalkboard.text import one_line
+from chalkboard.rules import directory, hub_policy
+from chalkboard.session import Session
 
 _NOTICES_REMEMBERED = 2000
 
@@ -54,7 +53,7 @@ class Inbox(NamedTuple):
     messages: list[Mail]
     remaining: int  # unread, and not shown whole
     problems: list[Copy]
-    returned: list[queue.Item]
+    returned: list[queue.OutboxItem]
     notices: list[Notice]
     kept_aside: Path | None = None  # where an UNREAD_MAIL.md that we did not write has been moved
     marks_delay: TryLater | None = None  # why the hub does not know yet that these were read
@@ -70,26 +69,28 @@ class Inbox(NamedTuple):
 
     def describe(self) -> str:
         nothing = "Nothing unread had arrived by then." if self.view.offline else "No unread mail."
-        parts = bulletin.alerts(self.returned, self.problems, self.notices)
-        return "\n\n".join([self.view.describe(), *parts, *bulletin.unread(self.messages, self.remaining, nothing)])
+        parts = unread_report.alerts(self.returned, self.problems, self.notices)
+        return "\n\n".join(
+            [self.view.describe(), *parts, *unread_report.unread(self.messages, self.remaining, nothing)]
+        )
 
 
-def look(office: Office, max_age: float | None = 0) -> View:
+def look(session: Session, max_age: float | None = 0) -> View:
     """Sync if the last one is over `max_age` seconds old; None does not try. Being offline raises nothing."""
-    chosen = office.chosen_address
-    offline = None if max_age is None else office.hub.try_sync(max_age)
-    address = directory.canonical(office.index, chosen)
-    directory.require_distinct(office.index, address)
-    has_inbox, retired = directory.exists(office.index, address), directory.why_inactive(office.index, address)
-    return View(address, office.hub.location.name, office.hub.synced_at, offline, has_inbox, retired)
+    chosen = session.chosen_address
+    offline = None if max_age is None else session.hub.try_sync(max_age)
+    address = directory.canonical(session.index, chosen)
+    directory.require_distinct(session.index, address)
+    has_inbox, retired = directory.exists(session.index, address), directory.why_inactive(session.index, address)
+    return View(address, session.hub.location.name, session.hub.synced_at, offline, has_inbox, retired)
 
 
 def check(
-    office: Office,
+    session: Session,
     show: Callable[[Inbox], object],
     *,
     limit: int | None = None,
-    budget: int = bulletin.BUDGET,
+    budget: int = unread_report.BUDGET,
     peek: bool = False,
     whole: bool = False,
     max_age: float = 0,
@@ -99,27 +100,29 @@ def check(
     Without `limit`, as much is shown as fits in `budget` characters. A longer body is cut and stays unread, unless
     `whole` is set.
     """
-    view = look(office, max_age)
+    view = look(session, max_age)
     if limit is None:
-        copies, messages = bulletin.fitting(office, mailbox.unread(office, bulletin.MOST), budget, whole=whole)
+        copies, messages = unread_report.fitting(
+            session, mailbox.unread(session, unread_report.MOST), budget, whole=whole
+        )
     else:
-        copies = mailbox.unread(office, limit)
-        messages = present.with_bodies(office, copies)
+        copies = mailbox.unread(session, limit)
+        messages = present.with_bodies(session, copies)
     shown = [copy for copy, mail in zip(copies, messages, strict=True) if not (mail.truncated or mail.locked)]
-    news = notices.pending(office)
-    remaining = mailbox.unread_count(office) - len(shown)
-    inbox = Inbox(view, messages, remaining, mailbox.unreadable(office), queue.returned(office.hub, view.team), news)
-    inbox = inbox._replace(kept_aside=_write_down(office, peek))
+    news = notices.pending(session)
+    remaining = mailbox.unread_count(session) - len(shown)
+    inbox = Inbox(view, messages, remaining, mailbox.unreadable(session), queue.returned(session.hub, view.team), news)
+    inbox = inbox._replace(kept_aside=_write_down(session, peek))
     show(inbox)
     if peek or view.offline:
         return inbox
-    return inbox._replace(marks_delay=record_shown(office, shown, [notice.id for notice in news]))
+    return inbox._replace(marks_delay=record_shown(session, shown, [notice.id for notice in news]))
 
 
-def _write_down(office: Office, peek: bool) -> Path | None:
+def _write_down(session: Session, peek: bool) -> Path | None:
     """`check` marks nothing read that UNREAD_MAIL.md does not hold, since its output may be lost."""
     try:
-        return bulletin.refresh(office)
+        return unread_report.refresh(session)
     except OSError as error:
         if error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
             raise
@@ -132,71 +135,71 @@ def _write_down(office: Office, peek: bool) -> Path | None:
         ) from None
 
 
-def record_shown(office: Office, shown: list[Copy], told: list[str]) -> TryLater | None:
+def record_shown(session: Session, shown: list[Copy], told: list[str]) -> TryLater | None:
     """End a check that showed these copies and the notices with these ids."""
     if shown or told:
-        memory = mailbox.recall(office)
+        memory = mailbox.recall(session)
         mailbox.remember(
-            office,
+            session,
             last_shown=[copy.key for copy in shown] or memory.last_shown,
             last_notices=told,
             told=(memory.told + told)[-_NOTICES_REMEMBERED:],
         )
-    return mark_read(office, shown + mailbox.stray_twins(office))
+    return mark_read(session, shown + mailbox.stray_twins(session))
 
 
-def mark_read(office: Office, copies: list[Copy], *, discard: bool = False) -> TryLater | None:
+def mark_read(session: Session, copies: list[Copy], *, discard: bool = False) -> TryLater | None:
     """Record that `copies` were shown, trying the hub once. Gives the reason if the mark is only queued."""
     if not copies:
         return None
-    if obstacle := settings.why_read_only(office.index):
+    if obstacle := hub_policy.why_read_only(session.index):
         return TryLater(f"Nothing was marked read. {obstacle}", code=obstacle.code)
-    (outcome,) = office.hub.submit([mailbox.read_mark(office, copies, discard=discard)], once=True)
-    mailbox.update_unread_file(office)
+    (outcome,) = session.hub.submit([mailbox.read_mark(session, copies, discard=discard)], once=True)
+    mailbox.update_unread_file(session)
     return outcome.delay
 
 
 def listing(
-    office: Office, limit: int, *, include_read: bool = False, max_age: float | None = 0
+    session: Session, limit: int, *, include_read: bool = False, max_age: float | None = 0
 ) -> tuple[View, list[Mail], int]:
     """Mail without bodies, and how many more there are. Marks nothing."""
-    view = look(office, max_age)
-    copies = mailbox.recent(office, limit) if include_read else mailbox.unread(office, limit)
-    total = mailbox.total(office) if include_read else mailbox.unread_count(office)
-    return view, [present.summary(office, copy) for copy in copies], total - len(copies)
+    view = look(session, max_age)
+    copies = mailbox.recent(session, limit) if include_read else mailbox.unread(session, limit)
+    total = mailbox.total(session) if include_read else mailbox.unread_count(session)
+    return view, [present.summary(session, copy) for copy in copies], total - len(copies)
 
 
-def find(office: Office, prefix: str, max_age: float | None = 0) -> tuple[View, list[Copy]]:
+def find(session: Session, prefix: str, max_age: float | None = 0) -> tuple[View, list[Copy]]:
     """Every copy of a message, after a sync."""
-    view = look(office, max_age)
-    return view, mailbox.find(office, prefix, view.offline)
+    view = look(session, max_age)
+    return view, mailbox.find(session, prefix, view.offline)
 
 
 def read(
-    office: Office, prefix: str, show: Callable[[View, list[Mail]], object], *, peek: bool = False
+    session: Session, prefix: str, show: Callable[[View, list[Mail]], object], *, peek: bool = False
 ) -> TryLater | None:
     """Show one message whole, then mark my copy read. There are several only if someone has copied its id by hand."""
-    view, copies = find(office, prefix)
+    view, copies = find(session, prefix)
     mine = [copy for copy in copies if copy.recipient == view.team]
     chosen = [copy for copy in mine or copies[:1] if not copy.problem]
     if not chosen:
-        raise Refused(bulletin.problem((mine or copies)[0]), code="unreadable")
-    messages = present.with_bodies(office, chosen)
+        raise Refused(unread_report.problem((mine or copies)[0]), code="unreadable")
+    messages = present.with_bodies(session, chosen)
     show(view, messages)
-    marked = mailbox.queued_marks(office)
+    marked = mailbox.queued_marks(session)
     opened = [copy for copy, mail in zip(chosen, messages, strict=True) if not mail.locked]
     fresh = [copy for copy in opened if mine and copy.state == layout.UNREAD and copy.key not in marked]
-    return None if peek else mark_read(office, fresh)
+    return None if peek else mark_read(session, fresh)
 
 
-def discard(office: Office, prefix: str) -> tuple[Copy, TryLater | None]:
+def discard(session: Session, prefix: str) -> tuple[Copy, TryLater | None]:
     """Take an unreadable file out of my inbox, or archive sealed mail that does not open. History keeps it."""
-    view, copies = find(office, prefix)
+    view, copies = find(session, prefix)
     waiting = [copy for copy in copies if copy.recipient == view.team and copy.state == layout.UNREAD]
-    unreadable = [copy for copy in waiting if copy.problem or present.is_locked(office, copy)]
+    unreadable = [copy for copy in waiting if copy.problem or present.is_locked(session, copy)]
     if not unreadable:
         raise Refused(
             f"{one_line(prefix, 40)} is not an unreadable file in your inbox.",
             f"Mail leaves the inbox when it is read: `{hints.command(f'mail read {copies[0].id}')}`.",
         )
-    return unreadable[0], mark_read(office, unreadable, discard=True)
+    return unreadable[0], mark_read(session, unreadable, discard=True)

@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard import addresses, hints, ids
-from chalkboard.errors import Refused
-from chalkboard.hub import layout
-from chalkboard.hub.changes import Operation
-from chalkboard.index.records import Copy
-from chalkboard.mail import compose, events, mailbox, present, reading, render, subjects
+from chalkboard.base import addresses, hints, ids
+from chalkboard.base.errors import Refused
+from chalkboard.format import layout, subjects
+from chalkboard.format.changes import Operation
+from chalkboard.index.tables import Copy
+from chalkboard.mail import compose, events, mailbox, present, reading, render
 from chalkboard.mail.draft import Draft, checked
-from chalkboard.office import Office
-from chalkboard.roster import directory
+from chalkboard.rules import directory
+from chalkboard.session import Session
 
 NOTE_CHARACTERS = 500
 _WORDS = {
@@ -48,28 +48,28 @@ def checked_note(note: str | None) -> str | None:
     return note or None
 
 
-def _as_mail(office: Office, copy: Copy, note: str | None) -> dict[str, object]:
+def _as_mail(session: Session, copy: Copy, note: str | None) -> dict[str, object]:
     """A receipt in the only form that a first-generation sender can see. Raises Refused if it has no inbox."""
-    sender = directory.resolve(office.index, addresses.parse(str(copy.sender)))
-    directory.admit(office.index, office.address, sender)
+    sender = directory.resolve(session.index, addresses.parse(str(copy.sender)))
+    directory.admit(session.index, session.address, sender)
     body = f"CONFIRMED. {note or ''}".rstrip() + "\n"
     draft = Draft([sender], subjects.of_receipt(copy.subject), body, quiet=True, in_reply_to=copy.id)
-    return compose.operation(office, checked(draft), ids.new_id()).data
+    return compose.operation(session, checked(draft), ids.new_id()).data
 
 
-def operation(office: Office, copies: Sequence[Copy], note: str | None, event_id: str | None = None) -> Operation:
+def operation(session: Session, copies: Sequence[Copy], note: str | None, event_id: str | None = None) -> Operation:
     """The receipt for my copies of one message."""
     copy = copies[0]
     sender = (
-        directory.canonical(office.index, copy.sender) if copy.sender and addresses.is_address(copy.sender) else None
+        directory.canonical(session.index, copy.sender) if copy.sender and addresses.is_address(copy.sender) else None
     )
-    event = events.finished(office, events.RECEIPT, copy.id, id=event_id, recipient=sender, note=note)
+    event = events.finished(session, events.RECEIPT, copy.id, id=event_id, recipient=sender, note=note)
     data = {"target": copy.id, "subject": copy.subject, "to": sender, "note": note, "event": event}
-    return Operation(ids.new_id(), "receipt", office.address, data | mailbox.read_mark(office, list(copies)).data)
+    return Operation(ids.new_id(), "receipt", session.address, data | mailbox.read_mark(session, list(copies)).data)
 
 
-def _my_copies(office: Office, view: reading.View, prefix: str) -> list[Copy]:
-    copies = mailbox.find(office, prefix, view.offline)
+def _my_copies(session: Session, view: reading.View, prefix: str) -> list[Copy]:
+    copies = mailbox.find(session, prefix, view.offline)
     if mine := [copy for copy in copies if copy.recipient == view.team and not copy.problem]:
         return mine
     raise Refused(
@@ -79,16 +79,16 @@ def _my_copies(office: Office, view: reading.View, prefix: str) -> list[Copy]:
     )
 
 
-def _plan(office: Office, copies: list[Copy], note: str | None) -> tuple[Receipt, Operation | None]:
+def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Receipt, Operation | None]:
     copy = copies[0]
     unread = [other for other in copies if other.state == layout.UNREAD]
-    if unread and present.is_locked(office, unread[0]):
+    if unread and present.is_locked(session, unread[0]):
         raise Refused(
             f"{copy.id} is sealed and does not open here, and a receipt would take it from a machine where it does.",
             f"Read it there. If none is left: `{hints.command(f'mail discard {copy.id}')}`",
             code="sealed",
         )
-    mark = mailbox.read_mark(office, unread) if unread else None
+    mark = mailbox.read_mark(session, unread) if unread else None
     if not note and all(other.settled_by for other in copies):
         return Receipt(copy.id, "already_acknowledged"), mark
     if copy.legacy and not (copy.sender and (note or copy.owed)):
@@ -99,10 +99,10 @@ def _plan(office: Office, copies: list[Copy], note: str | None) -> tuple[Receipt
             f"{copy.id} is sealed, and a note would not be.",
             f"Leave the note out, or use `{hints.command(f'mail reply {copy.id}')}`, which seals it.",
         )
-    receipt, warning = operation(office, copies, note), None
+    receipt, warning = operation(session, copies, note), None
     if copy.legacy:
         try:
-            receipt.data["mail"] = _as_mail(office, copy, note)
+            receipt.data["mail"] = _as_mail(session, copy, note)
         except Refused as refusal:
             warning = (
                 f"{copy.id} is settled, but {render.name(copy.sender)} could not be told. {refusal.cause} "
@@ -113,14 +113,14 @@ def _plan(office: Office, copies: list[Copy], note: str | None) -> tuple[Receipt
     return Receipt(copy.id, "acknowledged", warning), receipt
 
 
-def ack(office: Office, prefixes: Sequence[str], note: str | None = None) -> Acknowledged:
+def ack(session: Session, prefixes: Sequence[str], note: str | None = None) -> Acknowledged:
     """Acknowledge each message and mark it read, in one push. If one id is wrong, nothing is done."""
     note = checked_note(note)
-    view = reading.look(office)
-    found = [_my_copies(office, view, prefix) for prefix in prefixes]
-    plans = [_plan(office, copies, note) for copies in {copies[0].id: copies for copies in found}.values()]
+    view = reading.look(session)
+    found = [_my_copies(session, view, prefix) for prefix in prefixes]
+    plans = [_plan(session, copies, note) for copies in {copies[0].id: copies for copies in found}.values()]
     operations = [planned for _, planned in plans if planned]
-    outcomes = iter(office.hub.submit(operations) if operations else ())
+    outcomes = iter(session.hub.submit(operations) if operations else ())
     receipts, reason = [], None
     for receipt, planned in plans:
         outcome = next(outcomes) if planned else None
@@ -130,5 +130,5 @@ def ack(office: Office, prefixes: Sequence[str], note: str | None = None) -> Ack
             reason = str(outcome.delay)
             receipt = receipt._replace(status="queued") if receipt.status == "acknowledged" else receipt
         receipts.append(receipt)
-    mailbox.update_unread_file(office)
+    mailbox.update_unread_file(session)
     return Acknowledged(receipts, reason)

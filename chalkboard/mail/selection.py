@@ -1,14 +1,14 @@
 """An address given as a filter. A mistyped one is refused, because an empty result would look like an answer."""
 
-from chalkboard import addresses, hints
-from chalkboard.errors import Refused
-from chalkboard.office import Office
-from chalkboard.roster import directory
+from chalkboard.base import addresses, hints
+from chalkboard.base.errors import Refused
+from chalkboard.rules import directory
+from chalkboard.session import Session
 
 
-def address(office: Office, typed: str) -> str:
+def address(session: Session, typed: str) -> str:
     """An address that has an inbox, or has ever had mail or acted."""
-    index = office.index
+    index = session.index
     name = directory.canonical(index, addresses.parse(typed))
     seen = "SELECT 1 FROM copies WHERE sender = ?1 OR recipient = ?1 UNION ALL SELECT 1 FROM commits WHERE author = ?1"
     if name == addresses.POSTMASTER or directory.exists(index, name) or index.value(f"{seen} LIMIT 1", (name,)):

@@ -3,18 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from chalkboard import addresses, ids
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub import documents, layout
-from chalkboard.hub.changes import Operation
-from chalkboard.hub.client import FRESH_SECONDS, Outcome
-from chalkboard.mail import compose, etiquette, subjects
+from chalkboard.base import addresses, ids
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.delivery.hub import FRESH_SECONDS, Outcome
+from chalkboard.format import documents, layout, subjects
+from chalkboard.format.changes import Operation
+from chalkboard.mail import compose, send_checks
 from chalkboard.mail.draft import Draft, checked, require_few
-from chalkboard.office import Office
 from chalkboard.operations.send import key_conflict
-from chalkboard.policy import loops, reach
-from chalkboard.roster import directory
-from chalkboard.trust import signing
+from chalkboard.rules import directory, escalation, loops
+from chalkboard.session import Session, signing
 
 
 class Sent(NamedTuple):
@@ -32,17 +30,17 @@ class Sent(NamedTuple):
 class _Roster:
     """The hub as this send sees it: fetched at most once more, and only if that could change the answer."""
 
-    def __init__(self, office: Office) -> None:
-        self.office = office
+    def __init__(self, session: Session) -> None:
+        self.session = session
         self.fetched = False
         self.offline: TryLater | None = None
-        if office.hub.synced_at is None or office.index.tip is None:
+        if session.hub.synced_at is None or session.index.tip is None:
             self.refresh(FRESH_SECONDS)
 
     def refresh(self, max_age: float = 0) -> bool:
         if self.fetched or self.offline:
             return False
-        self.offline = self.office.hub.try_sync(max_age)
+        self.offline = self.session.hub.try_sync(max_age)
         self.fetched = not max_age
         return not self.offline
 
@@ -54,10 +52,10 @@ class _Prepared(NamedTuple):
 
 
 def send(
-    office: Office, draft: Draft, *, also: Sequence[Operation] = (), extra: Mapping[str, object] | None = None
+    session: Session, draft: Draft, *, also: Sequence[Operation] = (), extra: Mapping[str, object] | None = None
 ) -> Sent:
     """`also` is queued behind the message and travels in its push. `extra` adds header fields."""
-    roster = _Roster(office)
+    roster = _Roster(session)
     prepared = _prepare(roster, checked(draft), extra)
     ((result, outcome),) = _submit(roster, [prepared], also)
     if outcome.refusal and outcome.refusal.code == "seal_again":  # the delivery has fetched the new cards
@@ -67,14 +65,14 @@ def send(
     return result
 
 
-def send_many(office: Office, drafts: Sequence[Draft]) -> list[Sent]:
+def send_many(session: Session, drafts: Sequence[Draft]) -> list[Sent]:
     valid = [checked(draft) for draft in drafts]
-    roster = _Roster(office)
+    roster = _Roster(session)
     return [result for result, _ in _submit(roster, [_prepare(roster, draft, None) for draft in valid], ())]
 
 
 def _submit(roster: _Roster, batch: list[_Prepared], also: Sequence[Operation]) -> list[tuple[Sent, Outcome]]:
-    hub = roster.office.hub
+    hub = roster.session.hub
     behind = [*(operation for prepared in batch for operation in prepared.then), *also]
     entries = hub.accept([*(prepared.operation for prepared in batch if prepared.operation), *behind])
     # A hub that has just failed to answer is not made to time out twice.
@@ -93,30 +91,30 @@ def _submit(roster: _Roster, batch: list[_Prepared], also: Sequence[Operation]) 
 
 
 def _prepare(roster: _Roster, draft: Draft, extra: Mapping[str, object] | None) -> _Prepared:
-    office = roster.office
+    session = roster.session
     attachments = compose.load_attachments(draft)
     message_id, digest = ids.new_id(), None
     if draft.idempotency_key:
         # Derived, so that even two machines that are both offline report the same id.
-        message_id = ids.derived_id("key", office.address, draft.idempotency_key)
+        message_id = ids.derived_id("key", session.address, draft.idempotency_key)
         digest = compose.content_digest(draft, attachments)
-        if repeat := _repeat(roster, layout.key_path(office.address, draft.idempotency_key), message_id, digest):
+        if repeat := _repeat(roster, layout.key_path(session.address, draft.idempotency_key), message_id, digest):
             return repeat
     then: Sequence[Operation] = ()
     if draft.supersedes or subjects.receipted(draft.subject) is not None:
-        from chalkboard.mail import sequels
+        from chalkboard.mail import supersede
 
         roster.refresh()
-        draft, then, receipt = sequels.prepare(office, draft, message_id)
+        draft, then, receipt = supersede.prepare(session, draft, message_id)
         if receipt:
             return _Prepared(Sent(message_id, "sent", [receipt.data["to"]]), receipt)
 
     def finish() -> _Prepared:
         resolved, warnings = _address(roster, draft)
-        operation = compose.operation(office, resolved, message_id, attachments, key_digest=digest, extra=extra)
+        operation = compose.operation(session, resolved, message_id, attachments, key_digest=digest, extra=extra)
         if draft.importance == "urgent":
             operation.data["urgent"] = True
-        warnings += signing.warnings(office)
+        warnings += signing.warnings(session)
         return _Prepared(Sent(message_id, "sent", operation.data["recipients"], warnings=warnings), operation, then)
 
     try:
@@ -129,17 +127,17 @@ def _prepare(roster: _Roster, draft: Draft, extra: Mapping[str, object] | None) 
 
 def _repeat(roster: _Roster, path: str, message_id: str, digest: str) -> _Prepared | None:
     """The first message with this key, which no rule for new mail may then refuse."""
-    hub = roster.office.hub
+    hub = roster.session.hub
     queued = [entry for entry in hub.outbox.entries("send") if entry.operation.data["id"] == message_id]
     if queued or hub.index.document(path):
         roster.refresh()
     if used := hub.index.document(path):
-        if not compose.is_same_content(roster.office, used.fields, digest):
+        if not compose.is_same_content(roster.session, used.fields, digest):
             raise key_conflict(message_id)
         recipients = [copy.recipient for copy in hub.index.copies("id = ?", (message_id,))]
         return _Prepared(Sent(message_id, "sent", recipients, repeat=True), None)
     for entry in filter(hub.outbox.holds, queued):
-        if not compose.is_same_content(roster.office, documents.load(entry.operation.data["key"]["text"]), digest):
+        if not compose.is_same_content(roster.session, documents.load(entry.operation.data["key"]["text"]), digest):
             raise key_conflict(message_id)
         reason = str(roster.offline or "The hub has not taken it yet.")
         return _Prepared(Sent(message_id, "queued", entry.operation.data["recipients"], reason, repeat=True), None)
@@ -148,8 +146,8 @@ def _repeat(roster: _Roster, path: str, message_id: str, digest: str) -> _Prepar
 
 def _address(roster: _Roster, draft: Draft) -> tuple[Draft, list[str]]:
     """The draft with groups and aliases turned into inboxes, each once, and what the sender should be told."""
-    office, warnings = roster.office, []
-    index, sender = office.index, office.address
+    session, warnings = roster.session, []
+    index, sender = session.index, session.address
     directory.require_distinct(index, sender)
     seen: set[str] = set()
 
@@ -185,5 +183,5 @@ def _address(roster: _Roster, draft: Draft) -> tuple[Draft, list[str]]:
     require_few(len(seen))
     recipients = [*resolved.to, *resolved.cc, *resolved.bcc]
     warnings += loops.review(index, sender, recipients, resolved.subject, resolved.thread)
-    warnings += reach.remarks(office.hub, recipients, resolved.subject)
-    return resolved, warnings + etiquette.review(office, resolved)
+    warnings += escalation.remarks(session.hub, recipients, resolved.subject)
+    return resolved, warnings + send_checks.review(session, resolved)

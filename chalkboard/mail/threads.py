@@ -3,19 +3,19 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from chalkboard import addresses, hints, ids
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub import layout
-from chalkboard.index.records import Copy
+from chalkboard.base import addresses, hints, ids
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import count, one_line
+from chalkboard.format import layout, subjects
 from chalkboard.index.store import Index
-from chalkboard.mail import bulletin, mailbox, present, reading, render, sending, subjects
+from chalkboard.index.tables import Copy
+from chalkboard.mail import mailbox, present, reading, render, sending, unread_report
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.present import Mail
 from chalkboard.mail.reading import View
 from chalkboard.mail.sending import Sent
-from chalkboard.office import Office
-from chalkboard.roster import directory
-from chalkboard.text import count, one_line
+from chalkboard.rules import directory
+from chalkboard.session import Session
 
 _PRESENT = (layout.UNREAD, layout.READ)
 
@@ -73,46 +73,46 @@ def copies_of(index: Index, key: str, reader: str | None = None) -> list[Copy]:
     return in_reply_order(one_each(index.copies("thread IN (?, ?, ?) AND problem IS NULL", spellings), reader))
 
 
-def key_of(office: Office, reference: str, offline: TryLater | None = None) -> str:
+def key_of(session: Session, reference: str, offline: TryLater | None = None) -> str:
     """The key of the thread that `reference` names, or that holds the message whose id starts with it."""
     query = "SELECT 1 FROM copies WHERE thread IN (?1, lower(?1), upper(?1)) LIMIT 1"
-    if office.index.value(query, (one_line(reference),)):
+    if session.index.value(query, (one_line(reference),)):
         return ids.as_id(reference) or reference
-    return mailbox.find(office, reference, offline)[0].thread
+    return mailbox.find(session, reference, offline)[0].thread
 
 
 def thread(
-    office: Office,
+    session: Session,
     reference: str,
     *,
     limit: int = 50,
     offset: int = 0,
-    budget: int | None = bulletin.BUDGET,
+    budget: int | None = unread_report.BUDGET,
     max_age: float | None = 0,
 ) -> Thread:
     """As many messages as fit in `budget` characters. Mail that was taken out comes without its body."""
-    view = reading.look(office, max_age)
-    key = key_of(office, reference, view.offline)
-    every = copies_of(office.index, key, view.team)
+    view = reading.look(session, max_age)
+    key = key_of(session, reference, view.offline)
+    every = copies_of(session.index, key, view.team)
     copies = every[offset : offset + limit]
     if budget is None:
-        messages = present.with_bodies(office, copies)
+        messages = present.with_bodies(session, copies)
     else:
-        copies, messages = bulletin.fitting(office, copies, budget)
+        copies, messages = unread_report.fitting(session, copies, budget)
     messages = [mail if mail.state in _PRESENT else mail._replace(body=None, truncated=False) for mail in messages]
     return Thread(view, key, messages, copies, len(every), max(0, len(every) - offset - len(copies)))
 
 
-def mark_shown(office: Office, shown: Thread) -> TryLater | None:
+def mark_shown(session: Session, shown: Thread) -> TryLater | None:
     """Mark read what was mine, unread and shown whole. Gives the reason if the mark is only queued."""
-    marked = mailbox.queued_marks(office)
+    marked = mailbox.queued_marks(session)
     fresh = [
         copy
         for copy, mail in zip(shown.copies, shown.messages, strict=True)
         if (copy.recipient, copy.state) == (shown.view.team, layout.UNREAD)
         and not (mail.truncated or mail.locked or copy.key in marked)
     ]
-    return None if shown.view.offline else reading.mark_read(office, fresh)
+    return None if shown.view.offline else reading.mark_read(session, fresh)
 
 
 def link_to(parent: Copy) -> dict[str, Any]:
@@ -120,23 +120,23 @@ def link_to(parent: Copy) -> dict[str, Any]:
     return {"in_reply_to": parent.id, "thread": ids.as_id(parent.thread)}
 
 
-def _audience(office: Office, parent: Copy, mail: Mail) -> list[str]:
+def _audience(session: Session, parent: Copy, mail: Mail) -> list[str]:
     hint = f"Say who should get the reply: `{hints.command(f'mail reply {parent.id} --to ADDRESS')}`"
     if not mail.sender or not addresses.is_address(mail.sender):
         claim = f"is from {render.name(mail.sender)}, which is not an address" if mail.sender else "names no sender"
         raise Refused(f"{parent.id} {claim}, and a recipient is never guessed.", hint, code="no_sender")
-    if directory.canonical(office.index, mail.sender) == office.address:
+    if directory.canonical(session.index, mail.sender) == session.address:
         return [name for name in mail.to if addresses.is_address(name)] or [parent.recipient]
     try:
-        return [directory.resolve(office.index, mail.sender)]
+        return [directory.resolve(session.index, mail.sender)]
     except Refused as refusal:
         near = "".join(f" The nearest is {name}." for name in refusal.details.get("suggestions", ())[:1])
         raise Refused(f"{refusal.cause}{near}", hint, code=refusal.code, details=refusal.details) from None
 
 
-def _others(office: Office, mail: Mail, warnings: list[str]) -> list[str]:
+def _others(session: Session, mail: Mail, warnings: list[str]) -> list[str]:
     """Everyone else who was named, less those whom mail cannot reach: they must not block the reply."""
-    index, me, found = office.index, office.address, []
+    index, me, found = session.index, session.address, []
     for name in dict.fromkeys([*mail.to, *mail.cc]):
         try:
             if (address := directory.resolve(index, name)) != me:
@@ -148,7 +148,7 @@ def _others(office: Office, mail: Mail, warnings: list[str]) -> list[str]:
 
 
 def reply(
-    office: Office,
+    session: Session,
     prefix: str,
     body: str = "",
     *,
@@ -158,11 +158,11 @@ def reply(
     **fields: Any,
 ) -> Sent:
     """Answer a message, which marks it read and settles its receipt. `fields` are those of a Draft."""
-    view, copies = reading.find(office, prefix)
+    view, copies = reading.find(session, prefix)
     mine = [copy for copy in copies if copy.recipient == view.team and not copy.problem]
     candidates = mine or [copy for copy in copies if not copy.problem]
     if not candidates:
-        raise Refused(bulletin.problem(copies[0]), code="unreadable")
+        raise Refused(unread_report.problem(copies[0]), code="unreadable")
     parent, warnings = candidates[0], list[str]()
     if not to and len({copy.sender for copy in candidates}) > 1:
         raise Refused(
@@ -170,23 +170,23 @@ def reply(
             "Name the recipient with --to.",
             code="ambiguous",
         )
-    mail = present.summary(office, parent)
-    to = to or _audience(office, parent, mail)
+    mail = present.summary(session, parent)
+    to = to or _audience(session, parent, mail)
     if everyone:
         typed = fields.get("cc") or ()
-        fields["cc"] = [*([typed] if isinstance(typed, str) else typed), *_others(office, mail, warnings)]
+        fields["cc"] = [*([typed] if isinstance(typed, str) else typed), *_others(session, mail, warnings)]
     if mail.trust == "forged":
         warnings.append(f"{parent.id} is forged: {render.name(mail.sender)} may never have written it.")
     if mail.superseded_by:
         warnings.append(f"{parent.id} has been superseded by {mail.superseded_by}.")
     elif mail.state == layout.WITHDRAWN:
         warnings.append(f"{parent.id} has been withdrawn.")
-    if mine and parent.state == layout.UNREAD and present.is_locked(office, parent):
+    if mine and parent.state == layout.UNREAD and present.is_locked(session, parent):
         warnings.append(f"{parent.id} did not open here, and is now marked read on your other machines too.")
     fields["seal"] = fields.get("seal") or mail.sealed
     draft = Draft(to, subject or subjects.of_reply(parent.subject), body, **fields | link_to(parent))
     unmarked = [copy for copy in mine if copy.state != layout.READ]
-    sent = sending.send(office, draft, also=[mailbox.read_mark(office, unmarked)] if unmarked else [])
+    sent = sending.send(session, draft, also=[mailbox.read_mark(session, unmarked)] if unmarked else [])
     if mine:
-        mailbox.update_unread_file(office)
+        mailbox.update_unread_file(session)
     return sent._replace(warnings=[*warnings, *sent.warnings])

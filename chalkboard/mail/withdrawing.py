@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard import addresses, hints, ids
-from chalkboard.errors import Refused
-from chalkboard.hub import layout
-from chalkboard.hub.changes import Operation
+from chalkboard.base import addresses, hints, ids
+from chalkboard.base.errors import Refused
+from chalkboard.format import layout
+from chalkboard.format.changes import Operation
+from chalkboard.format.message import IMPORTANCE
 from chalkboard.mail import events, outgoing, reading, render
-from chalkboard.mail.message import IMPORTANCE
 from chalkboard.mail.outgoing import Own
-from chalkboard.office import Office
-from chalkboard.roster import directory
+from chalkboard.rules import directory
+from chalkboard.session import Session
 
 _WORDS = {
     "withdrawn": "withdrawn",
@@ -61,20 +61,20 @@ class Revision(NamedTuple):
         return f"{self.id} is now {self.importance}, at revision {self.revision}"
 
 
-def operation(office: Office, own: Own, recipients: Sequence[str], superseded_by: str | None = None) -> Operation:
+def operation(session: Session, own: Own, recipients: Sequence[str], superseded_by: str | None = None) -> Operation:
     finished = {
-        name: events.finished(office, events.WITHDRAWAL, own.id, recipient=name, superseded_by=superseded_by)
+        name: events.finished(session, events.WITHDRAWAL, own.id, recipient=name, superseded_by=superseded_by)
         for name in recipients
     }
     data = {"target": own.id, "subject": own.subject, "events": finished, "superseded_by": superseded_by}
-    return Operation(ids.new_id(), "withdraw", office.address, data)
+    return Operation(ids.new_id(), "withdraw", session.address, data)
 
 
-def withdraw(office: Office, prefix: str, to: str | Sequence[str] = ()) -> Withdrawal:
+def withdraw(session: Session, prefix: str, to: str | Sequence[str] = ()) -> Withdrawal:
     """Take a message back from `to`, or from everyone. The order of the hub's commits decides who was first."""
-    index = office.index
-    reading.look(office)
-    own = outgoing.find(office, prefix, "withdraw it")
+    index = session.index
+    reading.look(session)
+    own = outgoing.find(session, prefix, "withdraw it")
     typed = [name for item in ([to] if isinstance(to, str) else to) for name in addresses.split(item)]
     if to and not typed:
         raise Refused("--to names nobody.", "Leave it out to withdraw the message from everyone.")
@@ -85,9 +85,9 @@ def withdraw(office: Office, prefix: str, to: str | Sequence[str] = ()) -> Withd
             f"`{hints.command(f'mail status {own.id}')}` lists its recipients.",
             code="not_recipient",
         )
-    planned = operation(office, own, chosen)
-    delay = office.hub.submit_one(planned)
-    copies = {copy.recipient: copy for copy in index.copies("id = ? AND +sender = ?", (own.id, office.address))}
+    planned = operation(session, own, chosen)
+    delay = session.hub.submit_one(planned)
+    copies = {copy.recipient: copy for copy in index.copies("id = ? AND +sender = ?", (own.id, session.address))}
     landed = {event.id for event in index.events("target = ?", (own.id,))}
 
     def result(name: str) -> str:
@@ -108,16 +108,16 @@ def withdraw(office: Office, prefix: str, to: str | Sequence[str] = ()) -> Withd
     return Withdrawal(own.id, results, str(delay) if "queued" in results.values() else None)
 
 
-def set_importance(office: Office, prefix: str, level: str, expected_revision: int) -> Revision:
+def set_importance(session: Session, prefix: str, level: str, expected_revision: int) -> Revision:
     """A message starts at revision 0. Raises Refused with the code `stale_revision` if it has moved on."""
     if level not in IMPORTANCE:
         raise Refused(f"{level[:40]!r} is not an importance.", f"Use one of: {', '.join(IMPORTANCE)}.")
-    reading.look(office)
-    own = outgoing.find(office, prefix, "change its importance")
+    reading.look(session)
+    own = outgoing.find(session, prefix, "change its importance")
     if own.quiet and level in ("high", "urgent"):
         raise Refused(f"Quiet mail wakes nobody, so it cannot be {level}.", "Send a message that supersedes it.")
     revision = expected_revision + 1
-    event = events.finished(office, events.IMPORTANCE, own.id, importance=level, revision=revision)
+    event = events.finished(session, events.IMPORTANCE, own.id, importance=level, revision=revision)
     data = {"target": own.id, "subject": own.subject, "importance": level, "expected": expected_revision}
-    delay = office.hub.submit_one(Operation(ids.new_id(), "importance", office.address, data | {"event": event}))
+    delay = session.hub.submit_one(Operation(ids.new_id(), "importance", session.address, data | {"event": event}))
     return Revision(own.id, level, revision, "queued" if delay else "changed", str(delay) if delay else None)

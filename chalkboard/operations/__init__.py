@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Protocol, cast
 
 if TYPE_CHECKING:
-    from chalkboard.hub.changes import Change, Operation
+    from chalkboard.format.changes import Change, Operation
     from chalkboard.index.store import Index
 
 

@@ -3,10 +3,10 @@
 Data: `target`, `subject`, `importance`, `expected` and the finished `event`.
 """
 
-from chalkboard.errors import Refused
-from chalkboard.hub.changes import Change, Operation
+from chalkboard.base.errors import Refused
+from chalkboard.format.changes import Change, Operation
+from chalkboard.format.message import IMPORTANCE
 from chalkboard.index.store import Index
-from chalkboard.mail.message import IMPORTANCE
 
 
 def apply(index: Index, operation: Operation) -> Change:

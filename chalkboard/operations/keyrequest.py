@@ -1,16 +1,21 @@
 """Ask for a key to be put on a card. Data: `team`, `key`, and the signed event's `path` and `text`."""
 
-from chalkboard.hub import founding
-from chalkboard.hub.changes import Change, Operation
+from chalkboard.format import sshsig
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
-from chalkboard.trust import requests, sshsig
-from chalkboard.trust.ledger import Ledger
+from chalkboard.operations import founding
+from chalkboard.rules import key_requests
+from chalkboard.rules.key_history import KeyHistory
 
 
 def apply(index: Index, operation: Operation) -> Change | None:
-    data, ledger = operation.data, Ledger(index)
+    data, history = operation.data, KeyHistory(index)
     team, key = data["team"], data["key"]
-    if not ledger.has_approver(team) or ledger.standing(team, key) != "unknown" or requests.exists(index, team, key):
+    if (
+        not history.has_approver(team)
+        or history.standing(team, key) != "unknown"
+        or key_requests.exists(index, team, key)
+    ):
         return None
     files = founding.hub_files(index) | {data["path"]: data["text"].encode()}
     return Change(f"Key: {team} asks for approval of {sshsig.fingerprint(key)}", files)

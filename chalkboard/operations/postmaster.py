@@ -5,11 +5,12 @@ Data: `subject`; `events`, from id to path and text; optionally `mail`, with a n
 of the newest one that the decision took into account; optionally `only_with_moves`.
 """
 
-from chalkboard.hub import founding, layout, moves
-from chalkboard.hub.changes import Change, Operation
-from chalkboard.hub.founding import Files
+from chalkboard.format import layout
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
-from chalkboard.policy.loops import latest_events
+from chalkboard.operations import founding, moves
+from chalkboard.operations.founding import Files
+from chalkboard.rules.loops import latest_events
 
 
 def _overtaken(index: Index, operation: Operation) -> bool:

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from chalkboard.hub import moves
-from chalkboard.hub.changes import Change, Operation
-from chalkboard.hub.founding import Files
+from chalkboard.base.text import count
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
-from chalkboard.text import count
+from chalkboard.operations import moves
+from chalkboard.operations.founding import Files
 
 _OLD = "path IS NOT NULL AND state = 'read' AND date < ?1"
 # Receipts are as many as messages, so an event goes with the last copy of its message.
@@ -15,14 +15,14 @@ _EVENTS = f"""SELECT events.path FROM events JOIN files USING (path)
     AND NOT EXISTS (SELECT 1 FROM copies WHERE id = target AND path IS NOT NULL AND NOT ({_OLD}))"""
 
 
-class Selection(NamedTuple):
+class Prunable(NamedTuple):
     mail: dict[str, str]  # from path to recipient
     events: list[str]
 
 
-def select(index: Index, before: str) -> Selection:
+def select(index: Index, before: str) -> Prunable:
     mail = dict(index.rows(f"SELECT path, recipient FROM copies WHERE {_OLD} AND seq", (before,)))
-    return Selection(mail, [path for (path,) in index.rows(_EVENTS, (before,))])
+    return Prunable(mail, [path for (path,) in index.rows(_EVENTS, (before,))])
 
 
 def apply(index: Index, operation: Operation) -> Change | None:

@@ -1,12 +1,13 @@
 """Archive the copies that have been shown to their recipient."""
 
-from chalkboard import ids
-from chalkboard.hub import documents, layout, moves
-from chalkboard.hub.changes import Change, Operation
-from chalkboard.hub.founding import Files
-from chalkboard.index.records import Copy
+from chalkboard.base import ids
+from chalkboard.base.text import count
+from chalkboard.format import documents, layout
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
-from chalkboard.text import count
+from chalkboard.index.tables import Copy
+from chalkboard.operations import moves
+from chalkboard.operations.founding import Files
 
 
 def apply(index: Index, operation: Operation) -> Change | None:

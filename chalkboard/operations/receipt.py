@@ -6,8 +6,8 @@ Data: that of `read`; `target`, `subject`, `to`, `note` and the finished `event`
 
 from contextlib import suppress
 
-from chalkboard.errors import Refused
-from chalkboard.hub.changes import Change, Operation
+from chalkboard.base.errors import Refused
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
 from chalkboard.mail import events
 from chalkboard.operations import read, send

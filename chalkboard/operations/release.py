@@ -3,11 +3,10 @@
 Data: `leases`, from path to lease id; `verb`; optionally `only_dead`, and `mail`, from holder to the data of a `send`.
 """
 
-from chalkboard.hub import founding
-from chalkboard.hub.changes import Change, Operation
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
-from chalkboard.operations import send
-from chalkboard.reservations import leases
+from chalkboard.operations import founding, send
+from chalkboard.rules import leases
 
 
 def apply(index: Index, operation: Operation) -> Change | None:

@@ -3,14 +3,14 @@
 Data: `files`, from each lease's path to its finished text; `renewal`, whether they must still be on the hub.
 """
 
-from chalkboard import hints
-from chalkboard.errors import Refused
-from chalkboard.hub import documents, founding
-from chalkboard.hub.changes import Change, Operation
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused
+from chalkboard.format import documents
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
-from chalkboard.reservations import leases, rivalry
-from chalkboard.reservations.leases import Lease
-from chalkboard.roster import directory
+from chalkboard.operations import founding
+from chalkboard.rules import conflicts, directory, leases
+from chalkboard.rules.leases import Lease
 
 _FORGOTTEN_SECONDS = 7 * 86400
 
@@ -32,9 +32,9 @@ def apply(index: Index, operation: Operation) -> Change:
             f"Take it again with `{hints.command(f'reserve {pattern}')}`.",
             code="not_held",
         )
-    clashes = rivalry.clashes(wanted, present)
+    clashes = conflicts.clashes(wanted, present)
     if standing := [clash for clash in clashes if not clash.held.is_dead]:
-        raise rivalry.refusal([clash._replace(held=leases.judged(index, clash.held)) for clash in standing])
+        raise conflicts.refusal([clash._replace(held=leases.judged(index, clash.held)) for clash in standing])
 
     # A dead rival must go, or its holder could renew it. The rest keeps the folder small where no postmaster runs.
     stale = [clash.held for clash in clashes]
@@ -56,6 +56,6 @@ def undo(index: Index, operation: Operation) -> Change | None:
         files[lease.path] = None
         for replaced in index.versions(lease.path):
             earlier = leases.read(replaced) if replaced.until == now.seq else None
-            if earlier and not rivalry.clashes([earlier], leases.recorded(index, lease.project)):
+            if earlier and not conflicts.clashes([earlier], leases.recorded(index, lease.project)):
                 files[lease.path] = replaced.blob
     return Change(leases.story("Unconfirmed grant undone", operation.actor, wanted), files) if files else None

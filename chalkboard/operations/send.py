@@ -2,15 +2,14 @@
 
 from base64 import b64decode
 
-from chalkboard import addresses
-from chalkboard.errors import Refused
-from chalkboard.hub import founding, layout
-from chalkboard.hub.changes import Change, Operation
+from chalkboard.base import addresses
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import first_few
+from chalkboard.format import layout
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
-from chalkboard.policy import loops
-from chalkboard.roster import directory
-from chalkboard.text import first_few
-from chalkboard.trust import envelopes
+from chalkboard.operations import founding
+from chalkboard.rules import directory, loops, sealed_mail
 
 
 def key_conflict(first_id: object) -> Refused:
@@ -45,9 +44,9 @@ def apply(index: Index, operation: Operation) -> Change | None:
             files |= founding.inbox_files(index, recipient)
         files[f"{founding.inbox_folder(index, recipient)}/{data['name']}"] = own_text.encode() if own_text else text
     loops.refuse_repeat(index, sender, recipients, data["subject"], layout.date_in_name(data["name"]) or "")
-    envelopes.require_current(index, sender, recipients, data)
+    sealed_mail.require_current(index, sender, recipients, data)
     if "~" in sender:
-        from chalkboard.trust import delegation
+        from chalkboard.rules import delegation
 
         delegation.require_allowed(index, sender, data["text"], recipients)
     if sender not in addresses.RESERVED:

@@ -1,9 +1,10 @@
 """Move a first-generation hub to format 1."""
 
-from chalkboard.hub import founding, layout, moves
-from chalkboard.hub.changes import Change, Operation
+from chalkboard.base.text import count
+from chalkboard.format import layout
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
-from chalkboard.text import count
+from chalkboard.operations import founding, moves
 
 
 def apply(index: Index, operation: Operation) -> Change | None:

@@ -4,11 +4,12 @@ Data: `target`, `subject`, and `events`, from each recipient to a finished event
 have that message lose this one.
 """
 
-from chalkboard.hub import layout, moves
-from chalkboard.hub.changes import Change, Operation
-from chalkboard.hub.founding import Files
+from chalkboard.base.text import first_few
+from chalkboard.format import layout
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
-from chalkboard.text import first_few
+from chalkboard.operations import moves
+from chalkboard.operations.founding import Files
 
 
 def apply(index: Index, operation: Operation) -> Change | None:

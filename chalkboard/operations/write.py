@@ -4,10 +4,10 @@ Data: `subject`; `files`, from path to text or null; optionally `expect`, from p
 optionally `inboxes`, addresses to open if they have none.
 """
 
-from chalkboard.errors import Refused
-from chalkboard.hub import founding
-from chalkboard.hub.changes import Change, Operation
+from chalkboard.base.errors import Refused
+from chalkboard.format.changes import Change, Operation
 from chalkboard.index.store import Index
+from chalkboard.operations import founding
 
 
 def apply(index: Index, operation: Operation) -> Change | None:

@@ -4,17 +4,18 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from chalkboard import addresses, clock, hints
-from chalkboard.errors import ChalkboardError, Refused
-from chalkboard.hub.client import Hub
-from chalkboard.hub.location import locate
-from chalkboard.office import Office
-from chalkboard.project import Checkout
-from chalkboard.reservations import leases, projects
-from chalkboard.reservations.leases import Lease, spell
+from chalkboard.base import addresses, clock, hints
+from chalkboard.base.errors import ChalkboardError, Refused
+from chalkboard.base.text import count
+from chalkboard.delivery.hub import Hub
+from chalkboard.git.checkout import Checkout
+from chalkboard.git.location import locate
+from chalkboard.reservations import projects
 from chalkboard.reservations.projects import Project
-from chalkboard.text import count
-from chalkboard.workspace.discovery import Workspace
+from chalkboard.rules import leases
+from chalkboard.rules.leases import Lease, spell
+from chalkboard.session import Session
+from chalkboard.session.workspace import Workspace
 
 CLEAR, CONFLICT, COULD_NOT_CHECK = "clear", "conflict", "could_not_check"
 MODES = BLOCK, STRICT, WARN, OFF = "block", "strict", "warn", "off"
@@ -38,7 +39,7 @@ class Conflict(NamedTuple):
         )
 
 
-class Verdict(NamedTuple):
+class GuardResult(NamedTuple):
     conflicts: Sequence[Conflict] = ()
     problem: str | None = None  # why there are no current leases to judge by
     age: float | None = None  # of the leases that it was judged by; None if there were none to be had
@@ -82,20 +83,22 @@ class Verdict(NamedTuple):
         return "\n".join(lines)
 
 
-def conflicts(office: Office, paths: Iterable[str], project: Project | None = None) -> list[Conflict]:
+def conflicts(session: Session, paths: Iterable[str], project: Project | None = None) -> list[Conflict]:
     """Other people's exclusive leases over `paths`, which are relative to the root. Reads local state only."""
-    me = office.address if office.workspace.address else None
-    key = project.key if project else projects.key_of(office.workspace)
-    exclusive = [lease for lease in leases.live(office.index, key) if not lease.shared]
+    me = session.address if session.workspace.address else None
+    key = project.key if project else projects.key_of(session.workspace)
+    exclusive = [lease for lease in leases.live(session.index, key) if not lease.shared]
     if all(lease.holder == me for lease in exclusive):
         return []
     found: dict[Lease, list[str]] = {}
-    for path, over in leases.covering(exclusive, paths, (project or projects.of(office.workspace)).ignore_case).items():
+    for path, over in leases.covering(
+        exclusive, paths, (project or projects.of(session.workspace)).ignore_case
+    ).items():
         # Should two leases ever cover one path, blocking both holders would leave nobody able to work.
         if all(lease.holder != me for lease in over):
             for lease in over:
                 found.setdefault(lease, []).append(path)
-    return [Conflict(leases.judged(office.index, lease), covered) for lease, covered in found.items()]
+    return [Conflict(leases.judged(session.index, lease), covered) for lease, covered in found.items()]
 
 
 def mode_of(git_settings: dict[str, str]) -> str:
@@ -113,11 +116,11 @@ def require_checkout(checkout: Checkout | None) -> Checkout:
     return checkout
 
 
-def _impatient_office(workspace: Workspace, project: Project) -> Office:
+def _impatient_session(workspace: Workspace, project: Project) -> Session:
     if not workspace.location and (remembered := project.git_settings.get("aim.hub")):
         workspace = workspace._replace(location=locate(remembered, project.root))
     deadline = None if os.environ.get("AIM_TIMEOUT") else _DEADLINE
-    return Office(workspace, Hub(workspace.require_hub(), timeout=deadline, patience=deadline))
+    return Session(workspace, Hub(workspace.require_hub(), timeout=deadline, patience=deadline))
 
 
 def _refresh(hub: Hub, max_age: float) -> str | None:
@@ -131,21 +134,21 @@ def _refresh(hub: Hub, max_age: float) -> str | None:
 
 def check(
     workspace: Workspace, changed: Callable[[], Iterable[str]], git_settings: dict[str, str], max_age: float = 0
-) -> Verdict:
+) -> GuardResult:
     """Judge the `changed` paths, refreshing leases older than `max_age` seconds under a short deadline."""
     try:
         project = Project(projects.key_of(workspace), require_checkout(workspace.checkout).root, git_settings)
-        office = _impatient_office(workspace, project)
-        problem = _refresh(office.hub, max_age)
+        session = _impatient_session(workspace, project)
+        problem = _refresh(session.hub, max_age)
 
         def paths() -> Iterable[str]:
             yield from changed()  # Git is asked only if someone else holds a lease
 
-        found = conflicts(office, paths(), project)
-        if not problem and (broken := leases.unreadable(office.index, project.key)):
+        found = conflicts(session, paths(), project)
+        if not problem and (broken := leases.unreadable(session.index, project.key)):
             problem = f"The lease {spell(broken[0])} on the hub cannot be read. Its author should correct or delete it."
         # Read last: finding the mirror damaged forgets that there ever was a sync.
-        age = leases.age(office.hub)
-        return Verdict(found, problem or ("The leases were lost." if age is None else None), age, workspace.address)
+        age = leases.age(session.hub)
+        return GuardResult(found, problem or ("The leases were lost." if age is None else None), age, workspace.address)
     except (ChalkboardError, OSError) as error:
-        return Verdict(problem=str(error))
+        return GuardResult(problem=str(error))

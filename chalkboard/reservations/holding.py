@@ -8,11 +8,11 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from chalkboard.errors import Refused, TryLater
-from chalkboard.office import Office
-from chalkboard.reservations import granting, releasing
-from chalkboard.reservations.leases import Lease
-from chalkboard.text import one_line
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import one_line
+from chalkboard.reservations import releasing, reserving
+from chalkboard.rules.leases import Lease
+from chalkboard.session import Session
 
 # Short, because this is how long the files stay reserved after `kill -9`.
 DEFAULT_TTL = 900.0
@@ -24,11 +24,11 @@ def find_program(command: Sequence[str]) -> str:
     return program
 
 
-def _keep(office: Office, held: list[Lease], finished: threading.Event, tell: Callable[[str], object]) -> None:
+def _keep(session: Session, held: list[Lease], finished: threading.Event, tell: Callable[[str], object]) -> None:
     pause = held[0].length / 2
     while not finished.wait(pause):
         try:
-            held = granting.extend(office, held)
+            held = reserving.extend(session, held)
             pause = held[0].length / 2
         except (TryLater, OSError) as error:
             tell(f"The lease ends at {held[0].expires} unless it can be renewed. {error}")
@@ -55,10 +55,10 @@ def _signals_passed_to(child: "subprocess.Popen[bytes]") -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def run(office: Office, held: list[Lease], command: Sequence[str], tell: Callable[[str], object]) -> int:
+def run(session: Session, held: list[Lease], command: Sequence[str], tell: Callable[[str], object]) -> int:
     """Run `command`, renewing `held` meanwhile and releasing it afterwards. Gives the exit status as a shell would."""
     finished = threading.Event()
-    keeper = threading.Thread(target=_keep, args=(office, held, finished, tell))
+    keeper = threading.Thread(target=_keep, args=(session, held, finished, tell))
     keeper.start()
     try:
         with subprocess.Popen([find_program(command), *command[1:]]) as child, _signals_passed_to(child):
@@ -66,6 +66,6 @@ def run(office: Office, held: list[Lease], command: Sequence[str], tell: Callabl
     finally:
         finished.set()
         keeper.join()
-        if (released := releasing.give_up(office, held)).delay:
+        if (released := releasing.give_up(session, held)).delay:
             tell(released.describe())
     return status if status >= 0 else 128 - status

@@ -7,18 +7,19 @@ from typing import NamedTuple
 
 from git import Git
 
-from chalkboard import hints
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub.location import redact
-from chalkboard.project import Checkout
-from chalkboard.reservations import changes, guard
-from chalkboard.text import one_line
-from chalkboard.workspace.discovery import Workspace, discover
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import one_line
+from chalkboard.git import changed_paths
+from chalkboard.git.checkout import Checkout
+from chalkboard.git.location import redact
+from chalkboard.reservations import guard
+from chalkboard.session.workspace import Workspace, discover
 
 _UNFINISHED = {"rebase-merge": "rebase", "rebase-apply": "rebase", "BISECT_LOG": "bisect"}
 
 
-class Landed(NamedTuple):
+class Pushed(NamedTuple):
     remote: str
     branch: str
     commit: str
@@ -119,13 +120,13 @@ def _push(repository: _Repository, remote: str, branch: str) -> None:
 def _pass_guard(workspace: Workspace, checkout: Checkout, tell: Callable[[str], object]) -> None:
     """Check what is staged and what is yet to be pushed, whether or not the hooks are installed."""
     root = checkout.root
-    git_settings = changes.settings(root)
+    git_settings = changed_paths.settings(root)
     mode = guard.mode_of(git_settings)
     if mode == guard.OFF:
         return
 
     def changed() -> set[str]:
-        return changes.staged(root, checkout.git_dir) | changes.pushed(root, [("HEAD", "")])
+        return changed_paths.staged(root, checkout.git_dir) | changed_paths.pushed(root, [("HEAD", "")])
 
     verdict = guard.check(workspace, changed, git_settings)
     if verdict.blocks(mode):
@@ -136,7 +137,7 @@ def _pass_guard(workspace: Workspace, checkout: Checkout, tell: Callable[[str], 
         tell(f"guard: {verdict.describe()}\n{verdict.consequence(mode)}")
 
 
-def land(workspace: Workspace, message: str, *, branch: str | None, tell: Callable[[str], object]) -> Landed:
+def land(workspace: Workspace, message: str, *, branch: str | None, tell: Callable[[str], object]) -> Pushed:
     """Stage tracked changes, commit them through the guard and push. Running it again finishes a failed run."""
     if not message.strip():
         raise Refused("The commit message is empty.", "Say what changed and why.")
@@ -147,10 +148,10 @@ def land(workspace: Workspace, message: str, *, branch: str | None, tell: Callab
     others = repository.run("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
     _pass_guard(workspace, checkout, tell)
     merging = (checkout.git_dir / "MERGE_HEAD").exists()
-    if committed := merging or bool(changes.staged(checkout.root, checkout.git_dir)):
+    if committed := merging or bool(changed_paths.staged(checkout.root, checkout.git_dir)):
         hint = "Your changes are staged. Push again once that is put right."
         repository.run("commit", "--cleanup=whitespace", f"--message={message}", hint=hint)
     if not (commit := repository.ask("rev-parse", "--verify", "HEAD")):
         raise Refused("There is nothing to push: no file is tracked yet.", "Run `git add FILE`, then push again.")
     _push(repository, remote, branch)
-    return Landed(remote, branch, commit, committed, [name for name in others.split("\0") if name])
+    return Pushed(remote, branch, commit, committed, [name for name in others.split("\0") if name])

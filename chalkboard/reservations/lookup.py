@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard import clock
-from chalkboard.errors import TryLater
-from chalkboard.office import Office
-from chalkboard.reservations import leases, overlap, patterns, projects
-from chalkboard.reservations.leases import Lease, spell
-from chalkboard.text import one_line
+from chalkboard.base import clock
+from chalkboard.base.errors import TryLater
+from chalkboard.base.text import one_line
+from chalkboard.format import overlap
+from chalkboard.reservations import patterns, projects
+from chalkboard.rules import leases
+from chalkboard.rules.leases import Lease, spell
+from chalkboard.session import Session
 
 _LISTED = 100
 
@@ -46,7 +48,7 @@ class Listing(NamedTuple):
 
 
 def look(
-    office: Office,
+    session: Session,
     typed: str | None = None,
     *,
     folder: Path | None = None,
@@ -54,11 +56,11 @@ def look(
     max_age: float = 0,
 ) -> Listing:
     """The live leases of this project, or those that meet the path or pattern `typed`. Being offline raises nothing."""
-    project = None if everywhere else projects.of(office.workspace)
+    project = None if everywhere else projects.of(session.workspace)
     asked = patterns.from_root(typed, project.root, folder or project.root) if project and typed is not None else None
-    offline = office.hub.try_sync(max_age)
+    offline = session.hub.try_sync(max_age)
     key = project.key if project else None
-    found = leases.live(office.index, key)
+    found = leases.live(session.index, key)
     if project and asked:
         is_file, fold = patterns.names_a_file(asked, project.root), project.ignore_case
         found = [
@@ -66,6 +68,6 @@ def look(
             for lease in found
             if overlap.witness(asked, lease.pattern, fold=fold or lease.ignore_case, files=(is_file, lease.file))
         ]
-    found = [leases.judged(office.index, lease) for lease in found]
-    unreadable = leases.unreadable(office.index, key)
-    return Listing(office.hub.location.name, key, asked, found, unreadable, leases.age(office.hub), offline)
+    found = [leases.judged(session.index, lease) for lease in found]
+    unreadable = leases.unreadable(session.index, key)
+    return Listing(session.hub.location.name, key, asked, found, unreadable, leases.age(session.hub), offline)

@@ -5,9 +5,9 @@ import posixpath
 import re
 from pathlib import Path
 
-from chalkboard.errors import Refused
-from chalkboard.reservations import globs
-from chalkboard.text import inert, one_line
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import inert, one_line
+from chalkboard.format import globs
 
 LONGEST = 500
 MOST = 500

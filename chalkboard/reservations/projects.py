@@ -6,12 +6,12 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.errors import ChalkboardError, Refused
-from chalkboard.hub.location import canonical, locate
-from chalkboard.project import Checkout, find_checkout
-from chalkboard.reservations import changes
-from chalkboard.text import one_line
-from chalkboard.workspace.discovery import Workspace
+from chalkboard.base.errors import ChalkboardError, Refused
+from chalkboard.base.text import one_line
+from chalkboard.git import changed_paths
+from chalkboard.git.checkout import Checkout, find_checkout
+from chalkboard.git.location import canonical, locate
+from chalkboard.session.workspace import Workspace
 
 LOCAL = "local/"
 _CLONES_FOLLOWED = 8
@@ -78,7 +78,9 @@ def key_of(workspace: Workspace) -> str:
 def of(workspace: Workspace) -> Project:
     key, checkout = key_of(workspace), workspace.checkout
     return (
-        Project(key, checkout.root, changes.settings(checkout.root)) if checkout else Project(key, workspace.root, {})
+        Project(key, checkout.root, changed_paths.settings(checkout.root))
+        if checkout
+        else Project(key, workspace.root, {})
     )
 
 

@@ -4,15 +4,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chalkboard import hints, ids
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub.changes import Operation
-from chalkboard.office import Office
-from chalkboard.reservations import leases, patterns, projects
-from chalkboard.reservations.leases import Lease, spell
+from chalkboard.base import hints, ids
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import count, inert, one_line
+from chalkboard.format import secrets
+from chalkboard.format.changes import Operation
+from chalkboard.reservations import patterns, projects
 from chalkboard.reservations.projects import Project
-from chalkboard.text import count, inert, one_line
-from chalkboard.trust import secrets
+from chalkboard.rules import leases
+from chalkboard.rules.leases import Lease, spell
+from chalkboard.session import Session
 
 NOT_HELD = "not_held"
 _LONGEST_REASON = 500
@@ -65,70 +66,70 @@ def _named(among: Sequence[Lease], project: Project, typed: str, folder: Path | 
     return []
 
 
-def _not_held(office: Office, project: Project, typed: str, folder: Path | None, who: str) -> Refused:
+def _not_held(session: Session, project: Project, typed: str, folder: Path | None, who: str) -> Refused:
     pattern = patterns.from_root(typed, project.root, folder or project.root)
-    near = leases.covering(leases.live(office.index, project.key), [pattern], project.ignore_case).get(pattern)
+    near = leases.covering(leases.live(session.index, project.key), [pattern], project.ignore_case).get(pattern)
     cause = f"{who} no lease on {spell(pattern)}, so nothing was changed."
     if not near:
         return Refused(cause, f"See `{hints.command('reservations')}`.", code=NOT_HELD)
     release = hints.command(f"release {spell(near[0].pattern)}")
     advice = f"Name that pattern: {release}"
-    if near[0].holder != office.address:
+    if near[0].holder != session.address:
         advice = f"To break that lease and mail its holder: {release} --force --reason WHY"
     return Refused(f"{cause} It is under {near[0].describe()}", f"\n{advice}", code=NOT_HELD)
 
 
 def _choose(
-    office: Office, among: list[Lease], project: Project, typed: Sequence[str], folder: Path | None, who: str
+    session: Session, among: list[Lease], project: Project, typed: Sequence[str], folder: Path | None, who: str
 ) -> list[Lease]:
     chosen = []
     for one in typed:
         if not (found := _named(among, project, one, folder)):
-            raise _not_held(office, project, one, folder, who)
+            raise _not_held(session, project, one, folder, who)
         chosen += found
     return list(dict.fromkeys(chosen))
 
 
-def choose_mine(office: Office, project: Project, typed: Sequence[str], folder: Path | None) -> list[Lease]:
+def choose_mine(session: Session, project: Project, typed: Sequence[str], folder: Path | None) -> list[Lease]:
     """My leases on the `typed` patterns, or all of them. Raises Refused for a pattern that I do not hold."""
-    me = office.address
-    mine = [lease for lease in leases.recorded(office.index, project.key) if lease.holder == me]
-    return _choose(office, mine, project, typed, folder, f"{me} holds") if typed else mine
+    me = session.address
+    mine = [lease for lease in leases.recorded(session.index, project.key) if lease.holder == me]
+    return _choose(session, mine, project, typed, folder, f"{me} holds") if typed else mine
 
 
-def operation(office: Office, held: Sequence[Lease], verb: str = "Release", **more: Any) -> Operation:
+def operation(session: Session, held: Sequence[Lease], verb: str = "Release", **more: Any) -> Operation:
     data = {"leases": {lease.path: lease.id for lease in held}, "verb": verb, **more}
-    return Operation(ids.new_id(), "release", office.address, data)
+    return Operation(ids.new_id(), "release", session.address, data)
 
 
-def give_up(office: Office, held: Sequence[Lease]) -> Released:
+def give_up(session: Session, held: Sequence[Lease]) -> Released:
     """Release exactly these leases of mine. With the hub out of reach, the release is queued."""
-    return Released(list(held), office.hub.submit_one(operation(office, held)) if held else None)
+    return Released(list(held), session.hub.submit_one(operation(session, held)) if held else None)
 
 
-def release(office: Office, typed: Sequence[str] = (), *, folder: Path | None = None) -> Released:
+def release(session: Session, typed: Sequence[str] = (), *, folder: Path | None = None) -> Released:
     """Release my leases on these patterns, or all mine in this project. Refused (`not_held`) releases none."""
-    project = projects.of(office.workspace)
-    offline = office.hub.try_sync()
+    project = projects.of(session.workspace)
+    offline = session.hub.try_sync()
     try:
-        held = choose_mine(office, project, typed, folder)
+        held = choose_mine(session, project, typed, folder)
     except Refused as refusal:
         raise offline if offline and refusal.code == NOT_HELD else refusal from None
     if not offline:
-        return give_up(office, held)
+        return give_up(session, held)
     if not held:
         raise offline
-    office.hub.accept([operation(office, held)])
+    session.hub.accept([operation(session, held)])
     return Released(held, offline)
 
 
-def release_everywhere(office: Office) -> Released:
+def release_everywhere(session: Session) -> Released:
     """Release my leases in every project, as of the last sync."""
-    me = office.address
-    return give_up(office, [lease for lease in leases.recorded(office.index) if lease.holder == me])
+    me = session.address
+    return give_up(session, [lease for lease in leases.recorded(session.index) if lease.holder == me])
 
 
-def _notice(office: Office, holder: str, broken: list[Lease], reason: str) -> dict[str, Any]:
+def _notice(session: Session, holder: str, broken: list[Lease], reason: str) -> dict[str, Any]:
     from chalkboard.mail import compose
     from chalkboard.mail.draft import Draft, checked
 
@@ -139,46 +140,46 @@ def _notice(office: Office, holder: str, broken: list[Lease], reason: str) -> di
         + f"\nReason: {reason}\n"
     )
     draft = Draft(holder, f"Your lease on {what} was released by force", body, importance="high", create=True)
-    return compose.operation(office, checked(draft), ids.new_id()).data
+    return compose.operation(session, checked(draft), ids.new_id()).data
 
 
-def _break(office: Office, reason: str, choose: Callable[[], list[Lease]]) -> Released:
+def _break(session: Session, reason: str, choose: Callable[[], list[Lease]]) -> Released:
     if not (reason := checked_reason(reason)):
         raise Refused("A forced release needs a reason, which is mailed to the holder.", "Add --reason WHY.")
-    office.hub.sync()
+    session.hub.sync()
     broken = choose()
-    holders = sorted({lease.holder for lease in broken} - {office.address})
-    mail = {name: _notice(office, name, [one for one in broken if one.holder == name], reason) for name in holders}
-    release = operation(office, broken, "Forced release", mail=mail)
-    return Released(broken, office.hub.submit_one(release), holders)
+    holders = sorted({lease.holder for lease in broken} - {session.address})
+    mail = {name: _notice(session, name, [one for one in broken if one.holder == name], reason) for name in holders}
+    release = operation(session, broken, "Forced release", mail=mail)
+    return Released(broken, session.hub.submit_one(release), holders)
 
 
-def force(office: Office, typed: Sequence[str], reason: str, *, folder: Path | None = None) -> Released:
+def force(session: Session, typed: Sequence[str], reason: str, *, folder: Path | None = None) -> Released:
     """Break whoever's leases are on these patterns, and mail each holder in the same commit."""
     if not typed:
         raise Refused("A forced release must name its patterns.", f"See `{hints.command('reservations')}`.")
-    project = projects.of(office.workspace)
+    project = projects.of(session.workspace)
 
     def choose() -> list[Lease]:
-        return _choose(office, leases.recorded(office.index, project.key), project, typed, folder, "There is")
+        return _choose(session, leases.recorded(session.index, project.key), project, typed, folder, "There is")
 
-    return _break(office, reason, choose)
+    return _break(session, reason, choose)
 
 
-def force_by_id(office: Office, lease_id: str, reason: str) -> Released:
+def force_by_id(session: Session, lease_id: str, reason: str) -> Released:
     """Like `force`, for a lease of any project."""
 
     def choose() -> list[Lease]:
-        if found := [lease for lease in leases.recorded(office.index) if lease.id == lease_id]:
+        if found := [lease for lease in leases.recorded(session.index) if lease.id == lease_id]:
             return found
         raise Refused("That lease has already ended.", "Look at the leases again.", code=NOT_HELD)
 
-    return _break(office, reason, choose)
+    return _break(session, reason, choose)
 
 
-def clear_dead(office: Office, *, dry_run: bool = False) -> Released:
+def clear_dead(session: Session, *, dry_run: bool = False) -> Released:
     """Delete the leases of every project that were dead at the last sync, unless they have been renewed since."""
-    dead = [lease for lease in leases.recorded(office.index) if lease.is_dead]
+    dead = [lease for lease in leases.recorded(session.index) if lease.is_dead]
     if dry_run or not dead:
         return Released(dead)
-    return Released(dead, office.hub.submit_one(operation(office, dead, "Expired", only_dead=True)))
+    return Released(dead, session.hub.submit_one(operation(session, dead, "Expired", only_dead=True)))

@@ -4,19 +4,20 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from chalkboard import clock, hints, ids
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub import documents, layout
-from chalkboard.hub.changes import Operation
-from chalkboard.hub.documents import Fields
+from chalkboard.base import clock, hints, ids
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import one_line
+from chalkboard.format import documents, layout, secrets
+from chalkboard.format.changes import Operation
+from chalkboard.format.documents import Fields
 from chalkboard.index.store import Index
-from chalkboard.text import one_line
-from chalkboard.trust import keystore, requests, rules, secrets, signing
-from chalkboard.trust.keystore import Key
-from chalkboard.trust.ledger import Ledger
+from chalkboard.rules import key_requests, ownership
+from chalkboard.rules.key_history import KeyHistory
+from chalkboard.session import keystore, signing
+from chalkboard.session.keystore import Key
 
 if TYPE_CHECKING:
-    from chalkboard.office import Office
+    from chalkboard.session import Session
 
 _RACES = 8
 _LARGEST = 200 << 10  # the index reads no document over 256 KiB
@@ -24,65 +25,67 @@ _LARGEST = 200 << 10  # the index reads no document over 256 KiB
 
 def card(index: Index, team: str) -> Fields:
     """The card that counts; empty if the team has none."""
-    ledger = Ledger(index)
-    return ledger.card(team) if ledger.is_claimed(team) or index.blob_at(layout.card_path(team)) else {}
+    history = KeyHistory(index)
+    return history.card(team) if history.is_claimed(team) or index.blob_at(layout.card_path(team)) else {}
 
 
 def teams_with_cards(index: Index) -> list[str]:
     on_hub = {document.path.removeprefix("teams/").removesuffix(".yaml") for document in index.documents("teams")}
-    return sorted(on_hub.union(Ledger(index).claimed_teams()).difference(rules.OFFICES))
+    return sorted(on_hub.union(KeyHistory(index).claimed_teams()).difference(ownership.OFFICES))
 
 
-def _authority(office: "Office", team: str, old: Fields, new: Fields) -> Key | None:
+def _authority(session: "Session", team: str, old: Fields, new: Fields) -> Key | None:
     """The key that makes this change count; None if it needs none."""
-    mine, owners = office.team, Ledger(office.index).government().owners
-    if mine == team and team not in rules.OFFICES and "~" not in office.address:
+    mine, owners = session.team, KeyHistory(session.index).government().owners
+    if mine == team and team not in ownership.OFFICES and "~" not in session.address:
         # `old` may be a card that is still queued, and the first key vouches for itself.
-        keys = rules.keys(old if rules.is_claimed(old) else new)
+        keys = ownership.keys(old if ownership.is_claimed(old) else new)
         key = next((key for key in keystore.held(team) if key.public in keys), None)
-        if key or not (rules.is_claimed(old) or rules.is_claimed(new)):
+        if key or not (ownership.is_claimed(old) or ownership.is_claimed(new)):
             return key
     elif mine != team and mine not in owners:
         raise Refused(
-            f"Only {'' if team in rules.OFFICES else f'{team} or '}a hub owner can change the card of {team}.",
+            f"Only {'' if team in ownership.OFFICES else f'{team} or '}a hub owner can change the card of {team}.",
             f"Ask {one_line(', '.join(owners)) or 'the first team to run init'}.",
             code="not_owner",
         )
-    return require_approved(office, mine)
+    return require_approved(session, mine)
 
 
-def require_approved(office: "Office", team: str) -> Key:
+def require_approved(session: "Session", team: str) -> Key:
     """This machine's key on the card of `team`, which is mine."""
-    ledger = Ledger(office.index)
-    if "~" in office.address:
+    history = KeyHistory(session.index)
+    if "~" in session.address:
         raise Refused("A delegate cannot change cards or policy.", f"Have {team} do it.", code="not_approved")
-    if key := signing.approved_key(office, ledger, team):
+    if key := signing.approved_key(session, history, team):
         return key
-    if team in rules.OFFICES or not ledger.is_claimed(team) or not (waiting := signing.key_for(office)):
-        advice = "Act as a hub owner." if team in rules.OFFICES else f"Run `{hints.command(f'init --team {team}')}`."
+    if team in ownership.OFFICES or not history.is_claimed(team) or not (waiting := signing.key_for(session)):
+        advice = (
+            "Act as a hub owner." if team in ownership.OFFICES else f"Run `{hints.command(f'init --team {team}')}`."
+        )
         raise Refused(f"{team} has no key here.", advice, code="no_key")
-    office.hub.try_sync()  # delivers the request that the hint is about
+    session.hub.try_sync()  # delivers the request that the hint is about
     raise Refused(
         f"This machine is not yet approved for {team}, so its change would not count.",
-        requests.how_to_approve(team, waiting.public),
+        key_requests.how_to_approve(team, waiting.public),
         code="not_approved",
     )
 
 
-def _latest(office: "Office", team: str) -> tuple[str | None, Fields, bool]:
+def _latest(session: "Session", team: str) -> tuple[str | None, Fields, bool]:
     """The file to replace, the card to build on, and whether they agree. A change still queued here comes first."""
-    index, path = office.index, layout.card_path(team)
-    for entry in reversed(office.hub.outbox.entries("write")):
+    index, path = session.index, layout.card_path(team)
+    for entry in reversed(session.hub.outbox.entries("write")):
         if (text := entry.operation.data["files"].get(path)) and not index.has_operation(entry.operation.id):
             fields = documents.load(documents.signed_part(text)[0].decode())
-            return office.hub.mirror.blob_id(text.encode()), fields, True
-    return index.blob_at(path), card(index, team), Ledger(index).is_on_hub(team)
+            return session.hub.mirror.blob_id(text.encode()), fields, True
+    return index.blob_at(path), card(index, team), KeyHistory(index).is_on_hub(team)
 
 
-def _text(office: "Office", team: str, old: Fields, new: Fields) -> str:
-    key = _authority(office, team, old, new)
+def _text(session: "Session", team: str, old: Fields, new: Fields) -> str:
+    key = _authority(session, team, old, new)
     # The number tells a new card from an old one that someone has put back.
-    text = documents.dump(new | {"team": team} | ({"revision": rules.revision(old) + 1} if key else {}))
+    text = documents.dump(new | {"team": team} | ({"revision": ownership.revision(old) + 1} if key else {}))
     secrets.refuse_fields(text)
     if len(text.encode()) > _LARGEST:
         raise Refused(f"The card of {team} would be over 200 KiB.", "Take something off it.", code="too_large")
@@ -90,16 +93,16 @@ def _text(office: "Office", team: str, old: Fields, new: Fields) -> str:
 
 
 def _write(
-    office: "Office", team: str, subject: str, change: Callable[[Fields], Fields], inboxes: list[str]
+    session: "Session", team: str, subject: str, change: Callable[[Fields], Fields], inboxes: list[str]
 ) -> Operation:
     path = layout.card_path(team)
-    blob, old, intact = _latest(office, team)
+    blob, old, intact = _latest(session, team)
     new = change(dict(old) or {"team": team, "joined": clock.stamp()})
     files = {}
-    if new != old or (not intact and signing.approved_key(office, Ledger(office.index), team)):
-        files[path] = _text(office, team, old, new)
+    if new != old or (not intact and signing.approved_key(session, KeyHistory(session.index), team)):
+        files[path] = _text(session, team, old, new)
     data = {"subject": subject, "files": files, "expect": dict.fromkeys(files, blob), "inboxes": inboxes}
-    return Operation(ids.new_id(), "write", office.address, data)
+    return Operation(ids.new_id(), "write", session.address, data)
 
 
 def until_fresh(attempt: Callable[[], TryLater | None]) -> TryLater | None:
@@ -114,13 +117,13 @@ def until_fresh(attempt: Callable[[], TryLater | None]) -> TryLater | None:
 
 
 def update(
-    office: "Office", subject: str, change: Callable[[Fields], Fields], inboxes: tuple[str, ...] = ()
+    session: "Session", subject: str, change: Callable[[Fields], Fields], inboxes: tuple[str, ...] = ()
 ) -> TryLater | None:
     """Replace my team's card by `change(card)`, and open `inboxes`. Gives the reason if that is only queued."""
 
     def attempt() -> TryLater | None:
-        office.hub.try_sync()
-        (outcome,) = office.hub.submit([_write(office, office.team, subject, change, [office.team, *inboxes])])
+        session.hub.try_sync()
+        (outcome,) = session.hub.submit([_write(session, session.team, subject, change, [session.team, *inboxes])])
         if outcome.refusal:
             raise outcome.refusal
         return outcome.delay
@@ -129,46 +132,48 @@ def update(
 
 
 def decide(
-    office: "Office", team: str, subject: str, change: Callable[[Fields], Fields], inboxes: tuple[str, ...] = ()
+    session: "Session", team: str, subject: str, change: Callable[[Fields], Fields], inboxes: tuple[str, ...] = ()
 ) -> None:
     """Like `update`, for a change of keys or grants: it is never queued, and an owner may make it for any team."""
 
     def attempt() -> None:
-        office.hub.sync()
-        office.hub.decide(_write(office, team, subject, change, list(inboxes)))
+        session.hub.sync()
+        session.hub.decide(_write(session, team, subject, change, list(inboxes)))
 
     until_fresh(attempt)
 
 
 def join(
-    office: "Office", description: str | None = None, ssh_key: Path | None = None
+    session: "Session", description: str | None = None, ssh_key: Path | None = None
 ) -> tuple[TryLater | None, list[str]]:
     """Publish my team's card with this machine's key. Gives the reason if that is only queued, and remarks."""
-    team, remarks = office.team, list[str]()
+    team, remarks = session.team, list[str]()
     details = {"description": description} if description else {}
-    chosen = signing.choose(office, team, keystore.adopt(team, ssh_key)) if ssh_key else None
+    chosen = signing.choose(session, team, keystore.adopt(team, ssh_key)) if ssh_key else None
 
     def change(fields: Fields) -> Fields:
-        ledger, keys = Ledger(office.index), rules.keys(fields)
+        history, keys = KeyHistory(session.index), ownership.keys(fields)
         approved = next((key for key in keystore.held(team) if key.public in keys), None)
         try:
-            key = chosen or approved or signing.unapproved_key(office, ledger, team, replace_revoked=True)
+            key = chosen or approved or signing.unapproved_key(session, history, team, replace_revoked=True)
         except Refused as refusal:
             # From a team that has a key, or may have one, unsigned mail would be taken for a forgery.
-            must_sign = rules.is_claimed(fields) or ledger.government().require_signatures or not office.hub.synced_at
+            must_sign = (
+                ownership.is_claimed(fields) or history.government().require_signatures or not session.hub.synced_at
+            )
             if refusal.code != keystore.NO_STORE or must_sign:
                 raise
             remarks[:] = [f"warning: your mail will be unsigned. {refusal} Then run `{hints.command('init')}` again."]
             return fields | details
-        if ledger.standing(team, key.public) == "revoked":
+        if history.standing(team, key.public) == "revoked":
             raise Refused(f"{key.path} has been revoked for {team}.", "Use another key.", code="key_revoked")
-        if approved or not rules.is_claimed(fields):
+        if approved or not ownership.is_claimed(fields):
             return fields | details | {"keys": list(dict.fromkeys([*keys, key.public]))}
-        signing.request_approval(office, team, key)
+        signing.request_approval(session, team, key)
         remarks[:] = [
             f"{team} already has a key elsewhere. This machine works at once, but its mail shows as not yet approved, "
-            f"and it cannot open sealed mail or change the card. {requests.how_to_approve(team, key.public)}"
+            f"and it cannot open sealed mail or change the card. {key_requests.how_to_approve(team, key.public)}"
         ]
         return fields
 
-    return update(office, f"Join: {office.address}", change, (office.address,)), remarks
+    return update(session, f"Join: {session.address}", change, (session.address,)), remarks

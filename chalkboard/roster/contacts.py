@@ -2,15 +2,16 @@
 
 from typing import NamedTuple
 
-from chalkboard import addresses, hints, ids
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub.changes import Operation
-from chalkboard.hub.documents import Fields
+from chalkboard.base import addresses, hints, ids
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.format.changes import Operation
+from chalkboard.format.documents import Fields
 from chalkboard.mail import events, reading, receipts
 from chalkboard.mail.reading import View
-from chalkboard.office import Office
-from chalkboard.roster import cards, directory
+from chalkboard.roster import cards
 from chalkboard.roster.editing import Changed, merged
+from chalkboard.rules import directory
+from chalkboard.session import Session
 
 ACCEPTED, BLOCKED, REQUESTED = "accepted", "blocked", "requested"
 
@@ -33,68 +34,70 @@ def _decisions(card: Fields) -> dict[str, str]:
     return {team: state for team, state in listed if addresses.is_address(team) and state in (ACCEPTED, BLOCKED)}
 
 
-def _askers(office: Office, team: str) -> list[str]:
-    asked = office.index.events("target = ? AND +kind = ?", (team, events.CONTACT_REQUEST))
-    genuine = (event for event in asked if addresses.is_address(event.actor) and events.is_genuine(office.index, event))
+def _askers(session: Session, team: str) -> list[str]:
+    asked = session.index.events("target = ? AND +kind = ?", (team, events.CONTACT_REQUEST))
+    genuine = (
+        event for event in asked if addresses.is_address(event.actor) and events.is_genuine(session.index, event)
+    )
     return list(dict.fromkeys(event.actor for event in genuine))
 
 
-def look(office: Office) -> Contacts:
-    view = reading.look(office)
-    card = cards.card(office.index, office.team)
-    asking = {addresses.team_of(asker): REQUESTED for asker in _askers(office, office.team)}
+def look(session: Session) -> Contacts:
+    view = reading.look(session)
+    card = cards.card(session.index, session.team)
+    asking = {addresses.team_of(asker): REQUESTED for asker in _askers(session, session.team)}
     return Contacts(view, card.get("contact") == "approved", dict(sorted((asking | _decisions(card)).items())))
 
 
-def restrict(office: Office, restricted: bool) -> Changed:
-    team = addresses.team_of(reading.look(office).team)
+def restrict(session: Session, restricted: bool) -> Changed:
+    team = addresses.team_of(reading.look(session).team)
     summary = f"{team} takes mail {'only from teams that it accepts' if restricted else 'from any team not blocked'}"
     changes = {"contact": "approved" if restricted else None}
-    return Changed(team, summary, cards.update(office, f"Contact: {summary}", lambda card: merged(card, changes)))
+    return Changed(team, summary, cards.update(session, f"Contact: {summary}", lambda card: merged(card, changes)))
 
 
-def _other_team(office: Office, typed: str) -> str:
-    reading.look(office)
-    team = directory.resolve(office.index, addresses.team_of(addresses.parse(typed)))
-    if team in (office.team, addresses.HUMAN):
+def _other_team(session: Session, typed: str) -> str:
+    reading.look(session)
+    team = directory.resolve(session.index, addresses.team_of(addresses.parse(typed)))
+    if team in (session.team, addresses.HUMAN):
         raise Refused(f"Mail between you and {team} is never restricted.", "Name another team.")
     return team
 
 
-def _tell(office: Office, subject: str, told: list[dict[str, str]]) -> TryLater | None:
-    data = {"subject": subject, "files": {event["path"]: event["text"] for event in told}, "inboxes": [office.address]}
-    (outcome,) = office.hub.submit([Operation(ids.new_id(), "write", office.address, data)])
+def _tell(session: Session, subject: str, told: list[dict[str, str]]) -> TryLater | None:
+    data = {"subject": subject, "files": {event["path"]: event["text"] for event in told}, "inboxes": [session.address]}
+    (outcome,) = session.hub.submit([Operation(ids.new_id(), "write", session.address, data)])
     if outcome.refusal:
         raise outcome.refusal
     return outcome.delay
 
 
-def request(office: Office, typed: str, note: str | None = None) -> Changed:
+def request(session: Session, typed: str, note: str | None = None) -> Changed:
     """Ask once. The team's next check shows it, and mine shows its acceptance."""
-    team, me = _other_team(office, typed), office.address
+    team, me = _other_team(session, typed), session.address
     try:
-        directory.admit(office.index, me, team)
+        directory.admit(session.index, me, team)
         return Changed(team, f"{team} already takes mail from you", None)
     except Refused as refusal:
-        if refusal.code != "no_contact" or _decisions(cards.card(office.index, team)).get(office.team) == BLOCKED:
+        if refusal.code != "no_contact" or _decisions(cards.card(session.index, team)).get(session.team) == BLOCKED:
             raise
-    if me in _askers(office, team):
+    if me in _askers(session, team):
         return Changed(team, f"you have already asked {team}, and it has not answered", None)
-    event = events.finished(office, events.CONTACT_REQUEST, team, recipient=team, note=receipts.checked_note(note))
-    delay = _tell(office, f"Contact: {me} asks to write to {team}", [event])
+    event = events.finished(session, events.CONTACT_REQUEST, team, recipient=team, note=receipts.checked_note(note))
+    delay = _tell(session, f"Contact: {me} asks to write to {team}", [event])
     return Changed(team, f"asked {team}; `{hints.command('mail check')}` will say when it accepts", delay)
 
 
-def decide(office: Office, typed: str, state: str) -> Changed:
+def decide(session: Session, typed: str, state: str) -> Changed:
     """`state` is ACCEPTED or BLOCKED. A block holds even while the card is open to others."""
-    team = _other_team(office, typed)
-    news = _decisions(cards.card(office.index, office.team)).get(team) != state
-    summary = f"{office.team} has {state} {team}"
+    team = _other_team(session, typed)
+    news = _decisions(cards.card(session.index, session.team)).get(team) != state
+    summary = f"{session.team} has {state} {team}"
     delay = cards.update(
-        office, f"Contact: {summary}", lambda card: card | {"contacts": _decisions(card) | {team: state}}
+        session, f"Contact: {summary}", lambda card: card | {"contacts": _decisions(card) | {team: state}}
     )
-    askers = [asker for asker in _askers(office, office.team) if addresses.team_of(asker) == team]
+    askers = [asker for asker in _askers(session, session.team) if addresses.team_of(asker) == team]
     if news and state == ACCEPTED and askers:
-        told = [events.finished(office, events.CONTACT_ACCEPTED, team, recipient=asker) for asker in askers]
-        delay = _tell(office, f"Contact: {office.team} tells {team} that it may write", told)
+        told = [events.finished(session, events.CONTACT_ACCEPTED, team, recipient=asker) for asker in askers]
+        delay = _tell(session, f"Contact: {session.team} tells {team} that it may write", told)
     return Changed(team, summary, delay)

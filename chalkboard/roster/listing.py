@@ -3,16 +3,16 @@
 import time
 from typing import NamedTuple
 
-from chalkboard import addresses, clock, doorbell
-from chalkboard.hub.documents import Fields
+from chalkboard.base import addresses, clock
+from chalkboard.base.text import one_line
+from chalkboard.delivery import doorbell
+from chalkboard.format.documents import Fields
 from chalkboard.index.store import Index
 from chalkboard.mail import reading
 from chalkboard.mail.reading import View
-from chalkboard.office import Office
-from chalkboard.roster import activity, directory
-from chalkboard.text import one_line
-from chalkboard.trust import verdicts
-from chalkboard.trust.ledger import Ledger
+from chalkboard.rules import activity, directory, verdicts
+from chalkboard.rules.key_history import KeyHistory
+from chalkboard.session import Session
 
 PROFILE = ("description", "program", "model", "task")
 _WHEREABOUTS = ("repository", "branch")
@@ -95,7 +95,7 @@ def _whereabouts(index: Index, address: str, entry: Fields) -> Fields:
     copy = next((copy for copy in recent if verdicts.of_copy(index, copy).trust != verdicts.FORGED), None)
     if not (copy and copy.fields.get("repository")):
         return entry
-    card_is_newer = copy.seq and Ledger(index).version(addresses.team_of(address))[0] > copy.seq
+    card_is_newer = copy.seq and KeyHistory(index).version(addresses.team_of(address))[0] > copy.seq
     return entry if card_is_newer and entry.get("repository") else copy.fields
 
 
@@ -112,17 +112,17 @@ def member(index: Index, address: str) -> Member:
     )  # fmt: skip
 
 
-def who(office: Office, *, everyone: bool = False, max_age: float | None = 0) -> Roster:
+def who(session: Session, *, everyone: bool = False, max_age: float | None = 0) -> Roster:
     """With `everyone`, also those who have retired, and delegates."""
-    view, index = reading.look(office, max_age), office.index
+    view, index = reading.look(session, max_age), session.index
     listed = directory.known(index) if everyone else directory.active(index)
-    online = None if max_age is None else doorbell.online(office.hub)
+    online = None if max_age is None else doorbell.online(session.hub)
     members = [member(index, name)._replace(online=None if online is None else name in online) for name in listed]
     return Roster(view, members, {name: group.members for name, group in directory.groups(index).items()})
 
 
-def labels(office: Office) -> Roster:
+def labels(session: Session) -> Roster:
     """My team's labels, archived ones too."""
-    view = reading.look(office)
-    listed = [name for name in directory.known(office.index) if name.startswith(f"{office.team}#")]
-    return Roster(view, [member(office.index, name) for name in listed], {})
+    view = reading.look(session)
+    listed = [name for name in directory.known(session.index) if name.startswith(f"{session.team}#")]
+    return Roster(view, [member(session.index, name) for name in listed], {})

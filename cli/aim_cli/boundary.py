@@ -8,8 +8,8 @@ import sys
 from pathlib import PurePath
 
 from aim_cli import output
-from chalkboard import hints
-from chalkboard.errors import ChalkboardError, Refused, TryLater
+from chalkboard.base import hints
+from chalkboard.base.errors import ChalkboardError, Refused, TryLater
 
 REFUSED, BUG, TRY_LATER, INTERRUPTED = 1, 70, 75, 130
 
@@ -51,7 +51,7 @@ def run(arguments: list[str], invoked_as: str = "aim") -> int:
 
 def _elsewhere(error: OSError) -> str:
     """With a home folder that cannot be written, the cure is to name other folders."""
-    from chalkboard import folders
+    from chalkboard.base import folders
 
     path = PurePath(str(error.filename))
     own = {"STATE": folders.state_folder(), "CONFIG": folders.config_folder(), "DATA": folders.data_folder()}

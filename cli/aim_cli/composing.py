@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from aim_cli import door, posting, session
+from aim_cli import opening, parsing, posting
+from chalkboard.format.message import IMPORTANCE
 from chalkboard.mail import draft
-from chalkboard.mail.message import IMPORTANCE
 
 _OPTIONS = (
     click.option("--body-file", metavar="FILE", help="Read the body from FILE, or from stdin if FILE is -."),
@@ -27,7 +27,7 @@ _OPTIONS = (
 )
 
 
-def message_options(function: door.Function) -> door.Function:
+def message_options(function: parsing.Function) -> parsing.Function:
     """Adds options that `draft_fields` turns into keywords of a Draft."""
     for option in reversed(_OPTIONS):
         function = option(function)
@@ -43,7 +43,7 @@ def typed_body(body: str | None, body_file: str | None) -> str:
         if "body" not in kept:
             kept["body"] = posting.read_body(body_file)
         return str(kept["body"])
-    if body == "-" and not session.served():
+    if body == "-" and not opening.served():
         raise click.UsageError("To read the body from stdin, write --body-file -")
     return body or ""
 
@@ -52,6 +52,6 @@ def draft_fields(body: str | None, body_file: str | None, escapes: bool, **optio
     body = typed_body(body, body_file)
     if escapes:
         body = draft.interpret_escapes(body)
-    elif not session.served():
+    elif not opening.served():
         posting.hint_at_slips(body)
     return {"body": body, **options}

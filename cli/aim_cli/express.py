@@ -3,11 +3,11 @@
 Anything else, a mistake included, is declined before it has any effect, and takes the ordinary way.
 """
 
-from aim_cli import output, posting, whereabouts
-from chalkboard.drop import place
+from aim_cli import context, output, posting
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft
-from chalkboard.office import Office
+from chalkboard.sandbox import drop_folder
+from chalkboard.session import Session
 
 _FLAGS = ("--json", "--no-ack")
 _OPTIONS = ("--hub", "--as", "--body-file", "--idempotency-key", "--thread")
@@ -29,8 +29,8 @@ def send(arguments: list[str]) -> bool:
         return False
     shared = {"json": "--json", "hub": "--hub", "address": "--as"}
     output.chosen.update({name: given[option] for name, option in shared.items() if option in given})
-    office = Office(whereabouts.workspace())
-    if place.state_is_read_only(office.hub) or place.is_in_use(office.workspace):
+    session = Session(context.workspace())
+    if drop_folder.state_is_read_only(session.hub) or drop_folder.is_in_use(session.workspace):
         return False
     body = posting.read_body(given["--body-file"]) if "--body-file" in given else "".join(words[2:])
     posting.hint_at_slips(body)
@@ -42,5 +42,5 @@ def send(arguments: list[str]) -> bool:
         thread=given.get("--thread"),
         idempotency_key=given.get("--idempotency-key"),
     )
-    posting.report(sending.send(office, draft))
+    posting.report(sending.send(session, draft))
     return True

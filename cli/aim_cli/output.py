@@ -4,7 +4,7 @@ import json
 import sys
 from typing import Any
 
-from chalkboard.text import inert
+from chalkboard.base.text import inert
 
 chosen: dict[str, Any] = {}  # this run's `json`, `hub` and `address`, where given
 

@@ -3,11 +3,11 @@
 import sys
 
 from aim_cli import output
-from chalkboard import hints
-from chalkboard.errors import Refused
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import first_few
 from chalkboard.mail import draft
 from chalkboard.mail.sending import Sent
-from chalkboard.text import first_few
 
 
 def read_body(body_file: str) -> str:

@@ -9,19 +9,19 @@ from contextlib import suppress
 
 import click
 
-from aim_cli import door
-from chalkboard.errors import TryLater
-from chalkboard.hub import budget
+from aim_cli import parsing
+from chalkboard.base.errors import TryLater
+from chalkboard.base.text import inert, one_line
+from chalkboard.delivery import budget
 from chalkboard.mail import render
 from chalkboard.mail.present import Mail
 from chalkboard.mail.reading import View
-from chalkboard.text import inert, one_line
 
 TRY_LATER = 75
 
 
 def _on_terminal() -> bool:
-    return sys.stdout.isatty() and not door.wants_json()
+    return sys.stdout.isatty() and not parsing.wants_json()
 
 
 def mail(result: object, text: str) -> None:
@@ -37,7 +37,7 @@ def mail(result: object, text: str) -> None:
             style = next((style for start, style in styles.items() if line.startswith(start)), "dim")
             console.print(Text(line, style="bold red" if line.startswith("## ") and "FORGED" in line else style))
         return
-    door.emit(result, text)
+    parsing.emit(result, text)
     _require_reader()
 
 
@@ -55,7 +55,7 @@ def _require_reader() -> None:
 
 def table(result: object, heading: str, messages: Sequence[Mail], footer: str = "") -> None:
     if not (_on_terminal() and messages):
-        door.emit(result, "\n".join(filter(None, [heading, *map(render.line, messages), footer])))
+        parsing.emit(result, "\n".join(filter(None, [heading, *map(render.line, messages), footer])))
         return
     from rich.console import Console
     from rich.table import Table
@@ -73,7 +73,7 @@ def table(result: object, heading: str, messages: Sequence[Mail], footer: str = 
 
 def note_queued_marks(delay: TryLater | None) -> None:
     if delay and delay.code != budget.CODE:
-        door.remark(f"The hub does not know yet that this was read. {delay}")
+        parsing.remark(f"The hub does not know yet that this was read. {delay}")
 
 
 def finish(view: View) -> None:

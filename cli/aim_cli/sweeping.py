@@ -4,19 +4,19 @@ from itertools import groupby
 
 import click
 
-from aim_cli import boundary, door
+from aim_cli import boundary, parsing
 from aim_daemon import nudge
 from aim_postmaster.bridge import access
 from aim_postmaster.report import Report
-from aim_postmaster.sweep import Call, Setup
-from chalkboard.errors import TryLater
+from aim_postmaster.sweep import Alert, Setup
+from chalkboard.base.errors import TryLater
+from chalkboard.base.text import count, one_line
 from chalkboard.mail import render
-from chalkboard.text import count, one_line
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Change nothing, and explain each verdict.")
 
 
-def setup_options(function: door.Function) -> door.Function:
+def setup_options(function: parsing.Function) -> parsing.Function:
     notify = "Run this shell command when there is new mail for a person. The facts are in its environment."
     api_url = "The API of GitHub Enterprise (https://HOST/api/v3) or Gitea (https://HOST/api/v1)."
     function = click.option("--notify", metavar="COMMAND", help=notify)(function)
@@ -26,7 +26,7 @@ def setup_options(function: door.Function) -> door.Function:
 def setup(api_url: str | None, notify: str | None) -> Setup:
     command = notify or access.user_setting("notify")
 
-    def run(calls: list[Call]) -> None:
+    def run(calls: list[Alert]) -> None:
         first = max(calls, key=lambda call: call.urgent)
         more = f" (and {len(calls) - 1} more)" * (len(calls) > 1)
         notice = f"Mail from {render.name(first.sender)}: {first.subject}{more} {first.url or ''}".rstrip()
@@ -56,10 +56,10 @@ def remarks(report: Report) -> list[str]:
 def finish(report: Report, idle: str, *, only_bridge: bool = False) -> None:
     """Print the report. A failing bridge fails a whole sweep only if mail is waiting on it."""
     waiting = sum(verdict.action == "wait" for verdict in report.verdicts)
-    door.emit(report.as_json(), "\n".join(describe(report)) or idle)
+    parsing.emit(report.as_json(), "\n".join(describe(report)) or idle)
     for remark in remarks(report):
-        door.remark(remark)
+        parsing.remark(remark)
     if waiting:
-        door.remark(f"Nobody has been told yet about {count(waiting, 'message')}. Nothing is lost.")
+        parsing.remark(f"Nobody has been told yet about {count(waiting, 'message')}. Nothing is lost.")
     if report.fault and (waiting or only_bridge):
         raise click.exceptions.Exit(boundary.TRY_LATER if isinstance(report.fault, TryLater) else boundary.REFUSED)

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from aim_daemon import nudge
-from chalkboard import files
-from chalkboard.errors import ChalkboardError, TryLater
+from chalkboard.base import files
+from chalkboard.base.errors import ChalkboardError, TryLater
 from chalkboard.mail import announcing
-from chalkboard.office import Office
+from chalkboard.session import Session
 
 BETWEEN_NUDGES = 10.0  # what comes sooner is gathered into the next, unless it is urgent
 BUSY_PANE_SECONDS = 60.0
@@ -18,8 +18,8 @@ log = logging.getLogger(__package__)
 
 
 class Announcer:
-    def __init__(self, office: Office, memory: Path, pane: str | None, command: str | None) -> None:
-        self.office, self.memory, self.pane, self.command = office, memory, pane, command
+    def __init__(self, session: Session, memory: Path, pane: str | None, command: str | None) -> None:
+        self.session, self.memory, self.pane, self.command = session, memory, pane, command
         self._told: set[str] = set()
         with suppress(OSError):
             self._told = set(memory.read_text(encoding="utf-8", errors="replace").split())
@@ -28,7 +28,7 @@ class Announcer:
 
     def announce(self) -> bool:
         """Nudge for what is new. True if something is held back, so that this must be called again."""
-        unread = {copy.key: copy for copy in announcing.worth_announcing(self.office)}
+        unread = {copy.key: copy for copy in announcing.worth_announcing(self.session)}
         new = [copy for key, copy in unread.items() if key not in self._told]
         arrivals = [nudge.Arrival(copy.id, copy.sender, announcing.is_urgent(copy)) for copy in new]
         if new and time.monotonic() < self._nudge_at and not any(arrival.urgent for arrival in arrivals):
@@ -48,14 +48,14 @@ class Announcer:
     def _run(self, arrivals: list[nudge.Arrival]) -> None:
         try:
             if self.command:
-                nudge.run_command(self.command, self.office.address, arrivals)
+                nudge.run_command(self.command, self.session.address, arrivals)
         except ChalkboardError as error:
             log.warning("%s", error)
 
     def _type(self) -> None:
         assert self.pane
         try:
-            nudge.type_into_pane(self.pane, self.office.address)
+            nudge.type_into_pane(self.pane, self.session.address)
         except ChalkboardError as error:
             log.warning("%s", error)
             if isinstance(error, TryLater):

@@ -8,25 +8,25 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from chalkboard import addresses, files, hints, ids
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub import git
-from chalkboard.office import Office
-from chalkboard.text import one_line
+from chalkboard.base import addresses, files, hints, ids
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import one_line
+from chalkboard.git import runner
+from chalkboard.session import Session
 
 _PATIENCE = 60.0
 
 
-class Post:
+class DaemonControl:
     """The daemon's files in the state folder. It runs exactly as long as someone holds `lock`."""
 
     BACKGROUND = "AIM_DAEMON_DETACHED"  # set in the environment of a daemon that `start` made
 
-    def __init__(self, office: Office) -> None:
-        self.office = office
-        workspace = ids.derived_id(ascii(os.path.normcase(office.workspace.root)))
-        self.name = f"{addresses.folder_of(office.chosen_address)}-{workspace}"
-        self.folder = office.hub.folder / "daemons"
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        workspace = ids.derived_id(ascii(os.path.normcase(session.workspace.root)))
+        self.name = f"{addresses.folder_of(session.chosen_address)}-{workspace}"
+        self.folder = session.hub.folder / "daemons"
         self.lock, self.log, self._status, self._stop, self.told = (
             self.folder / f"{self.name}.{suffix}" for suffix in ("lock", "log", "json", "stop", "told")
         )
@@ -34,7 +34,7 @@ class Post:
         self._published: dict[str, Any] | None = None
 
     def _make_folder(self) -> None:
-        self.office.hub.make_folder()
+        self.session.hub.make_folder()
         self.folder.mkdir(exist_ok=True)
 
     def take(self) -> None:
@@ -46,7 +46,7 @@ class Post:
             if time.monotonic() > deadline:
                 os.close(descriptor)
                 raise Refused(
-                    f"A daemon is already running for {self.office.chosen_address} in this workspace.",
+                    f"A daemon is already running for {self.session.chosen_address} in this workspace.",
                     f"See `{hints.command('mail daemon status')}`, or `{hints.command('mail daemon stop')}`.",
                     code="already_running",
                 )
@@ -89,13 +89,13 @@ class Post:
             return True
 
     def status(self) -> dict[str, Any]:
-        office, running = self.office, self.is_running()
-        found = {"running": running, "team": office.chosen_address, "hub": office.hub.location.name}
+        session, running = self.session, self.is_running()
+        found = {"running": running, "team": session.chosen_address, "hub": session.hub.location.name}
         with suppress(OSError, ValueError):
             found |= json.loads(self._status.read_bytes()) if running else {}
-        synced = office.hub.synced_at
+        synced = session.hub.synced_at
         age = round(max(0, time.time() - synced), 1) if synced else None
-        return found | {"sync_age_seconds": age, "queued": len(office.hub.outbox.names()), "log": str(self.log)}
+        return found | {"sync_age_seconds": age, "queued": len(session.hub.outbox.names()), "log": str(self.log)}
 
     def start(self, command: Sequence[str], environment: dict[str, str]) -> bool:
         """Run `command` in the background, and wait until it serves. False if a daemon was running already."""
@@ -106,9 +106,9 @@ class Post:
         self._make_folder()
         with tempfile.TemporaryFile(dir=self.folder) as errors:
             environment = environment | {self.BACKGROUND: "1"}
-            null, root = subprocess.DEVNULL, self.office.workspace.root
+            null, root = subprocess.DEVNULL, self.session.workspace.root
             child = subprocess.Popen(
-                command, cwd=root, env=environment, stdin=null, stdout=null, stderr=errors, **git.detached()
+                command, cwd=root, env=environment, stdin=null, stdout=null, stderr=errors, **runner.detached()
             )
             deadline = time.monotonic() + _PATIENCE
             while time.monotonic() < deadline:

@@ -11,18 +11,17 @@ from contextlib import ExitStack, contextmanager
 from logging.handlers import RotatingFileHandler
 from typing import NamedTuple
 
-from aim_daemon.clerk import RETRY_SECONDS, Clerk
-from aim_daemon.control import Post
-from aim_daemon.watching import Watcher
-from chalkboard import clock
-from chalkboard.drop import collecting, place, requests
-from chalkboard.errors import ChalkboardError
-from chalkboard.listening.follower import Follower, hub_folders
+from aim_daemon.control import DaemonControl
+from aim_daemon.folder_watcher import FolderWatcher
+from aim_daemon.sandbox_server import RETRY_SECONDS, SandboxServer
+from chalkboard.base import clock
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.base.text import inert
+from chalkboard.delivery.watcher import Watcher, hub_folders
 from chalkboard.listening.ping import Responder
-from chalkboard.mail import bulletin, mailbox, reading
-from chalkboard.office import Office
-from chalkboard.text import inert
-from chalkboard.workspace import unread_file
+from chalkboard.mail import mailbox, reading, unread_file, unread_report
+from chalkboard.sandbox import collecting, drop_folder, requests
+from chalkboard.session import Session
 
 LOG_BYTES, LOGS_KEPT = 1 << 20, 2
 _RESCAN, _GLANCE = 1.0, 0.2
@@ -58,17 +57,17 @@ class _Formatter(logging.Formatter):
 
 
 class Daemon:
-    def __init__(self, office: Office, settings: Settings, execute: requests.Execute) -> None:
-        self.office, self.settings = office, settings
-        self.post = Post(office)
-        self.follower = Follower(office, settings.interval)
+    def __init__(self, session: Session, settings: Settings, execute: requests.Execute) -> None:
+        self.session, self.settings = session, settings
+        self.post = DaemonControl(session)
+        self.watcher = Watcher(session, settings.interval)
         self.stopping = False  # not an Event, which a signal handler could deadlock on
-        self._clerk, self._responder = Clerk(office, execute), Responder(office)
-        self._clerk_wake, self._announcer_wake = threading.Event(), threading.Event()
+        self._sandbox, self._responder = SandboxServer(session, execute), Responder(session)
+        self._sandbox_wake, self._announcer_wake = threading.Event(), threading.Event()
         self._ended = threading.Event()
         self._started = clock.stamp()
         self._problems: dict[str, str] = {}
-        self._waiting_files: set[collecting.Outcome] = set()
+        self._waiting_files: set[collecting.Collected] = set()
         self._queues: tuple[list[str], list[str]] = ([], [])
         self._render_at = self._reclaim_at = float("-inf")
         self._lacks_files, self._lacks_workspace = _Lasting(), _Lasting()
@@ -76,44 +75,44 @@ class Daemon:
 
     def run(self) -> None:
         """Serve until stopped. Raises Refused if this identity has a daemon here already."""
-        reading.look(self.office, None)
+        reading.look(self.session, None)
         with ExitStack() as stack:
             self.post.take()
             stack.callback(self.post.leave)
             stack.enter_context(self._logging())
             stack.enter_context(self._signals())
-            stack.enter_context(self.follower)
-            watcher = Watcher(self._wake)
-            stack.callback(watcher.close)
+            stack.enter_context(self.watcher)
+            folder_watcher = FolderWatcher(self._wake)
+            stack.callback(folder_watcher.close)
             stack.callback(self._end)
-            log.info("Serving %s on %s.", self.office.address, self.office.hub.location.name)
-            self._chore("requests", lambda: requests.announce(self.office))
+            log.info("Serving %s on %s.", self.session.address, self.session.hub.location.name)
+            self._chore("requests", lambda: requests.announce(self.session))
             self._chore("status", self._publish)
-            for job in (self._keep_watch, self._keep_desk, self._keep_announcing):
+            for job in (self._keep_watch, self._keep_serving, self._keep_announcing):
                 threading.Thread(target=job, daemon=True).start()
-            hub = self.office.hub
+            hub = self.session.hub
             folders = dict.fromkeys([*hub_folders(hub), hub.folder, hub.outbox.queue], False)
-            self.follower.expect_news()
+            self.watcher.expect_news()
             while not self.stopping:
-                watched = watcher.watch(folders | {place.path(self.office.workspace): True})
+                watched = folder_watcher.watch(folders | {drop_folder.path(self.session.workspace): True})
                 self.cycle()
-                self.follower.wake.wait(max(0.002, min(self.follower.due_in(), _RESCAN if watched else _GLANCE)))
+                self.watcher.wake.wait(max(0.002, min(self.watcher.due_in(), _RESCAN if watched else _GLANCE)))
 
     def _end(self) -> None:
         self.stopping = True
         self._ended.set()
         self._wake()
-        requests.retract(self.office)
-        self._clerk.finish(_STOP_PATIENCE)
+        requests.retract(self.session)
+        self._sandbox.finish(_STOP_PATIENCE)
         log.info("Stopped.")
 
     def _wake(self) -> None:
-        self.follower.wake.set()
-        self._clerk_wake.set()
+        self.watcher.wake.set()
+        self._sandbox_wake.set()
 
     def cycle(self) -> None:
         if not self._has_workspace():
-            self.follower.wake.clear()
+            self.watcher.wake.clear()
             time.sleep(_GLANCE)
             return
         if not self.post.is_held():
@@ -155,40 +154,40 @@ class Daemon:
             log.info("%s: working again.", name)
 
     def _sync(self) -> None:
-        follower, outbox = self.follower, self.office.hub.outbox
-        moved = follower.step()
-        self._note("hub", follower.offline)
-        self._note("outbox", None if follower.delay and "retry_after" in follower.delay.details else follower.delay)
-        self._note("doorbell", follower.ear.problem if follower.ear else None)
+        watcher, outbox = self.watcher, self.session.hub.outbox
+        moved = watcher.step()
+        self._note("hub", watcher.offline)
+        self._note("outbox", None if watcher.delay and "retry_after" in watcher.delay.details else watcher.delay)
+        self._note("doorbell", watcher.ear.problem if watcher.ear else None)
         queues = (outbox.names(), os.listdir(outbox.returns) if outbox.returns.exists() else [])
         if moved or queues != self._queues:
             self._queues, self._render_at = queues, float("-inf")
 
     def _render(self) -> None:
-        office = self.office
-        unread = unread_file.path_for(office.workspace, office.chosen_address)
-        lacking = not (unread.exists() and requests.is_announced(office))
+        session = self.session
+        unread = unread_file.path_for(session.workspace, session.chosen_address)
+        lacking = not (unread.exists() and requests.is_announced(session))
         restore = self._lacks_files(lacking) or self._unread is None
         if not restore and time.monotonic() < self._render_at:
             return
-        reading.look(office, None)
-        if aside := bulletin.refresh(office):
+        reading.look(session, None)
+        if aside := unread_report.refresh(session):
             log.info("A file that Chalkboard did not write was kept as %s", aside)
         self._render_at = time.monotonic() + _REWRITE_SECONDS
         self._lacks_files(lacking and not restore)
         self._announcer_wake.set()
-        if self._unread != (count := mailbox.unread_count(office)):
+        if self._unread != (count := mailbox.unread_count(session)):
             self._unread = count
             log.info("%d unread.", count)
         self._chore("ping", self._responder.answer)
-        self._chore("drop folder's README", lambda: place.write_guide(office, create=restore))
-        if restore and not requests.is_announced(office):
-            self._chore("requests", lambda: requests.announce(office))
+        self._chore("drop folder's README", lambda: drop_folder.write_guide(session, create=restore))
+        if restore and not requests.is_announced(session):
+            self._chore("requests", lambda: requests.announce(session))
 
     def _collect(self) -> None:
         if retry := time.monotonic() >= self._reclaim_at:
             self._reclaim_at = time.monotonic() + RETRY_SECONDS
-        outcomes = collecting.collect(self.office, retry=retry)
+        outcomes = collecting.collect(self.session, retry=retry)
         for outcome in outcomes:
             if outcome.status != collecting.UNSETTLED and outcome not in self._waiting_files:
                 log.info("%s", outcome.describe())
@@ -197,12 +196,12 @@ class Daemon:
     def _publish(self) -> None:
         facts = {"pid": os.getpid(), "started": self._started, "interval_seconds": self.settings.interval}
         problems = [f"{name}: {problem}" for name, problem in sorted(self._problems.copy().items())]
-        ear = self.follower.ear
+        ear = self.watcher.ear
         doorbell = "off" if not ear else "connected" if ear.connected else "disconnected"
         self.post.publish(facts | {"doorbell": doorbell, "problems": problems})
 
     def _has_workspace(self) -> bool:
-        workspace = self.office.workspace
+        workspace = self.session.workspace
         return os.path.isdir(workspace.root) and os.path.exists(workspace.config_path or workspace.root)
 
     def _keep_watch(self) -> None:
@@ -219,18 +218,18 @@ class Daemon:
         if not self._ended.wait(_STOP_PATIENCE) and sys.platform != "win32" and self._on_main_thread:
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
-    def _keep_desk(self) -> None:
+    def _keep_serving(self) -> None:
         while not self.stopping:
-            self._clerk_wake.clear()
-            self._chore("sandbox", self._clerk.serve)
-            self._clerk_wake.wait(_RESCAN)
+            self._sandbox_wake.clear()
+            self._chore("sandbox", self._sandbox.serve)
+            self._sandbox_wake.wait(_RESCAN)
 
     def _keep_announcing(self) -> None:
         if not (self.settings.pane or self.settings.notify):
             return
         from aim_daemon.announcer import Announcer
 
-        announcer = Announcer(self.office, self.post.told, self.settings.pane, self.settings.notify)
+        announcer = Announcer(self.session, self.post.told, self.settings.pane, self.settings.notify)
         owing = False
 
         def announce() -> None:

@@ -11,9 +11,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from chalkboard import hints
-from chalkboard.errors import Refused, TryLater
-from chalkboard.text import one_line
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import one_line
 
 ECHO_PATIENCE = 5.0
 # Agents take an Enter that follows text at once for part of a paste.

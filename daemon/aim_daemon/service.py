@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
-from chalkboard.errors import Refused
+from chalkboard.base.errors import Refused
 
 
-class Entry(NamedTuple):
+class ServiceEntry(NamedTuple):
     manager: str
     file: str  # where to save it
     text: str
@@ -23,7 +23,9 @@ def usual_manager() -> str:
     return {"darwin": "launchd", "win32": "task-scheduler"}.get(sys.platform, "systemd")
 
 
-def entry(manager: str, name: str, command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Entry:
+def entry(
+    manager: str, name: str, command: Sequence[str], folder: Path, environment: Mapping[str, str]
+) -> ServiceEntry:
     if re.search(r"[\x00-\x1f\ud800-\udfff]", "".join([*command, str(folder), *environment.values()])):
         raise Refused(
             "A service entry cannot hold a line break or control character.",
@@ -31,7 +33,7 @@ def entry(manager: str, name: str, command: Sequence[str], folder: Path, environ
         )
     name = "chalkboard-" + re.sub(r"[^\w.-]", "-", name)
     write = {"systemd": _systemd, "launchd": _launchd, "task-scheduler": _task}[manager]
-    return Entry(manager, *write(name, command, str(folder), environment))
+    return ServiceEntry(manager, *write(name, command, str(folder), environment))
 
 
 def _systemd_word(word: str) -> str:

@@ -3,22 +3,23 @@
 import time
 from collections.abc import Iterable, Iterator
 
-from aim_postmaster import notices
-from aim_postmaster.progress import Progress
-from aim_postmaster.report import Report, Step, Verdict
+from aim_postmaster import moderator_mail
+from aim_postmaster.bookmark import Bookmark
+from aim_postmaster.report import Report, Ruling, Step
 from aim_postmaster.survey import Case, survey
-from chalkboard import addresses, clock, ids
-from chalkboard.errors import TryLater
-from chalkboard.hub import layout
-from chalkboard.index.records import Copy
+from chalkboard.base import addresses, clock, ids
+from chalkboard.base.errors import TryLater
+from chalkboard.base.text import count
+from chalkboard.format import layout
 from chalkboard.index.store import Index
+from chalkboard.index.tables import Copy
 from chalkboard.mail.draft import Draft
-from chalkboard.office import Office
-from chalkboard.policy import decisions, loops, moderation
-from chalkboard.policy.decisions import Decision
-from chalkboard.policy.loops import Loop
-from chalkboard.policy.moderation import Moderator
-from chalkboard.text import count
+from chalkboard.moderation import decisions
+from chalkboard.moderation.decisions import Decision
+from chalkboard.rules import loops, postmaster_policy
+from chalkboard.rules.loops import Loop
+from chalkboard.rules.postmaster_policy import Moderator
+from chalkboard.session import Session
 
 _ROUNDS = 8
 _MOST_PASSES = 1000
@@ -60,11 +61,11 @@ def _never_moved(copy: Copy) -> bool:
     return copy.state == layout.UNREAD and copy.moved == copy.seq
 
 
-def moderate(office: Office, report: Report) -> None:
+def moderate(session: Session, report: Report) -> None:
     """Judge the mail that has arrived since this machine's last sweep."""
-    index, progress = office.index, Progress(office.hub, "moderator")
+    index, progress = session.index, Bookmark(session.hub, "moderator")
     after, last = progress.notes.get("seq", 0), index.last_seq
-    policy = moderation.moderator(index)
+    policy = postmaster_policy.moderator(index)
     recent = clock.stamp(max(0, time.time() - policy.window))
     new = "seq > ? AND seq <= ? AND (+state = 'unread' OR +date >= ?) AND problem IS NULL", (after, last, recent)
     commits = [seq for (seq,) in index.rows(f"SELECT DISTINCT seq FROM copies WHERE {new[0]} ORDER BY seq", new[1])]
@@ -72,18 +73,18 @@ def moderate(office: Office, report: Report) -> None:
     # Each round decides on the hub as it is. It takes another when a second postmaster's commit came in between.
     for _ in range(_ROUNDS):
         newest = next((event.id for event in loops.latest_events(index, loops.LOOP, 1)), None)
-        episodes = _episodes(index, policy, survey(office, policy, commits)) if commits else []
-        if report.act(office, list(_plan(index, policy, episodes, newest))):
+        episodes = _episodes(index, policy, survey(session, policy, commits)) if commits else []
+        if report.act(session, list(_plan(index, policy, episodes, newest))):
             break
     else:
         raise TryLater("Other postmasters kept changing the hub first.", "The next sweep carries on.", code="busy")
-    report.act(office, list(_hold_unverified(index, after, last)))
+    report.act(session, list(_hold_unverified(index, after, last)))
     if report.dry_run:
         judged = {(verdict.id, verdict.recipient) for verdict in report.verdicts}
         latest = reversed(index.copies(*new, "seq DESC", _MOST_PASSES))
         for copy in (copy for copy in latest if (copy.id, copy.recipient) not in judged):
             why = "no rule holds it" if copy.state == layout.UNREAD else f"it is already {copy.state}"
-            report.verdicts.append(Verdict("pass", copy.id, why, recipient=copy.recipient))
+            report.verdicts.append(Ruling("pass", copy.id, why, recipient=copy.recipient))
     else:
         progress.save(seq=last)
 
@@ -110,7 +111,7 @@ def _plan(index: Index, policy: Moderator, episodes: list[Episode], newest: str 
         loop, copies = episode.loop, list(episode.unread.values())
         deleting = loop.rule == "repeat" and policy.repeat_action == "delete"
         action, state = ("delete", layout.DELETED) if deleting else ("hold", layout.HELD)
-        said = [Verdict(action, copy.id, loop.reason, loop.rule, copy.recipient) for copy in copies]
+        said = [Ruling(action, copy.id, loop.reason, loop.rule, copy.recipient) for copy in copies]
         notice = None
         if episode.opening:
             event = {"id": loop.id, "kind": loops.LOOP, "target": episode.opening.copy.id}
@@ -118,7 +119,7 @@ def _plan(index: Index, policy: Moderator, episodes: list[Episode], newest: str 
             # Automatic mail never triggers automatic mail.
             if notice := None if episode.automatic else _notice(index, episode, episode.opening, deleting):
                 told = "tell" if notice.to == addresses.HUMAN else "warn"
-                said.append(Verdict(told, loop.id, loop.reason, loop.rule, str(notice.to)))
+                said.append(Ruling(told, loop.id, loop.reason, loop.rule, str(notice.to)))
         else:
             event = {"id": ids.new_id(), "kind": loops.HOLD, "target": loop.id}
             subject = f"Hold: {count(len(copies), 'more message')} of loop {loop.id}"
@@ -134,8 +135,8 @@ def _plan(index: Index, policy: Moderator, episodes: list[Episode], newest: str 
 def _notice(index: Index, episode: Episode, opening: Case, deleting: bool) -> Draft:
     loop = episode.loop
     if loop.rule == "repeat" and addresses.is_address(loop.sender) and index.inbox_folder(loop.sender):
-        return notices.warning(loop, opening.copy, deleting)
-    return notices.loop_found(loop, opening.copy, len(episode.unread), deleting)
+        return moderator_mail.warning(loop, opening.copy, deleting)
+    return moderator_mail.loop_found(loop, opening.copy, len(episode.unread), deleting)
 
 
 def _hold_unverified(index: Index, after: int, last: int) -> Iterator[Step]:
@@ -146,5 +147,5 @@ def _hold_unverified(index: Index, after: int, last: int) -> Iterator[Step]:
     for reason, copies in by_reason.items():
         event = {"id": ids.new_id(), "kind": loops.HOLD, "target": copies[0].id, "rule": "signature", "reason": reason}
         subject = f"Hold: {count(len(copies), 'message')} without a valid signature"
-        said = [Verdict("hold", copy.id, reason, "signature", copy.recipient) for copy in copies]
+        said = [Ruling("hold", copy.id, reason, "signature", copy.recipient) for copy in copies]
         yield Decision(subject, [event], copies=copies, only_with_moves=True), said

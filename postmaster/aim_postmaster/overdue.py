@@ -2,15 +2,16 @@
 
 import time
 
-from aim_postmaster import notices
-from aim_postmaster.report import Report, Verdict
-from chalkboard import addresses, clock, ids
-from chalkboard.index.records import Copy
-from chalkboard.mail import message, present
-from chalkboard.office import Office
-from chalkboard.policy import moderation
-from chalkboard.policy.decisions import Decision
-from chalkboard.text import count
+from aim_postmaster import moderator_mail
+from aim_postmaster.report import Report, Ruling
+from chalkboard.base import addresses, clock, ids
+from chalkboard.base.text import count
+from chalkboard.format import message
+from chalkboard.index.tables import Copy
+from chalkboard.mail import present
+from chalkboard.moderation.decisions import Decision
+from chalkboard.rules import postmaster_policy
+from chalkboard.session import Session
 
 OVERDUE = "overdue"
 _MOST_AT_ONCE = 500
@@ -20,16 +21,16 @@ _UNREPORTED = f"""state = 'unread' AND importance = {message.URGENT} AND date < 
         AND (+kind = '{OVERDUE}' AND +recipient = copies.recipient OR +kind = 'importance' AND +date >= ?1))"""
 
 
-def _still_matters(office: Office, copy: Copy) -> bool:
-    mail = present.summary(office, copy)
+def _still_matters(session: Session, copy: Copy) -> bool:
+    mail = present.summary(session, copy)
     return not mail.expired and not mail.superseded_by
 
 
-def report_overdue(office: Office, report: Report) -> None:
-    if not (limit := moderation.moderator(office.index).urgent_unread):
+def report_overdue(session: Session, report: Report) -> None:
+    if not (limit := postmaster_policy.moderator(session.index).urgent_unread):
         return
-    unread = office.index.copies(_UNREPORTED, (clock.stamp(max(0, time.time() - limit)),), "date")
-    copies = list({(copy.id, copy.recipient): copy for copy in unread if _still_matters(office, copy)}.values())
+    unread = session.index.copies(_UNREPORTED, (clock.stamp(max(0, time.time() - limit)),), "date")
+    copies = list({(copy.id, copy.recipient): copy for copy in unread if _still_matters(session, copy)}.values())
     if not (copies := copies[:_MOST_AT_ONCE]):
         return
     events = [
@@ -38,5 +39,5 @@ def report_overdue(office: Office, report: Report) -> None:
         for copy in copies
     ]
     found = f"{count(len(copies), 'urgent message')} unread for over {clock.span(limit)}"
-    told = Verdict("tell", events[0]["id"], found, "urgent_unread", addresses.HUMAN)
-    report.act(office, [(Decision(f"Overdue: {found}", events, notices.overdue(copies, limit)), [told])])
+    told = Ruling("tell", events[0]["id"], found, "urgent_unread", addresses.HUMAN)
+    report.act(session, [(Decision(f"Overdue: {found}", events, moderator_mail.overdue(copies, limit)), [told])])

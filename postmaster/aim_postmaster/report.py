@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
-from chalkboard.errors import ChalkboardError
-from chalkboard.office import Office
-from chalkboard.policy.decisions import Decision, carry_out
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.moderation.decisions import Decision, carry_out
+from chalkboard.session import Session
 
 
-class Verdict(NamedTuple):
+class Ruling(NamedTuple):
     action: str  # pass, hold, delete, warn, tell, file, comment, skip, wait, return or clear
     id: str
     detail: str
@@ -21,20 +21,20 @@ class Verdict(NamedTuple):
         return {key: value for key, value in self._asdict().items() if value is not None}
 
 
-Step = tuple[Decision, list[Verdict]]
+Step = tuple[Decision, list[Ruling]]
 
 
 class Report:
     def __init__(self, dry_run: bool) -> None:
         self.dry_run = dry_run
         self.examined = 0
-        self.verdicts: list[Verdict] = []
+        self.verdicts: list[Ruling] = []
         self.warnings: list[str] = []
         self.fault: ChalkboardError | None = None  # why mail for a person is still waiting
 
-    def act(self, office: Office, plan: Sequence[Step]) -> bool:
+    def act(self, session: Session, plan: Sequence[Step]) -> bool:
         """Carry out `plan`, and note the verdicts of the steps that took effect. True if all did."""
-        done = [True] * len(plan) if self.dry_run else carry_out(office, [decision for decision, _ in plan])
+        done = [True] * len(plan) if self.dry_run else carry_out(session, [decision for decision, _ in plan])
         self.verdicts += [verdict for _, said in compress(plan, done) for verdict in said]
         return all(done)
 

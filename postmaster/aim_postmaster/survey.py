@@ -7,15 +7,16 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from chalkboard import clock
-from chalkboard.index.records import Copy
+from chalkboard.base import clock
+from chalkboard.format import message
 from chalkboard.index.store import Index
-from chalkboard.mail import message
-from chalkboard.office import Office
-from chalkboard.policy import decisions, loops
-from chalkboard.policy.moderation import Moderator
-from chalkboard.policy.rules import Finding, judge
-from chalkboard.policy.traffic import Hop, fold, topic
+from chalkboard.index.tables import Copy
+from chalkboard.moderation import decisions
+from chalkboard.moderation.loop_rules import Detection, judge
+from chalkboard.moderation.traffic import Hop, fold, topic
+from chalkboard.rules import loops
+from chalkboard.rules.postmaster_policy import Moderator
+from chalkboard.session import Session
 
 _STRETCH = 5000  # commits judged at a time, which bounds memory
 _PAGE = 200
@@ -25,15 +26,15 @@ _TRAFFIC = "problem IS NULL AND +state != 'withdrawn'"
 
 
 class Case(NamedTuple):
-    finding: Finding
+    finding: Detection
     copy: Copy
     surplus: list[Copy]
     is_new: bool  # otherwise it is context, which an earlier sweep has judged
 
 
-def survey(office: Office, policy: Moderator, commits: Sequence[int]) -> Iterator[Case]:
+def survey(session: Session, policy: Moderator, commits: Sequence[int]) -> Iterator[Case]:
     """What the rules find in the mail that arrived in `commits`, which ascend."""
-    index, position = office.index, 0
+    index, position = session.index, 0
     while position < len(commits):
         first = commits[position]
         position = bisect_right(commits, first + _STRETCH)
@@ -45,7 +46,7 @@ def survey(office: Office, policy: Moderator, commits: Sequence[int]) -> Iterato
         copies = _answerable(index, [*_context(index, first, horizon), *stretch])
         # One commit can bring many files, and then their dates are the only order there is.
         copies.sort(key=lambda copy: (copy.seq, copy.date, copy.name, copy.recipient))
-        hops = list(chain.from_iterable(_hops(office, copies[at : at + 1000]) for at in range(0, len(copies), 1000)))
+        hops = list(chain.from_iterable(_hops(session, copies[at : at + 1000]) for at in range(0, len(copies), 1000)))
         copy_of = {id(hop): copy for hop, copy in zip(hops, copies, strict=True)}
         for finding in judge(hops, policy):
             copy = copy_of[id(finding.hop)]
@@ -82,9 +83,9 @@ def _answerable(index: Index, copies: list[Copy]) -> list[Copy]:
     return [copy for copy in copies if not pardoned(copy) and not decisions.is_own_mail(index, copy)]
 
 
-def _hops(office: Office, copies: list[Copy]) -> Iterator[Hop]:
+def _hops(session: Session, copies: list[Copy]) -> Iterator[Hop]:
     distinct = list({copy.blob: copy for copy in copies}.values())
-    contents = office.hub.read_blobs([copy.blob for copy in distinct])
+    contents = session.hub.read_blobs([copy.blob for copy in distinct])
     bodies = {copy.blob: gist(content) for copy, content in zip(distinct, contents, strict=True)}
     for copy in copies:
         sent, body = clock.seconds(copy.date), bodies[copy.blob]

@@ -6,11 +6,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard import addresses, ids
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub.changes import Operation
-from chalkboard.hub.location import redact
-from chalkboard.office import Office
+from chalkboard.base import addresses, ids
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.format.changes import Operation
+from chalkboard.git.location import redact
+from chalkboard.session import Session
 
 PATH = ".github/workflows/postmaster.yml"
 SOURCE_VARIABLE = "CHALKBOARD_SOURCE"
@@ -50,23 +50,23 @@ def render(branch: str, source: str | None) -> str:
     return text.replace("__SOURCE__", spelled)
 
 
-def cost(office: Office) -> Cost:
+def cost(session: Session) -> Cost:
     """A run for each minute in which an agent changed an inbox: pushes that come closer than that share runs."""
     query = """SELECT count(DISTINCT time / 60) FROM commits WHERE time > ? AND author != ?
         AND (EXISTS (SELECT 1 FROM copies WHERE seq = commits.seq)
         OR EXISTS (SELECT 1 FROM copies WHERE moved = commits.seq))"""
-    runs = office.index.value(query, (time.time() - _DAYS_SAMPLED * 86400, addresses.POSTMASTER))
-    age = time.time() - (office.index.commit_time(1) or 0)
+    runs = session.index.value(query, (time.time() - _DAYS_SAMPLED * 86400, addresses.POSTMASTER))
+    age = time.time() - (session.index.commit_time(1) or 0)
     idle = 30 * 24 // _HOURS_BETWEEN_TIMED_RUNS
     return Cost(idle, idle + round(runs * 30 / min(_DAYS_SAMPLED, max(1, age / 86400))))
 
 
-def publish(office: Office, text: str) -> TryLater | None:
+def publish(session: Session, text: str) -> TryLater | None:
     """Commit the file to the hub, unless it is there. Returns why it is only queued."""
-    if (blob := office.index.blob_at(PATH)) and office.hub.read_blobs([blob]) == [text.encode()]:
+    if (blob := session.index.blob_at(PATH)) and session.hub.read_blobs([blob]) == [text.encode()]:
         return None
     data = {"subject": "Workflow: run the postmaster on GitHub Actions", "files": {PATH: text}}
-    (outcome,) = office.hub.submit([Operation(ids.new_id(), "write", addresses.POSTMASTER, data)])
+    (outcome,) = session.hub.submit([Operation(ids.new_id(), "write", addresses.POSTMASTER, data)])
     if outcome.refusal:
         raise outcome.refusal
     return outcome.delay

@@ -7,7 +7,7 @@ from http.client import HTTPConnection
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
-from aim_daemon.board.server import Board
+from aim_daemon.board.app import Board
 
 PIXEL = b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==")
 
@@ -41,9 +41,9 @@ class Answer(NamedTuple):
 
 
 class Client:
-    def __init__(self, world, office):
-        self.server = world.cleanup.enter_context(Board(office).in_background())
-        self.office, self.url, self.root = office, self.server.url, self.server.site.root
+    def __init__(self, world, session):
+        self.server = world.cleanup.enter_context(Board(session).in_background())
+        self.session, self.url, self.root = session, self.server.url, self.server.site.root
         self.port = urlsplit(self.url).port
 
     def request(self, method, path, body=None, headers=None):

@@ -8,7 +8,7 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
-from aim_daemon.board import guard
+from aim_daemon.board import protection
 from tests.support import schemas
 
 MAIL = {"to": "lead", "subject": "Hello"}
@@ -43,7 +43,7 @@ def test_a_form_from_elsewhere_does_nothing(world, board):
 
 
 def test_an_oversized_form_is_refused_unread(board):
-    answer = board.request("POST", f"{board.root}/write", None, {"Content-Length": str(guard.LARGEST_FORM + 1)})
+    answer = board.request("POST", f"{board.root}/write", None, {"Content-Length": str(protection.LARGEST_FORM + 1)})
     assert (answer.status, "1 MiB" in answer.text) == (413, True)
 
 

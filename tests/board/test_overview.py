@@ -1,6 +1,7 @@
 import time
 
-from chalkboard import clock, overview
+from chalkboard.base import clock
+from chalkboard.reports import overview
 from tests.board.client import by_hand
 
 
@@ -9,13 +10,13 @@ def ago(hours):
 
 
 def synced(agent):
-    office = agent.office()
-    office.hub.sync()
-    return office
+    session = agent.session()
+    session.hub.sync()
+    return session
 
 
-def waiting(office, concern):
-    return {row.mail.id: row.recipients for row in overview.concerning(office, concern, 50).rows}
+def waiting(session, concern):
+    return {row.mail.id: row.recipients for row in overview.concerning(session, concern, 50).rows}
 
 
 def test_urgent_mail_waits_for_each_recipient_until_read(world, backend, frontend):
@@ -68,10 +69,10 @@ def test_forged_mail_hides_nothing_from_the_person(world, backend):
 def test_a_count_stops_at_its_limit_and_the_list_does_not(world, frontend, monkeypatch):
     monkeypatch.setattr(overview, "MOST_COUNTED", 3)
     world.commit({path: text for n in range(9) for path, text in by_hand(f"m{n}", importance="urgent").items()})
-    office = synced(frontend)
-    assert overview.attention(office).counts["urgent"] == 4
-    first = overview.concerning(office, "urgent", 6)
-    second = overview.concerning(office, "urgent", 6, first.next)
+    session = synced(frontend)
+    assert overview.attention(session).counts["urgent"] == 4
+    first = overview.concerning(session, "urgent", 6)
+    second = overview.concerning(session, "urgent", 6, first.next)
     assert sorted(row.mail.id for row in first.rows + second.rows) == [f"m{n}" for n in range(9)]
     assert second.next is None
 
@@ -79,12 +80,12 @@ def test_a_count_stops_at_its_limit_and_the_list_does_not(world, frontend, monke
 def test_threads_are_listed_once_by_their_latest_message(world, frontend):
     world.commit(by_hand("a1") | by_hand("b1", "docs") | by_hand("c1"))
     world.commit(by_hand("a2", "docs", in_reply_to="a1"))
-    office = synced(frontend)
-    first = overview.threads(office, None, 2)
-    second = overview.threads(office, None, 2, first.next)
+    session = synced(frontend)
+    first = overview.threads(session, None, 2)
+    second = overview.threads(session, None, 2, first.next)
     assert [(row.mail.id, row.thread_size) for row in first.rows + second.rows] == [("a2", 2), ("c1", 1), ("b1", 1)]
     assert second.next is None
-    assert [row.mail.id for row in overview.threads(office, "frontend", 9).rows] == ["c1", "a1"]
+    assert [row.mail.id for row in overview.threads(session, "frontend", 9).rows] == ["c1", "a1"]
 
 
 def test_the_longest_waiting_inbox_comes_first(world, backend, frontend):

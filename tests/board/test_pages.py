@@ -2,8 +2,8 @@ import re
 from threading import Event
 
 from aim_daemon.board import indexing
-from chalkboard.office import Office
-from chalkboard.search import store
+from chalkboard.index import full_text
+from chalkboard.session import Session
 from tests.board.client import PIXEL, Client, by_hand
 from tests.support.world import wait_until
 
@@ -21,11 +21,11 @@ def crawl(board):
 
 def test_looking_at_everything_consumes_no_mail(world, backend, frontend):
     sent = backend.send("frontend,human", "About the schema", "Please look.", "--importance", "urgent")
-    board = Client(world, frontend.office())
+    board = Client(world, frontend.session())
     tip = world.tip()
     pages = crawl(board)
     assert any("Please look." in page.text for page in pages.values())
-    board.office.hub.sync()
+    board.session.hub.sync()
     assert world.tip() == tip
     assert [mail["id"] for mail in frontend.check()] == [sent]
 
@@ -45,7 +45,7 @@ def test_odd_files_break_no_page_and_stay_text(world, board):
         },
         message=tag,
     )
-    board.office.hub.sync()
+    board.session.hub.sync()
     pages = crawl(board)
     assert sum(tag in page.text for page in pages.values()) > 5
     for link, page in pages.items():
@@ -65,7 +65,7 @@ def test_bad_addresses_get_a_page_that_says_why(board):
 def test_every_view_of_a_message_gives_its_verdict(world, board, backend, frontend):
     signed = backend.send("frontend", "About signed")
     world.commit(by_hand("plain") | by_hand("fake", **{"from": "backend"}) | by_hand("boss", **{"from": "postmaster"}))
-    board.office.hub.sync()
+    board.session.hub.sync()
     verdicts = {signed: "verified", "plain": "unsigned", "fake": "forged", "boss": "forged"}
     for page in (board.get(), board.get("mail"), board.get("mail", view="unread"), board.get("search", q="about")):
         rows = re.findall(r'data-key="(\w+)"\s+href.*?class="tag (verified|unsigned|forged)"', page.html, re.DOTALL)
@@ -90,7 +90,7 @@ def test_a_thread_shows_markdown_and_each_recipients_status(world, board, backen
 def test_a_long_thread_is_paged_without_a_gap(world, board):
     files = (by_hand(f"m{n:02}", body=f"Step {n}.", thread="long") for n in range(30))
     world.commit({path: text for file in files for path, text in file.items()})
-    board.office.hub.sync()
+    board.session.hub.sync()
     first, last = board.get("thread", key="long", at="m00"), board.get("thread", key="long")
     assert re.findall(r"Step (\d+)", first.text + last.text) == [str(n) for n in range(30)]
     assert "Later messages" in first.text and "Earlier messages" in last.text
@@ -114,7 +114,7 @@ def test_only_raster_attachments_are_served_as_pictures(board, backend):
 
 def test_sealed_mail_opens_only_on_its_own_readers_board(world, board, backend, frontend):
     sent = backend.send("frontend", "Private", "The launch is on Friday.", "--seal")
-    theirs = Client(world, frontend.office())
+    theirs = Client(world, frontend.session())
     assert "Friday" in theirs.get("thread", at=sent).text
     assert "is sealed" in (page := board.get("thread", at=sent).text) and "Friday" not in page
     assert "No mail matches" in board.get("search", q="Friday").text
@@ -132,14 +132,14 @@ def test_search_marks_the_words_and_history_tells_the_story(board, backend, fron
 
 def test_a_slow_first_search_shows_progress_and_then_results(board, backend, monkeypatch):
     backend.send("lead", "Schema review")
-    may_finish, add = Event(), store._add
+    may_finish, add = Event(), full_text._add
 
     def slow(hub, database, rows):
         assert not rows or may_finish.wait(60)
         add(hub, database, rows)
 
-    monkeypatch.setattr(store, "_COMMITS_AT_ONCE", 1)
-    monkeypatch.setattr(store, "_add", slow)
+    monkeypatch.setattr(full_text, "_COMMITS_AT_ONCE", 1)
+    monkeypatch.setattr(full_text, "_add", slow)
     monkeypatch.setattr(indexing, "_PATIENCE_SECONDS", 0.01)
     waiting = board.get("search", q="schema").html
     may_finish.set()
@@ -168,7 +168,7 @@ def test_a_refused_form_keeps_what_was_typed(world, board, frontend):
 
 def test_a_person_can_answer_or_acknowledge_mail_to_human(world, backend):
     first, second = backend.send("human", "May we deploy?"), backend.send("human", "For your information")
-    board = Client(world, backend.office().acting_as("human"))
+    board = Client(world, backend.session().acting_as("human"))
     assert "2 things need a person" in board.get().text
     board.submit("reply", id=first, body="Yes.")
     assert "Acknowledge" in board.get("thread", at=second).text
@@ -213,7 +213,7 @@ def test_queued_mail_that_comes_back_is_reported(world, board):
 
 def test_without_an_identity_it_only_looks(world, backend, frontend):
     backend.send("frontend", "About the schema")
-    board, tip = Client(world, Office.open(world.root, world.url)), world.tip()
+    board, tip = Client(world, Session.open(world.root, world.url)), world.tip()
     assert not any('method="post"' in page.html for page in crawl(board).values())
     assert "No identity" in board.submit("write", to="frontend", subject="Hello").text
     assert world.tip() == tip

@@ -8,8 +8,8 @@ from unittest import mock
 
 import pytest
 
-from chalkboard.roster import names
-from chalkboard.workspace.discovery import discover
+from chalkboard.roster import name_generator
+from chalkboard.session.workspace import discover
 from tests.support.conversations import ids_of, old_letter, refusal, validate_files
 from tests.support.world import AIM, git, wait_until
 
@@ -121,7 +121,7 @@ def test_a_generated_name_is_never_a_taken_one(world, backend):
         def __contains__(self, name):
             return name != "amber-heron"
 
-    assert names.generate(AllButOne()) == "amber-heron"
+    assert name_generator.generate(AllButOne()) == "amber-heron"
 
 
 def test_sessions_and_panes_share_a_checkout_without_flags(world, backend, frontend):

@@ -4,8 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chalkboard.errors import Refused
-from chalkboard.search import Query, search, store
+from chalkboard.base.errors import Refused
+from chalkboard.index import full_text
+from chalkboard.mail.search import Query, search
 from tests.support.conversations import ids_of, letter, refusal
 from tests.support.world import git
 
@@ -34,11 +35,11 @@ def found(agent, *arguments, **options):
 def test_text_is_literal_whatever_it_holds(world, backend):
     bodies = [*TEXTS.values(), DECOY]
     world.commit({f"inbox/ops/{n:02}.md": letter(body, id=f"m{n}", subject="Note") for n, body in enumerate(bodies)})
-    office = backend.office()
-    office.hub.sync()
+    session = backend.session()
+    session.hub.sync()
 
     def hits(text, syntax=False):
-        return {hit.mail.id: hit for hit in search(office, Query(text, syntax=syntax), max_age=None).hits}
+        return {hit.mail.id: hit for hit in search(session, Query(text, syntax=syntax), max_age=None).hits}
 
     for n, text in enumerate(TEXTS):
         matches = hits(text)
@@ -97,7 +98,7 @@ def test_search_works_offline_finds_pruned_mail_and_forgets_purged_mail(world, b
     backend.check()
     world.commit(dict.fromkeys(world.mail()))
     assert found(backend, "walrus") == [sent]
-    (path,) = backend.office().hub.derived.glob("search-*")
+    (path,) = backend.session().hub.derived.glob("search-*")
     path.write_bytes(b"damaged" * 1000)
     with world.offline():
         assert found(backend, "walrus") == [sent]
@@ -108,14 +109,14 @@ def test_search_works_offline_finds_pruned_mail_and_forgets_purged_mail(world, b
 
 def test_an_interrupted_first_index_carries_on(world, backend, frontend, monkeypatch):
     sent = [frontend.send("backend", f"Walrus {word}") for word in ("one", "two")]
-    monkeypatch.setattr(store, "_COMMITS_AT_ONCE", 1)
+    monkeypatch.setattr(full_text, "_COMMITS_AT_ONCE", 1)
 
     def stop_before_the_last(done, total):
         if done == total - 1:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        search(backend.office(), Query("walrus"), progress=stop_before_the_last)
+        search(backend.session(), Query("walrus"), progress=stop_before_the_last)
     assert found(backend, "walrus") == sent[::-1]
 
 
@@ -127,5 +128,5 @@ def test_sealed_text_is_found_only_by_its_own_readers_and_is_never_stored(world,
     assert found(outsider, "tangerine") == []
     (hit,) = outsider.json("mail", "search", "private")["messages"]
     assert hit["excerpt"] == "«Private»"
-    (path,) = backend.office().hub.derived.glob("search-*")
+    (path,) = backend.session().hub.derived.glob("search-*")
     assert b"tangerine" not in path.read_bytes()

@@ -51,7 +51,7 @@ def test_status_tells_the_truth_when_a_withdrawal_wins_a_race_with_check(world, 
     sent = frontend.send("backend", "Merge")
     results = []
     with reader.active():
-        shown = reading.check(reader.office(), lambda inbox: results.append(withdraw(frontend, sent)))
+        shown = reading.check(reader.session(), lambda inbox: results.append(withdraw(frontend, sent)))
     assert [mail.id for mail in shown.messages] == [sent] and results == [{"backend": "withdrawn"}]
     later = reader.json("mail", "check")
     assert later["messages"] == [] and later["notices"][0]["target"] == sent

@@ -15,19 +15,19 @@ def daemon_for(world):
     """Runs a daemon in a thread of this process, until the end of the test."""
 
     def start(agent, interval=600, **settings):
-        daemon = mail_daemon.Daemon(agent.office(), mail_daemon.Settings(interval, **settings), serving.execute)
+        daemon = mail_daemon.Daemon(agent.session(), mail_daemon.Settings(interval, **settings), serving.execute)
         thread = threading.Thread(target=daemon.run)
 
         def stop():
             daemon.stopping = True
-            daemon.follower.wake.set()
+            daemon.watcher.wake.set()
             thread.join()
 
         daemon.stop = stop
         thread.start()
         world.cleanup.callback(stop)
         wait_until(
-            lambda: daemon.follower.syncs and agent.unread_file.with_name("outbox").joinpath("README.md").exists()
+            lambda: daemon.watcher.syncs and agent.unread_file.with_name("outbox").joinpath("README.md").exists()
         )
         return daemon
 

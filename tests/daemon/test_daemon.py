@@ -11,9 +11,9 @@ from xml.etree import ElementTree
 import pytest
 
 from aim_daemon import announcer, mail_daemon, service
-from aim_daemon.control import Post
-from chalkboard.errors import TryLater
-from chalkboard.listening import follower
+from aim_daemon.control import DaemonControl
+from chalkboard.base.errors import TryLater
+from chalkboard.delivery import watcher
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft
 from tests.support.world import wait_until
@@ -37,8 +37,8 @@ def test_mail_on_a_local_hub_shows_without_a_poll_and_stays_unread(world, backen
 
 def test_idle_polls_commit_nothing_and_rewrite_nothing(world, backend, daemon_for):
     daemon = daemon_for(backend, interval=0.001)
-    tip, before, syncs = world.tip(), backend.unread_file.stat(), daemon.follower.syncs
-    wait_until(lambda: daemon.follower.syncs > syncs + 100)
+    tip, before, syncs = world.tip(), backend.unread_file.stat(), daemon.watcher.syncs
+    wait_until(lambda: daemon.watcher.syncs > syncs + 100)
     after = backend.unread_file.stat()
     assert (world.tip(), after.st_ino, after.st_mtime_ns) == (tip, before.st_ino, before.st_mtime_ns)
 
@@ -51,8 +51,8 @@ def test_an_outage_is_logged_once_and_the_queue_goes_out_after_it(world, daemon_
     queued = backend.json("mail", "send", "frontend", "During the outage")
     assert queued["status"] == "queued"
     wait_until(lambda: backend.json("mail", "daemon", "status")["problems"])
-    syncs = daemon.follower.syncs
-    wait_until(lambda: daemon.follower.syncs > syncs + 1)
+    syncs = daemon.watcher.syncs
+    wait_until(lambda: daemon.watcher.syncs > syncs + 1)
     server.status = None
     wait_until(lambda: world.mail() and not backend.json("mail", "daemon", "status")["problems"])
     assert [mail["id"] for mail in frontend.unread()] == [queued["id"]]
@@ -61,14 +61,14 @@ def test_an_outage_is_logged_once_and_the_queue_goes_out_after_it(world, daemon_
 
 
 def test_backoff_grows_to_a_cap():
-    assert follower.backoff(1, 60) <= 4 < follower.backoff(4, 60)
-    assert 200 < follower.backoff(10_000, 600) <= 300
-    assert follower.backoff(10_000, 0.1) <= 5
+    assert watcher.backoff(1, 60) <= 4 < watcher.backoff(4, 60)
+    assert 200 < watcher.backoff(10_000, 600) <= 300
+    assert watcher.backoff(10_000, 0.1) <= 5
 
 
 def test_followers_on_one_machine_share_a_fetch(world):
     server = world.serve()
-    first, second = (follower.Follower(world.agent(team).office(), 600) for team in ("backend", "frontend"))
+    first, second = (watcher.Watcher(world.agent(team).session(), 600) for team in ("backend", "frontend"))
     os.utime(first.hub.folder / "synced", (time.time() - 601,) * 2)
     before = server.connections
     first.step()
@@ -79,7 +79,7 @@ def test_followers_on_one_machine_share_a_fetch(world):
 
 @pytest.mark.parametrize("raised", [False, True])
 def test_a_wait_asked_for_by_the_hub_client_is_kept_to_without_backing_off(world, backend, monkeypatch, raised):
-    office = backend.office()
+    office = backend.session()
     with world.offline():
         sending.send(office, Draft("human", "Later"))
     delay = TryLater("Not yet.", details={"retry_after": 0.75})
@@ -91,7 +91,7 @@ def test_a_wait_asked_for_by_the_hub_client_is_kept_to_without_backing_off(world
         return delay
 
     monkeypatch.setattr(office.hub, "sync", sync)
-    keeper = follower.Follower(office, 600)
+    keeper = watcher.Watcher(office, 600)
     for _ in range(5):
         keeper.expect_news()
         keeper.step()
@@ -123,7 +123,7 @@ def test_of_five_daemons_one_runs_and_it_ends_with_its_workspace(backend):
 
 
 def test_start_status_and_stop(world, backend):
-    world.cleanup.callback(Post(backend.office()).stop)
+    world.cleanup.callback(DaemonControl(backend.session()).stop)
     assert not backend.json("mail", "daemon", "status", status=1)["running"]
     started = backend.run("mail", "daemon", "start", "--interval", "0.5", "--json").json
     assert started["changed"] and started["interval_seconds"] == 30
@@ -215,7 +215,7 @@ def test_nudges_are_gathered_unless_urgent_and_a_busy_pane_is_tried_again(world,
     monkeypatch.setattr(announcer.nudge, "type_into_pane", type_into_pane)
     monkeypatch.setattr(announcer, "BUSY_PANE_SECONDS", 0)
     monkeypatch.setattr(announcer, "BETWEEN_NUDGES", 600)
-    herald = announcer.Announcer(backend.office(), world.root / "told", "%1", None)
+    herald = announcer.Announcer(backend.session(), world.root / "told", "%1", None)
     frontend.send("backend", "One")
     assert herald.announce() and not herald.announce() and len(typed) == 2
     frontend.send("backend", "Two")

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from chalkboard import doorbell
-from chalkboard.doorbell import calls
+from chalkboard.delivery import doorbell
+from chalkboard.delivery.doorbell import calls
 from tests.support import nats
 from tests.support.world import wait_until
 
@@ -29,7 +29,7 @@ def holds(agent, text):
 def test_a_ring_brings_mail_and_receipts_at_once(world, bell, daemon_for):
     backend, frontend = world.agent("backend"), world.agent("frontend", "elsewhere")
     daemon = daemon_for(backend, interval=600)
-    wait_until(lambda: daemon.follower.ear.connected)
+    wait_until(lambda: daemon.watcher.ear.connected)
     sent = frontend.send("backend")
     wait_until(lambda: holds(backend, sent))
     question = backend.send("frontend")
@@ -51,7 +51,7 @@ def test_who_shows_who_is_online(world, bell, daemon_for):
     backend, frontend = world.agent("backend"), world.agent("frontend", "elsewhere")
     daemon = daemon_for(backend)
     wait_until(lambda: "online" in frontend.aim("who").out)
-    hub = frontend.office().hub
+    hub = frontend.session().hub
     wait_until(lambda: doorbell.online(hub) == {"backend"})
     daemon.stop()
     assert doorbell.online(hub) == set()
@@ -60,10 +60,10 @@ def test_who_shows_who_is_online(world, bell, daemon_for):
 def test_mail_sent_while_the_doorbell_is_down_is_fetched_when_it_returns(world, bell, daemon_for):
     backend, frontend = world.agent("backend"), world.agent("frontend", "elsewhere")
     daemon = daemon_for(backend, interval=600)
-    wait_until(lambda: daemon.follower.ear.connected)
+    wait_until(lambda: daemon.watcher.ear.connected)
     bell.__exit__()
     sent = frontend.send("backend")
-    assert doorbell.online(frontend.office().hub) is None
+    assert doorbell.online(frontend.session().hub) is None
     wait_until(lambda: backend.json("mail", "daemon", "status")["doorbell"] == "disconnected")
     bell.__enter__()
     wait_until(lambda: holds(backend, sent))
@@ -102,5 +102,5 @@ def test_the_server_comes_from_the_user_and_never_from_a_clone(world, backend):
 def test_without_a_doorbell_a_send_loads_nothing_for_it(backend, frontend):
     program = [sys.executable, "-X", "importtime", "-m", "aim_cli"]
     loaded = backend.run("mail", "send", "frontend", "Hello", program=program).err
-    assert "chalkboard.office" in loaded
+    assert "chalkboard.session" in loaded
     assert not [name for name in ("nats", "asyncio", "doorbell.calls", "watchdog", "relay") if name in loaded]

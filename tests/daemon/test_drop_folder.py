@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from chalkboard.drop import collecting, confined
 from chalkboard.mail import sending
+from chalkboard.sandbox import collecting, confined
 from tests.support.world import git, wait_until
 
 
@@ -60,7 +60,7 @@ def test_a_refused_file_stays_with_a_note(world, backend, frontend, drop, name, 
     path = drop(backend, name, "x" * content if isinstance(content, int) else content, age=100)
     assert "NOT SENT" in backend.aim("mail", "check").err
     assert path.exists() and reason in note_of(path).read_text() and not world.mail()
-    assert collecting.collect(backend.office()) == []
+    assert collecting.collect(backend.session()) == []
 
 
 def test_a_corrected_file_goes_and_takes_its_note_along(backend, frontend, drop):
@@ -108,15 +108,15 @@ def test_a_crash_on_either_side_of_sending_sends_once(world, backend, frontend, 
     (backend.folder / "run.log").write_text("ok")
     path, send = drop(backend, "frontend/a.md", "---\nattach: run.log\n---\nHello"), sending.send
 
-    def crash(office, draft):
+    def crash(session, draft):
         if sends_first:
-            send(office, draft)
+            send(session, draft)
             (backend.folder / "run.log").unlink()
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(sending, "send", crash)
-        collecting.collect(backend.office())
+        collecting.collect(backend.session())
     assert not path.exists()
     backend.aim("mail", "list")
     assert len(world.mail()) == 1 and os.listdir(path.parent) == ["sent"]

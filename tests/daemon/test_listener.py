@@ -48,7 +48,7 @@ def test_an_event_that_could_not_be_printed_comes_again(backend, frontend):
         raise BrokenPipeError
 
     with pytest.raises(BrokenPipeError):
-        listener.listen(backend.office(), closed, print, cursor_file=backend.folder / "place", timeout=0)
+        listener.listen(backend.session(), closed, print, cursor_file=backend.folder / "place", timeout=0)
     assert ids(listen(backend, "--cursor-file", "place")) == [sent]
 
 
@@ -141,12 +141,12 @@ def test_a_daemon_answers_a_ping_once_and_no_mail_is_made(world, backend, fronte
 
 
 def test_send_can_wait_for_the_reply(backend, frontend):
-    office = backend.office()
+    session = backend.session()
 
     def answer():
-        (question,) = wait_until(lambda: mailbox.unread(office))
-        sending.send(office, Draft("frontend", "Unrelated"))
-        sending.send(office, Draft("frontend", "Re: Ready?", "Yes.", in_reply_to=question.id))
+        (question,) = wait_until(lambda: mailbox.unread(session))
+        sending.send(session, Draft("frontend", "Unrelated"))
+        sending.send(session, Draft("frontend", "Re: Ready?", "Yes.", in_reply_to=question.id))
 
     with ThreadPoolExecutor() as pool:
         answering = pool.submit(answer)

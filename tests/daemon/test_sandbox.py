@@ -9,7 +9,7 @@ import pytest
 
 from aim_cli import commands
 from aim_cli.relay import catalog, serving
-from chalkboard.drop import requests
+from chalkboard.sandbox import requests
 from tests.support import schemas
 from tests.support.world import wait_until
 
@@ -39,7 +39,7 @@ def test_attachments_that_were_fetched_can_be_saved(backend, frontend):
     """The state must stay readable here, so its refusal of the lock is simulated."""
     (frontend.folder / "run.log").write_text("ok")
     sent = frontend.send("backend", "Log", "--attach", "run.log")
-    with mock.patch("chalkboard.files.open_lock", side_effect=PermissionError(errno.EACCES, "Permission denied")):
+    with mock.patch("chalkboard.base.files.open_lock", side_effect=PermissionError(errno.EACCES, "Permission denied")):
         saved = backend.aim("mail", "save", sent)
     assert (Path(saved.out.strip()).read_text(), saved.err) == ("ok", "")
 
@@ -71,7 +71,7 @@ def test_without_a_daemon_mail_is_queued_for_the_next_command(world, backend, fr
     assert [mail["id"] for mail in frontend.unread()] == [queued["id"]]
     (note,) = backend.folder.glob("continuity/outbox/*.refused.txt")
     assert "Did you mean frontend" in note.read_text() and "Precious words" in note.read_text()
-    assert not requests.pending(backend.office())
+    assert not requests.pending(backend.session())
 
 
 def test_queued_receipts_and_notices_land_in_order(backend, frontend, sandbox):
@@ -106,25 +106,25 @@ def test_without_a_daemon_check_shows_the_unread_file(backend, frontend, sandbox
 
 def test_a_daemon_that_died_delays_one_command(backend, frontend, sandbox, monkeypatch):
     monkeypatch.setattr(requests, "SILENCE", 0.1)
-    office = backend.office()
-    requests.announce(office)
+    session = backend.session()
+    requests.announce(session)
     assert backend.json("mail", "send", "frontend", "Hello", env=sandbox)["status"] == "queued"
-    assert not requests.is_announced(office) and len(requests.pending(office)) == 1
+    assert not requests.is_announced(session) and len(requests.pending(session)) == 1
 
 
 def test_a_request_broken_off_after_sending_is_not_sent_twice(world, backend, frontend, sandbox):
     backend.aim("mail", "send", "frontend", "Hello", env=sandbox)
-    office = backend.office()
+    session = backend.session()
 
     def crash(*arguments):
         assert serving.execute(*arguments).status == 0
-        assert requests.serve(office, requests.pending(office)[0], crash) is None  # it is taken
+        assert requests.serve(session, requests.pending(session)[0], crash) is None  # it is taken
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        requests.serve(office, requests.pending(office)[0], crash)
+        requests.serve(session, requests.pending(session)[0], crash)
     backend.aim("mail", "list")
-    assert len(world.mail()) == 1 and not requests.pending(office)
+    assert len(world.mail()) == 1 and not requests.pending(session)
 
 
 def request(command, folder=".", attachments=(), **parameters):
@@ -170,4 +170,4 @@ def test_a_module_left_in_the_workspace_is_not_imported(backend):
     with (backend.folder / "request").open("w+b") as file:
         file.write(request("mail list").encode())
         file.seek(0, io.SEEK_SET)
-        assert serving.execute(backend.office(), file, False, lambda: True).status == 0
+        assert serving.execute(backend.session(), file, False, lambda: True).status == 0

@@ -9,7 +9,7 @@ with atheris.instrument_imports(include=["chalkboard", "yaml", "dateutil"]):
     import dateutil.parser  # noqa: F401  (the product imports these late, when they would not be instrumented)
     import yaml  # noqa: F401
 
-    import chalkboard.mail.handwritten  # noqa: F401
+    import chalkboard.format.handwritten  # noqa: F401
     from tests.fuzz.targets import BY_NAME, TARGETS, WORDS
 
 name, folder, *flags = sys.argv[1:]

@@ -4,9 +4,8 @@ import time
 from contextlib import suppress
 from itertools import product
 
-from chalkboard import limits
-from chalkboard.hub import documents
-from chalkboard.mail import message
+from chalkboard.base import limits
+from chalkboard.format import documents, message
 
 _PIECES = (
     *("a", " ", "\n", "\r", "\t\n", "-", "(", "<", "*", "[", '"', "#", "# ", "> ", " | ", " - ", "a,", '"a",'),

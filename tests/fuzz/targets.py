@@ -5,11 +5,10 @@ import re
 import sqlite3
 from pathlib import Path
 
-from chalkboard import clock
-from chalkboard.errors import Refused
-from chalkboard.hub import documents
-from chalkboard.mail import dates, message
-from chalkboard.reservations import globs, overlap, patterns
+from chalkboard.base import clock
+from chalkboard.base.errors import Refused
+from chalkboard.format import documents, globs, message, overlap
+from chalkboard.reservations import patterns
 
 _DATABASE = sqlite3.connect(":memory:")
 _COMMITTED = "2026-01-01T00:00:00Z"
@@ -79,7 +78,7 @@ def header(data):
 
 def date(data):
     for named in (None, _COMMITTED):
-        if stamp := dates.read(data.decode(errors="replace"), named):
+        if stamp := clock.parse_date(data.decode(errors="replace"), named):
             _require_date(stamp)
 
 

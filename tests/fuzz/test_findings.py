@@ -2,8 +2,7 @@
 
 import pytest
 
-from chalkboard.hub import documents
-from chalkboard.mail import message
+from chalkboard.format import documents, message
 from tests.fuzz import targets
 
 COMMITTED = "2026-05-01T00:00:00Z"

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from chalkboard.export import manifest, mbox, site
-from chalkboard.export.letters import Letter, Thread
+from chalkboard.export import manifest, mbox, static_site
+from chalkboard.export.letters import ExportedThread, Letter
 from tests.support import schemas
 
 PIXEL = b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==")
@@ -172,9 +172,9 @@ def test_a_signed_bundle_is_told_apart_from_one_that_someone_else_signed(world, 
 
 
 def test_a_long_list_of_threads_is_split_into_linked_pages(tmp_path, monkeypatch):
-    monkeypatch.setattr(site, "_THREADS_PER_PAGE", 2)
+    monkeypatch.setattr(static_site, "_THREADS_PER_PAGE", 2)
     letters = [Letter(f"m{day}", None, ("a",), f"Day {day}", f"2020-01-0{day}T00:00:00Z", "") for day in (1, 2, 3)]
-    site.write(tmp_path, [Thread(f"../{letter.id}", [letter]) for letter in letters], "")
+    static_site.write(tmp_path, [ExportedThread(f"../{letter.id}", [letter]) for letter in letters], "")
     first, second = ((tmp_path / name).read_text(encoding="utf-8") for name in ("index.html", "index-2.html"))
     assert "Day 3" in first and "Day 1" not in first and 'href="index-2.html"' in first
     assert "Day 1" in second
@@ -191,5 +191,5 @@ SUBJECTS = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, m
 @example("many words " * 30 + "end", "blank lines at the end\n\n\n")
 def test_any_subject_and_body_read_back_from_an_mbox(tmp_path, subject, body):
     letter = Letter("m1", 'Odd "name", <x>', ("team#bot",), subject, "2020-01-01T00:00:00Z", body)
-    mbox.write(tmp_path, [Thread("t", [letter, letter._replace(id="m2")])])
+    mbox.write(tmp_path, [ExportedThread("t", [letter, letter._replace(id="m2")])])
     assert [(mail["Subject"], mail.get_content()) for mail in imported(tmp_path / mbox.NAME)] == [(subject, body)] * 2

@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from chalkboard import period
-from chalkboard.errors import Refused
+from chalkboard.base import clock
+from chalkboard.base.errors import Refused
 from tests.support import schemas
 from tests.support.world import git
 
@@ -83,10 +83,10 @@ def test_following_prints_each_entry_once_and_outlives_a_rewrite(world, backend)
 
 @pytest.mark.parametrize("day", ["2030-01-31", "31 Jan 2030", "20300131", "2030/01/31"])
 def test_a_bare_date_is_its_whole_day(day):
-    assert period.bounds(day, day) == ("2030-01-31T00:00:00Z", "2030-01-31T23:59:59Z")
+    assert clock.period(day, day) == ("2030-01-31T00:00:00Z", "2030-01-31T23:59:59Z")
 
 
 @pytest.mark.parametrize("typed", [("01/02/2030", None), ("soon", None), ("", None), ("5", None), ("1h", "2h")])
 def test_an_unclear_period_is_refused(typed):
     with pytest.raises(Refused):
-        period.bounds(*typed)
+        clock.period(*typed)

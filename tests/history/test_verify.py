@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from chalkboard.errors import Refused
+from chalkboard.base.errors import Refused
 from chalkboard.export import manifest
-from chalkboard.trust import keystore
+from chalkboard.session import keystore
 
 
 @pytest.fixture

@@ -9,17 +9,17 @@ import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from aim_cli import output, session
-from aim_daemon.mcp.desk import Desk
+from aim_cli import opening, output
 from aim_daemon.mcp.server import Server
+from aim_daemon.mcp.workers import Workers
 from tests.support.world import AIM
 
 
 @asynccontextmanager
 async def in_process(agent):
     output.chosen.clear()
-    with agent.active(), closing(Desk(session.workspace, session.open_office)) as desk:
-        async with Client(Server(desk)) as client:
+    with agent.active(), closing(Workers(opening.workspace, opening.open_session)) as workers:
+        async with Client(Server(workers)) as client:
             yield client
 
 

@@ -5,7 +5,7 @@ import json
 from contextlib import redirect_stdout
 
 from aim_cli.hosts import quick
-from chalkboard import hints
+from chalkboard.base import hints
 
 _CLAUDE = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", None]
 EVENTS = {
@@ -31,7 +31,7 @@ class Session:
         return {"hook_event_name": EVENTS[self.host][moment], **common, **more}
 
     def event(self, moment, **more):
-        return quick.Event([self.host, *self.options], self.fields(moment, **more))
+        return quick.HostEvent([self.host, *self.options], self.fields(moment, **more))
 
     def answer(self, moment, **more):
         """What the hook prints, run in this process, stamp and all."""

@@ -9,8 +9,8 @@ from unittest import mock
 import pytest
 
 from aim_cli.hosts import quick
-from chalkboard import folders
-from chalkboard.workspace import bindings
+from chalkboard.base import folders
+from chalkboard.session import bindings
 from tests.hosts.session import EVENTS, Session
 from tests.support.world import wait_until
 
@@ -145,7 +145,7 @@ def test_a_host_s_own_identity_hears_its_own_mail_with_commands_that_act_as_it(b
 
 def test_a_stale_view_is_refreshed_in_the_background_and_never_by_the_hook(world, backend):
     message = world.agent("frontend", "elsewhere").send("backend")
-    session, hub = Session(backend), backend.office().hub
+    session, hub = Session(backend), backend.session().hub
     os.utime(hub.folder / "synced", (0, 0))
     assert session.hear("prompt") == ""
     assert hub.synced_at == 0
@@ -258,7 +258,7 @@ def test_binding_a_session_changes_whose_mail_it_hears_at_once(backend, frontend
     message = backend.send("frontend")
     assert session.hear("prompt") == ""
     with backend.active():
-        bindings.bind(backend.office().hub.location, bindings.session(session.name), "frontend")
+        bindings.bind(backend.session().hub.location, bindings.session(session.name), "frontend")
     assert f"for frontend: {message}" in session.hear("prompt")
 
 

@@ -15,8 +15,8 @@ from mcp import MCPError
 from mcp_types.version import LATEST_PROTOCOL_VERSION, OLDEST_SUPPORTED_VERSION
 
 from aim_daemon.mcp import answers
-from aim_daemon.mcp.desk import Desk
-from chalkboard.briefing import BRIEFING
+from aim_daemon.mcp.workers import Workers
+from chalkboard.mail.briefing import BRIEFING
 from tests.hosts.mcp_client import call, in_process, over_http, over_stdio, serve_http
 from tests.support import schemas
 from tests.support.world import AIM, git
@@ -106,7 +106,7 @@ async def test_errors_say_what_to_do_next_and_the_sender_cannot_be_chosen(world,
 
 
 async def test_a_server_started_before_init_explains_itself_and_follows_the_identity(world, backend, monkeypatch):
-    monkeypatch.setattr("aim_daemon.mcp.desk._BURST_SECONDS", 0)
+    monkeypatch.setattr("aim_daemon.mcp.workers._BURST_SECONDS", 0)
     (backend.folder / "core" / "CONFIG.json").unlink()
     async with in_process(backend) as client:
         assert "init --team" in (await call(client, "start", fails=True))["hint"]
@@ -142,9 +142,9 @@ async def test_mail_stays_unread_when_the_caller_gives_up_before_it_is_shown(bac
         given_up.wait(60)
         answers.read_next(office, show)
 
-    office = backend.office()
-    with closing(Desk(lambda: office.workspace, lambda: office)) as desk:
-        reading = asyncio.create_task(desk.show(slow_read))
+    office = backend.session()
+    with closing(Workers(lambda: office.workspace, lambda: office)) as workers:
+        reading = asyncio.create_task(workers.show(slow_read))
         await asyncio.to_thread(entered.wait, 60)
         reading.cancel()
         await asyncio.wait([reading])
@@ -233,10 +233,10 @@ async def test_http_serves_both_protocols_on_loopback_to_its_own_token_host_and_
 def test_each_address_has_its_own_lasting_private_token(backend, frontend):
     from aim_daemon.mcp import http
 
-    paths = [http.token_file(agent.office()) for agent in (backend, frontend)]
+    paths = [http.token_file(agent.session()) for agent in (backend, frontend)]
     tokens = [http.read_token(path) for path in paths]
     assert tokens[0] != tokens[1]
-    assert http.read_token(http.token_file(backend.office())) == tokens[0]
+    assert http.read_token(http.token_file(backend.session())) == tokens[0]
     assert sys.platform == "win32" or paths[0].stat().st_mode & 0o077 == 0
     paths[0].write_text("")
     assert "Delete it" in backend.aim("mcp", "--http", 0, status=1).err

@@ -9,8 +9,8 @@ import time
 import pytest
 
 from aim_daemon import nudge
-from chalkboard import hints
-from chalkboard.errors import Refused, TryLater
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused, TryLater
 
 
 def until(condition):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from aim_cli.hosts.catalog import HOSTS
-from chalkboard.briefing import BRIEFING
+from chalkboard.mail.briefing import BRIEFING
 
 THEIRS = {"type": "command", "command": "./lint.sh --fix"}
 NESTED = {"hooks": {"SessionStart": [{"matcher": "startup", "hooks": [THEIRS]}], "Stop": []}, "env": {}, "note": "é"}

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from chalkboard.errors import Refused, TryLater
-from chalkboard.plain import interpret
-from chalkboard.plain.model import Command, Endpoint, choose
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.sentence import interpret
+from chalkboard.sentence.model import Command, Endpoint, choose
 
 ROSTER = {name: name for name in ("backend", "frontend", "docs", "all")}
 GOOD = {"to": ["backend"], "subject": "Broken build", "body": "The frontend build is broken."}

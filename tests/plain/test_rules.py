@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chalkboard.errors import Refused
-from chalkboard.plain import interpret
+from chalkboard.base.errors import Refused
+from chalkboard.sentence import interpret
 
 ADDRESSES = ["aim", "aim-claude", "aim-codex", "backend", "backend#bot1", "frontend", "docs", "qa-web", "qa-api", "all"]
 ROSTER = {name: name for name in ADDRESSES} | {"api": "backend", "human": "human"}

@@ -7,7 +7,7 @@ message, sender, recipients, subject, body); a `Re:` subject answers the last me
 import random
 from itertools import cycle, islice, pairwise
 
-from chalkboard.policy.traffic import Hop, fold, topic
+from chalkboard.moderation.traffic import Hop, fold, topic
 
 HEALTHY, LOOPS = {}, {}
 

@@ -3,9 +3,8 @@
 import time
 from collections import Counter
 
-from chalkboard import clock, ids
-from chalkboard.hub import documents, layout
-from chalkboard.mail import message
+from chalkboard.base import clock, ids
+from chalkboard.format import documents, layout, message
 
 
 def letter(sender, to, subject, body="", *, ago=0, read=False, **header):
@@ -42,7 +41,7 @@ class Post:
 
     def machine(self, name="first"):
         if name not in self._machines:
-            self._machines[name] = self.world.agent("office", name, init=False)
+            self._machines[name] = self.world.agent("session", name, init=False)
             (self._machines[name].folder / "core" / "CONFIG.json").unlink()
         return self._machines[name]
 

@@ -13,8 +13,8 @@ from markdown_it import MarkdownIt
 
 from aim_postmaster.bridge import access, claims
 from aim_postmaster.bridge.tracker import Tracker
-from chalkboard.hub.location import locate
-from chalkboard.hub.transport import Transport
+from chalkboard.git.location import locate
+from chalkboard.git.transport import Transport
 from tests.postmaster.post import actions, letter
 from tests.support.world import git
 

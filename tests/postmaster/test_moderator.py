@@ -8,10 +8,10 @@ from unittest import mock
 import pytest
 
 from aim_postmaster import survey
-from chalkboard.hub import documents
+from chalkboard.format import documents
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft
-from chalkboard.policy.loops import WARNING_SUBJECT
+from chalkboard.rules.loops import WARNING_SUBJECT
 from tests.postmaster import patterns
 from tests.postmaster.post import actions, letter
 from tests.support import schemas
@@ -52,7 +52,7 @@ def test_repeats_are_caught_though_some_were_read_and_the_sender_is_warned_once(
 
 def test_further_repeats_are_refused_for_the_window_even_on_a_stale_view(world, post):
     ana = world.agent("ana", init=False)
-    sending.send_many(ana.office(), [Draft("bo", "Status?")] * 5)
+    sending.send_many(ana.session(), [Draft("bo", "Status?")] * 5)
     post.sweep()
     for _ in ("refused by the hub's tip", "refused before it is accepted"):
         assert ana.json("mail", "send", "bo", "RE: status?", status=1)["error"]["code"] == "loop"

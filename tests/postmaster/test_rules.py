@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from chalkboard.policy.courtesy import is_courtesy
-from chalkboard.policy.moderation import Moderator
-from chalkboard.policy.rules import RULES, judge
-from chalkboard.policy.traffic import Hop, fold, topic
+from chalkboard.moderation.courtesy import is_courtesy
+from chalkboard.moderation.loop_rules import RULES, judge
+from chalkboard.moderation.traffic import Hop, fold, topic
+from chalkboard.rules.postmaster_policy import Moderator
 from tests.postmaster import patterns
 
 WRONGLY_HELD = {

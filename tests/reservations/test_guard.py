@@ -157,7 +157,7 @@ def test_with_the_hub_away_it_judges_by_what_it_has_and_says_how_old_that_is(wor
 def test_a_corrupt_cache_and_no_hub_is_never_clear(world, alice, bob, damaged):
     alice.aim("reserve", "src")
     assert conflicting(bob) == []
-    for path in bob.office().hub.folder.rglob(damaged):
+    for path in bob.session().hub.folder.rglob(damaged):
         if path.is_file():
             path.chmod(0o600)
             path.write_bytes(b"junk" * 100)
@@ -173,7 +173,7 @@ def test_fresh_leases_are_not_fetched_and_a_hub_that_hangs_is_given_up_on(world,
     bob = shop.member("bob")
     bob.aim("reserve", "src")
     server.hang = True
-    with mock.patch("time.time", return_value=bob.office().hub.synced_at + 1):
+    with mock.patch("time.time", return_value=bob.session().hub.synced_at + 1):
         assert bob.aim("guard", "hook", "pre-commit").err == ""
     assert "did not answer for 3 s" in bob.aim("guard", "check", status=75).out
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from chalkboard.errors import Refused
+from chalkboard.base.errors import Refused
+from chalkboard.format.globs import match_all
+from chalkboard.format.overlap import witness
 from chalkboard.reservations import patterns
-from chalkboard.reservations.globs import match_all
-from chalkboard.reservations.overlap import witness
 
 
 def seeded(examples):

@@ -3,10 +3,10 @@ import sys
 
 import pytest
 
-from chalkboard import clock
-from chalkboard.hub import documents
+from chalkboard.base import clock
+from chalkboard.format import documents
 from chalkboard.reservations import projects, releasing
-from chalkboard.workspace.discovery import discover
+from chalkboard.session.workspace import discover
 from tests.reservations.shop import clock_ahead, held
 from tests.support import schemas
 from tests.support.world import git, wait_until
@@ -121,7 +121,7 @@ def test_a_forced_release_needs_a_reason_and_mails_the_holder_in_the_same_commit
 
     (lease,) = alice.json("reserve", "docs")["leases"]
     with bob.active():
-        assert releasing.force_by_id(bob.office(), lease["id"], "Stuck").mailed == ["alice"]
+        assert releasing.force_by_id(bob.session(), lease["id"], "Stuck").mailed == ["alice"]
     assert held(alice) == []
 
 
@@ -130,10 +130,10 @@ def test_clearing_dead_leases_spares_one_renewed_since_the_last_sync(world, alic
     held(bob)
     alice.aim("renew", "docs", "--ttl", "1h")
     with clock_ahead(120), bob.active():
-        releasing.clear_dead(bob.office())
+        releasing.clear_dead(bob.session())
     assert world.log()[-1] == "Expired: bob -> alice: src"
     with alice.active():
-        releasing.release_everywhere(alice.office())
+        releasing.release_everywhere(alice.session())
     assert world.files("reservations/") == []
 
 

@@ -7,9 +7,10 @@ from unittest import mock
 
 import pytest
 
-from chalkboard import Draft, ids
-from chalkboard.hub.changes import Operation
-from chalkboard.hub.courier import Courier
+from chalkboard import Draft
+from chalkboard.base import ids
+from chalkboard.delivery.courier import Courier
+from chalkboard.format.changes import Operation
 from chalkboard.mail import sending
 from tests.support.world import git, wait_until
 
@@ -45,10 +46,10 @@ def test_sixteen_processes_send_ten_each_and_all_arrive_once(world, transport, m
 def test_threads_that_share_a_machine_share_pushes(world):
     server = world.serve()
     world.agent("backend")
-    office = world.agent("frontend").office()
+    session = world.agent("frontend").session()
     server.pushes, server.push_delay = 0, 0.3
     with ThreadPoolExecutor(8) as pool:
-        results = list(pool.map(lambda n: sending.send(office, Draft("backend", f"n{n}")), range(8)))
+        results = list(pool.map(lambda n: sending.send(session, Draft("backend", f"n{n}")), range(8)))
     assert {result.status for result in results} == {"sent"}
     assert len(world.mail()) == 8
     assert server.pushes < 8
@@ -142,13 +143,13 @@ def test_a_retry_finds_its_mail_even_after_that_was_read_and_deleted(world, back
     frontend = world.agent("frontend", "other")
     with world.offline():
         frontend.aim("mail", "send", "backend", "Once")
-    (entry,) = (frontend.office().hub.folder / "outbox").glob("*.json")
+    (entry,) = (frontend.session().hub.folder / "outbox").glob("*.json")
     saved = entry.read_bytes()
     frontend.aim("mail", "flush")
     backend.check()
     world.commit(dict.fromkeys(world.mail()))
     entry.write_bytes(saved)
-    frontend.office().hub.index.path.unlink()
+    frontend.session().hub.index.path.unlink()
     assert frontend.json("mail", "flush")["queued"] == 0
     assert world.mail() == []
 
@@ -161,7 +162,7 @@ def test_what_an_owner_purged_is_not_pushed_back_or_kept(world, backend, fronten
     frontend.send("backend", "Clean")
     assert [mail["subject"] for mail in backend.check()] == ["Clean"]
     assert "Leak" not in "".join(world.log())
-    assert git(frontend.office().hub.mirror.path, "cat-file", "-t", blob, check=False) == ""
+    assert git(frontend.session().hub.mirror.path, "cat-file", "-t", blob, check=False) == ""
 
 
 def test_a_merge_that_makes_our_tip_a_second_parent_hides_and_doubles_nothing(world, backend, frontend):
@@ -173,7 +174,7 @@ def test_a_merge_that_makes_our_tip_a_second_parent_hides_and_doubles_nothing(wo
     git(clone, "pull", "-q", "--no-rebase", "--no-edit")
     git(clone, "push", "-q")
     assert sorted(mail["subject"] for mail in backend.check()) == ["By hand", "Ours"]
-    assert frontend.office().index.has_operation(message_id)
+    assert frontend.session().index.has_operation(message_id)
 
 
 def test_only_the_operation_that_a_hub_objects_to_comes_back(world, backend, frontend):
@@ -217,7 +218,7 @@ def test_mail_queued_while_the_hub_rejected_everything_is_not_held_up_by_a_bad_o
 
 def test_a_race_while_a_rejected_batch_is_bisected_ends(world, contended):
     backend, frontend = world.agent("backend", "one"), world.agent("frontend", "two")
-    hub = frontend.office().hub
+    hub = frontend.session().hub
     with mock.patch.object(Courier, "deliver"):
         for words in (["a"], ["b", "--idempotency-key", "k"], ["forbidden"], ["c"]):
             frontend.aim("mail", "send", "backend", *words)
@@ -251,7 +252,7 @@ def test_overflow_mail_read_beside_a_rejected_operation_stays_read(world, conten
 
 
 def test_an_operation_that_cannot_be_applied_comes_back_and_blocks_nothing(world, backend, frontend):
-    frontend.office().hub.accept([Operation("broken", "write", "frontend", {})])
+    frontend.session().hub.accept([Operation("broken", "write", "frontend", {})])
     frontend.send("backend")
     (item,) = frontend.json("mail", "outbox")["items"]
     assert (item["id"], item["status"]) == ("broken", "returned")
@@ -264,7 +265,7 @@ def test_a_fault_after_acceptance_answers_queued(world, backend, frontend):
 
 
 def test_operations_from_a_later_version_stay_queued_and_block_nothing(world, backend, frontend):
-    hub = frontend.office().hub
+    hub = frontend.session().hub
     hub.accept([Operation("future", "teleport", "frontend", {})])
     (hub.outbox.queue / "0.send.later.json").write_text('{"version": 2}')
     frontend.send("backend")
@@ -274,16 +275,16 @@ def test_operations_from_a_later_version_stay_queued_and_block_nothing(world, ba
 
 
 def test_a_growing_mirror_is_repacked_in_the_background_and_shrinks(world, backend, frontend):
-    office = frontend.office()
+    session = frontend.session()
 
     def kibibytes():
-        counts = dict(line.split(": ") for line in git(office.hub.mirror.path, "count-objects", "-v").splitlines())
+        counts = dict(line.split(": ") for line in git(session.hub.mirror.path, "count-objects", "-v").splitlines())
         return int(counts["size"]) + int(counts["size-pack"])
 
     for batch in range(12):
-        sending.send_many(office, [Draft("backend", f"n{batch} {n}", f"Body {batch} {n}") for n in range(20)])
+        sending.send_many(session, [Draft("backend", f"n{batch} {n}", f"Body {batch} {n}") for n in range(20)])
     before = kibibytes()
     with frontend.active(env={"AIM_NO_BACKGROUND": ""}):
-        sending.send_many(office, [Draft("backend", f"last {n}") for n in range(10)])
+        sending.send_many(session, [Draft("backend", f"last {n}") for n in range(10)])
     wait_until(lambda: kibibytes() < before / 4)
     assert len(backend.check("--limit", 1000)) == 250

@@ -11,7 +11,7 @@ from itertools import count
 import psutil
 import pytest
 
-from chalkboard.hub import lock
+from chalkboard.delivery import lock
 from tests.support import crashing
 from tests.support.world import git, wait_until
 
@@ -27,7 +27,7 @@ def named(world, word):
 
 
 def test_a_send_killed_at_any_step_arrives_once_if_it_was_accepted(world, backend, frontend):
-    hub, outcomes = frontend.office().hub, set()
+    hub, outcomes = frontend.session().hub, set()
     for step in count(1):
         # The hub moves first, so that the send goes through a lost push and a fetch.
         world.commit({"notes.txt": str(step)})
@@ -88,7 +88,7 @@ def test_killing_the_holder_or_its_git_mid_push_loses_nothing(world, backend, fr
 
 
 def test_stale_locks_in_the_mirror_and_in_a_local_hub_are_cleared(world, backend, frontend):
-    mirror = frontend.office().hub.mirror.path
+    mirror = frontend.session().hub.mirror.path
     world.commit({"notes.txt": "moved"})
     for path in (mirror / "refs/heads/main.lock", mirror / "packed-refs.lock", world.hub / "refs/heads/main.lock"):
         path.touch()
@@ -123,7 +123,7 @@ def test_damaged_state_is_rebuilt_and_the_queue_survives(world, backend, fronten
     frontend.send("backend", "before")
     with world.offline():
         frontend.aim("mail", "send", "backend", "queued")
-    hub = frontend.office().hub
+    hub = frontend.session().hub
     with closing(sqlite3.connect(hub.index.path)) as database:
         database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     DAMAGE[damage](hub)

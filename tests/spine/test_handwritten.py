@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from chalkboard.mail import message
+from chalkboard.format import message
 from tests.support.world import git
 
 FOOTER = "\n---\n> **MANDATE: READ RECEIPT REQUIRED**\n> Send a receipt to the sender.\n"
@@ -145,7 +145,7 @@ def test_every_file_of_a_sample_hub_reads_as_its_bold_headers_say(world):
     world.commit({path.relative_to(sample).as_posix(): path.read_bytes() for path in paths})
     reader = world.agent("reader", init=False)
     reader.aim("mail", "flush")
-    copies = {copy.path: copy for copy in reader.office().index.copies("1")}
+    copies = {copy.path: copy for copy in reader.session().index.copies("1")}
     assert len(copies) == len(paths) > 0
     for path in paths:
         copy = copies[path.relative_to(sample).as_posix()]

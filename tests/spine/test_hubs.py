@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from chalkboard import Refused
-from chalkboard.hub import failures
-from chalkboard.hub.location import locate, redact
+from chalkboard.git import failures
+from chalkboard.git.location import locate, redact
 from tests.support.http_git import GitServer
 from tests.support.world import git, wait_until
 

@@ -37,7 +37,7 @@ class PostOffice(RuleBasedStateMachine):
         return [(path.split("_")[2], path.split("/")[1], "/archive/" in path) for path in paths if "_" in path]
 
     def queued(self, team):
-        return {entry.operation.data["subject"] for entry in self.agents[team].office().hub.outbox.entries("send")}
+        return {entry.operation.data["subject"] for entry in self.agents[team].session().hub.outbox.entries("send")}
 
     @rule(team=teams)
     def send(self, team):

@@ -56,7 +56,7 @@ def test_marks_that_cannot_be_pushed_count_locally_and_arrive_later(world, backe
 
 def test_mail_that_arrives_while_check_prints_stays_unread(backend, frontend):
     frontend.send("backend", "Early")
-    reading.check(backend.office(), lambda inbox: frontend.send("backend", "Late"))
+    reading.check(backend.session(), lambda inbox: frontend.send("backend", "Late"))
     assert [mail["subject"] for mail in backend.check()] == ["Late"]
 
 
@@ -189,7 +189,7 @@ def test_a_full_disk_marks_nothing_and_accepts_nothing(world, backend, frontend)
 def test_mail_can_be_read_in_a_workspace_that_cannot_be_written(backend, frontend):
     """The refusal is simulated, since permissions do not bind root."""
     sent = frontend.send("backend")
-    with mock.patch("chalkboard.workspace.unread_file.write", side_effect=OSError(errno.EROFS, "Read-only")):
+    with mock.patch("chalkboard.mail.unread_file.write", side_effect=OSError(errno.EROFS, "Read-only")):
         assert "check --peek" in backend.aim("mail", "check", status=1).err
         assert [mail["id"] for mail in backend.check("--peek")] == [sent]
         backend.aim("mail", "read", sent)

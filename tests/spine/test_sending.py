@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 import chalkboard
 from chalkboard import Draft, PostOffice, Refused, TryLater
-from chalkboard.hub import documents
-from chalkboard.mail import message
+from chalkboard.format import documents, message
 from tests.support import schemas
 from tests.support.world import git
 
@@ -59,7 +58,7 @@ def test_a_team_that_has_just_joined_is_accepted_and_create_opens_an_inbox(world
 
 
 def test_sends_in_one_second_never_overwrite(world, backend, frontend):
-    with mock.patch("chalkboard.clock.stamp", return_value="2026-05-01T10:00:00Z"):
+    with mock.patch("chalkboard.base.clock.stamp", return_value="2026-05-01T10:00:00Z"):
         for subject in ("Same", "Same", "你好", "再见"):
             frontend.send("backend", subject)
     assert [mail["subject"] for mail in backend.check()] == ["Same", "Same", "你好", "再见"]

@@ -1,6 +1,6 @@
 """Small helpers for tests of conversations."""
 
-from chalkboard.hub import documents
+from chalkboard.format import documents
 from tests.support import schemas
 
 

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
-from chalkboard.clock import stamp
+from chalkboard.base.clock import stamp
 
 
 class Fault(NamedTuple):

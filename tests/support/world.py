@@ -13,10 +13,10 @@ from typing import NamedTuple
 from unittest import mock
 
 from aim_cli import boundary
-from chalkboard import hints
-from chalkboard.hub.client import Hub
-from chalkboard.office import Office
-from chalkboard.workspace.discovery import discover
+from chalkboard.base import hints
+from chalkboard.delivery.hub import Hub
+from chalkboard.session import Session
+from chalkboard.session.workspace import discover
 from tests.support import schemas
 
 AIM = [sys.executable, "-m", "aim_cli"]
@@ -69,10 +69,10 @@ class Agent:
         with mock.patch.dict(os.environ, self.env | (env or {})), chdir(cwd or self.folder):
             yield
 
-    def office(self):
+    def session(self):
         """Keys are looked up through the environment, so off the default machine use it inside `active()`."""
         workspace = discover(self.folder)
-        return Office(workspace, Hub(workspace.require_hub(), self.state))
+        return Session(workspace, Hub(workspace.require_hub(), self.state))
 
     def aim(self, *arguments, status=0, stdin=b"", cwd=None, env=None):
         """Run the command in this process. `status=None` accepts any exit code but a crash."""

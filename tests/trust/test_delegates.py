@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from chalkboard import clock
+from chalkboard.base import clock
 from tests.trust.tools import key_of, letter, notes, trusts
 
 DELEGATE = "backend~ci"

@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from chalkboard.errors import Refused
-from chalkboard.hub import documents
+from chalkboard.base.errors import Refused
+from chalkboard.format import documents
 from chalkboard.roster import cards
-from chalkboard.trust import keystore
+from chalkboard.session import keystore
 from tests.support import schemas
 from tests.trust.tools import audit, document, key_of, letter, notes, trusts
 
@@ -42,7 +42,7 @@ def test_a_card_cannot_be_rolled_back_or_borrowed(world, backend, frontend):
         world.commit({"teams/backend.yaml": card, "teams/frontend.yaml": card})
     world.commit(letter("backend", "Old key", old_key) | letter("frontend", "Borrowed", key_of(backend)))
     assert trusts(frontend) == {"Old key": "forged", "Borrowed": "forged"}
-    assert "sealed" not in cards.card(frontend.office().index, "backend")
+    assert "sealed" not in cards.card(frontend.session().index, "backend")
 
 
 @pytest.mark.parametrize("init", [True, False], ids=["after init", "with only a config"])
@@ -152,10 +152,10 @@ def test_every_section_in_the_policy_schema_can_be_set(backend):
 def test_a_card_change_from_an_unapproved_machine_is_refused_not_lost(world, backend):
     laptop = world.agent("backend", "laptop")
     with laptop.active(), pytest.raises(Refused, match="key approve backend"):
-        cards.update(laptop.office(), "Card", lambda card: card | {"description": "Mine now"})
+        cards.update(laptop.session(), "Card", lambda card: card | {"description": "Mine now"})
 
 
-def test_a_damaged_ledger_cache_costs_only_time(world, backend, frontend):
+def test_a_damaged_history_cache_costs_only_time(world, backend, frontend):
     backend.send("frontend", "Hello")
     assert trusts(frontend) == {"Hello": "verified"}
     (cache,) = frontend.state.rglob("ledger-*.json")

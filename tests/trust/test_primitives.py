@@ -4,8 +4,9 @@ from base64 import b64decode, b64encode
 
 import pytest
 
-from chalkboard.errors import Refused
-from chalkboard.trust import keystore, sealing, sshsig
+from chalkboard.base.errors import Refused
+from chalkboard.format import sealing, sshsig
+from chalkboard.session import keystore
 from tests.trust.tools import needs_age, needs_ssh_keygen, run
 
 DATA = "héllo\n".encode()

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from chalkboard.mail import compose, mailbox, message, present
+from chalkboard.format import message
+from chalkboard.mail import compose, mailbox, present
 from chalkboard.mail.draft import Draft, checked
 from tests.support.world import git
 from tests.trust.tools import key_of, needs_age, path_of, run
@@ -33,10 +34,10 @@ def test_only_sender_and_recipients_open_it_and_so_can_age(world, backend, front
     stored = world.clone() / mail["attachments"][0]["path"]
     assert run("age", "-d", "-i", key_of(backend).path, stored).decode() == WORDS
     with frontend.active():
-        office = frontend.office()
-        (for_others,) = present.with_bodies(office, mailbox.find(office, sent), unseal=False)
+        session = frontend.session()
+        (for_others,) = present.with_bodies(session, mailbox.find(session, sent), unseal=False)
         assert (for_others.body, for_others.locked) == ("", True)
-        assert present.attachment_bytes(office, for_others, for_others.attachments[0]) == WORDS.encode()
+        assert present.attachment_bytes(session, for_others, for_others.attachments[0]) == WORDS.encode()
 
 
 def test_plain_text_stays_out_of_replies_and_of_another_identitys_search(world, backend, frontend):

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from chalkboard.errors import Refused
-from chalkboard.trust import secrets
+from chalkboard.base.errors import Refused
+from chalkboard.format import secrets
 
 # Assembled here so that no scanner finds a credential in this file.
 FILL = "a1B2c3D4e5" * 10

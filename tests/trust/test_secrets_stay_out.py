@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from chalkboard.errors import Refused
-from chalkboard.hub import documents
-from chalkboard.trust import keystore
+from chalkboard.base.errors import Refused
+from chalkboard.format import documents
+from chalkboard.session import keystore
 from tests.support.world import git
 from tests.trust.tools import audit, key_of, letter, needs_shell, run_manual, trusts
 
@@ -26,7 +26,7 @@ def test_a_private_key_is_refused_before_any_commit_and_not_echoed(world, backen
     assert "`description`" in backend.aim("init", "--description", TOKEN, status=1).err
     backend.aim("hub", "policy", "bridge.repository", TOKEN, status=1)
     with backend.active(), pytest.raises(Refused, match="`note`"):
-        backend.office().signed(documents.dump({"id": "a", "note": f"Done.\n{dummy}"}))
+        backend.session().signed(documents.dump({"id": "a", "note": f"Done.\n{dummy}"}))
     backend.aim("mail", "flush")
     assert world.tip() == tip
     backend.send("frontend", "Fixture", dummy, "--allow-secret")
@@ -51,7 +51,7 @@ def test_clients_carry_on_after_the_purge_in_the_manual(world, backend, frontend
     assert trusts(backend) == {"Queued during the purge": "verified"}
     assert TOKEN not in git(world.hub, "log", "--all", "-p") + frontend.unread_file.read_text(encoding="utf-8")
     for agent in (backend, frontend):
-        assert TOKEN not in git(agent.office().hub.mirror.path, "cat-file", "--batch-all-objects", "--batch")
+        assert TOKEN not in git(agent.session().hub.mirror.path, "cat-file", "--batch-all-objects", "--batch")
     (finding,) = audit(frontend)
     assert "history was rewritten" in finding
 

@@ -4,10 +4,11 @@ import shutil
 
 import pytest
 
-from chalkboard.errors import Refused
-from chalkboard.hub import documents
+from chalkboard.base.errors import Refused
+from chalkboard.format import documents, sshsig
 from chalkboard.mail import mailbox, present
-from chalkboard.trust import keystore, sshsig, verdicts
+from chalkboard.rules import verdicts
+from chalkboard.session import keystore
 from tests.support import schemas
 from tests.trust.tools import (
     audit,
@@ -40,7 +41,7 @@ def test_mail_is_verified_from_the_first_run_and_after_archiving(world, backend,
 def test_ssh_keygen_accepts_messages_cards_and_events(world, backend, frontend, tmp_path):
     sent = backend.send("frontend", "Résumé", "body\n")
     with backend.active():
-        event = backend.office().signed(documents.dump({"id": "e1", "kind": "receipt", "actor": "backend"}))
+        event = backend.session().signed(documents.dump({"id": "e1", "kind": "receipt", "actor": "backend"}))
     (tmp_path / "signers").write_text(f"backend {documents.load(world.read('teams/backend.yaml'))['keys'][0]}\n")
     for text in (world.read(path_of(world, sent)), world.read("teams/backend.yaml"), event):
         line = re.search("^signature: (.*)\n", text, re.MULTILINE)
@@ -186,7 +187,7 @@ def test_receipts_and_withdrawals_are_signed_and_a_forged_receipt_settles_nothin
     backend.aim("mail", "withdraw", regretted)
     frontend.aim("mail", "ack", asked)
     assert "acknowledged" in backend.aim("mail", "status", asked).out
-    index = backend.office().index
+    index = backend.session().index
     judged = [(event.kind, verdicts.of_event(index, event).trust) for event in index.events("1")]
     assert judged == [("receipt", "forged"), ("withdrawal", "verified"), ("receipt", "verified")]
     (finding,) = audit(backend)
@@ -198,12 +199,12 @@ def test_a_swapped_attachment_is_never_served(world, backend, frontend, tmp_path
     sent = backend.send("frontend", "Plan", "--attach", tmp_path / "plan.txt")
     world.commit({world.files("attachments/")[0]: b"merge"})
     assert "was edited" in audit(frontend)[0]
-    office = frontend.office()
-    mail = present.summary(office, mailbox.find(office, sent)[0])
-    assert present.attachment_bytes(office, mail, mail.attachments[0]) == b"hold"
+    session = frontend.session()
+    mail = present.summary(session, mailbox.find(session, sent)[0])
+    assert present.attachment_bytes(session, mail, mail.attachments[0]) == b"hold"
     for change in ({"sha256": "0" * 64}, {"path": "../../chalkboard.yaml"}):
         with pytest.raises(Refused, match="not on the hub"):
-            present.attachment_bytes(office, mail, mail.attachments[0] | change)
+            present.attachment_bytes(session, mail, mail.attachments[0] | change)
 
 
 def test_only_an_owner_or_a_key_it_approved_speaks_as_postmaster_or_human(world, backend, frontend):
@@ -236,9 +237,9 @@ def test_a_hub_that_requires_signatures_holds_the_rest_from_then_on(world, backe
         in world.agent("old", "three", init=False).aim("mail", "send", "frontend", "x", status=1).err
     )
     assert "held until it is approved" in world.agent("backend", "four").aim("mail", "send", "frontend", "Waiting").err
-    office = backend.office()
-    office.hub.sync()
-    held = {copy.subject for copy in office.index.copies("1") if verdicts.must_be_held(office.index, copy)}
+    session = backend.session()
+    session.hub.sync()
+    held = {copy.subject for copy in session.index.copies("1") if verdicts.must_be_held(session.index, copy)}
     assert held == {"Unsigned", "Forged", "Waiting"}
 
 

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from chalkboard import clock, ids
-from chalkboard.hub import documents
-from chalkboard.mail import message
-from chalkboard.trust import keystore, signing
-from chalkboard.trust.audit import findings
+from chalkboard.base import clock, ids
+from chalkboard.diagnostics.audit import findings
+from chalkboard.format import documents, message
+from chalkboard.session import keystore, signing
 
 needs_ssh_keygen = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="ssh-keygen is not installed")
 needs_age = pytest.mark.skipif(not shutil.which("age"), reason="age is not installed")
@@ -57,6 +56,6 @@ def notes(agent):
 
 
 def audit(agent):
-    hub = agent.office().hub
+    hub = agent.session().hub
     hub.sync()
     return [finding.detail for finding in findings(hub) if finding.status != "ok"]

@@ -1,1 +1,1 @@
-"""More checks for `doctor`: each module has `findings(office)`. `audit` runs only when asked for."""
+"""More checks for `doctor`: each module has `findings(session)`. `audit` runs only when asked for."""

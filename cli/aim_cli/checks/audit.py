@@ -1,9 +1,9 @@
 from collections.abc import Iterable
 
-from chalkboard.doctor import Finding
-from chalkboard.office import Office
-from chalkboard.trust import audit
+from chalkboard.diagnostics import audit
+from chalkboard.diagnostics.doctor import Finding
+from chalkboard.session import Session
 
 
-def findings(office: Office) -> Iterable[Finding]:
-    return audit.findings(office.hub)
+def findings(session: Session) -> Iterable[Finding]:
+    return audit.findings(session.hub)

@@ -2,27 +2,28 @@
 
 from collections.abc import Iterator
 
-from aim_daemon.control import Post
-from chalkboard import doorbell, hints
-from chalkboard.doctor import OK, WARNING, Finding
-from chalkboard.drop import place
-from chalkboard.errors import ChalkboardError
-from chalkboard.office import Office
+from aim_daemon.control import DaemonControl
+from chalkboard.base import hints
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.delivery import doorbell
+from chalkboard.diagnostics.doctor import OK, WARNING, Finding
+from chalkboard.sandbox import drop_folder
+from chalkboard.session import Session
 
 
-def findings(office: Office) -> Iterator[Finding]:
-    if office.workspace.address:
-        status = Post(office).status()
+def findings(session: Session) -> Iterator[Finding]:
+    if session.workspace.address:
+        status = DaemonControl(session).status()
         for problem in status.get("problems", ()):
             yield Finding("daemon", WARNING, problem, f"See {status['log']}.")
         optional = f"not running, which is fine; `{hints.command('mail daemon start')}` starts it"
         yield Finding("daemon", OK, "running" if status["running"] else optional)
-    for line in place.refusals(office.workspace)[:5]:
+    for line in drop_folder.refusals(session.workspace)[:5]:
         yield Finding("drop folder", WARNING, line, "That note says what to do.")
     try:
         if server := doorbell.configured():
-            from chalkboard.doorbell import calls
+            from chalkboard.delivery.doorbell import calls
 
-            yield Finding("doorbell", OK, f"{server.name} answers; {len(calls.roll_call(server, office.hub))} online")
+            yield Finding("doorbell", OK, f"{server.name} answers; {len(calls.roll_call(server, session.hub))} online")
     except ChalkboardError as error:
         yield Finding("doorbell", WARNING, error.cause, error.hint)

@@ -12,18 +12,18 @@ from pathlib import Path
 from aim_cli.hosts import installing, quick, settings
 from aim_cli.hosts.catalog import HOSTS, Host
 from aim_cli.hosts.commandline import Call
-from aim_cli.hosts.draft import Draft
 from aim_cli.hosts.hook import WAKE
-from aim_cli.hosts.settings import Installed
-from chalkboard import hints, ids
-from chalkboard.doctor import FAULT, OK, WARNING, Finding
-from chalkboard.errors import ChalkboardError
-from chalkboard.office import Office
-from chalkboard.text import count, one_line
+from aim_cli.hosts.settings import InstalledHook
+from aim_cli.hosts.settings_files import SettingsFiles
+from chalkboard.base import hints, ids
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.base.text import count, one_line
+from chalkboard.diagnostics.doctor import FAULT, OK, WARNING, Finding
+from chalkboard.session import Session
 
 
-def findings(office: Office) -> Iterator[Finding]:
-    draft = Draft(installing.project_root(office.workspace))
+def findings(session: Session) -> Iterator[Finding]:
+    draft = SettingsFiles(installing.project_root(session.workspace))
     for host in HOSTS.values():
         try:
             hooks, server = settings.installed_hooks(draft, host), settings.installed_server(draft, host)
@@ -45,7 +45,7 @@ def _not_run(check: str, host: Host, call: Call) -> Finding:
     return Finding(check, WARNING if os.path.isfile(call.program[0]) else FAULT, detail, _set_up_again(host))
 
 
-def _hooks(draft: Draft, host: Host, hooks: list[Installed]) -> Finding:
+def _hooks(draft: SettingsFiles, host: Host, hooks: list[InstalledHook]) -> Finding:
     check = f"{host.name} hooks"
     for each in hooks:
         if not each.call.is_this_install():
@@ -61,7 +61,7 @@ def _hooks(draft: Draft, host: Host, hooks: list[Installed]) -> Finding:
     return Finding(check, OK, f"{count(len(hooks), 'hook')} ran")
 
 
-def _try_hook(root: Path, host: Host, installed: Installed) -> str | None:
+def _try_hook(root: Path, host: Host, installed: InstalledHook) -> str | None:
     """What is wrong with a hook. It runs in a session of its own, so no agent's notice is used up."""
     session, line = f"doctor-{ids.new_id()}", installed.call.for_shell(host.name)
     fields: dict[str, object] = {"hook_event_name": installed.hook.event}
@@ -71,7 +71,7 @@ def _try_hook(root: Path, host: Host, installed: Installed) -> str | None:
         fields |= {"session_id": session, "cwd": str(root)}
     if installed.hook.event not in quick.MOMENTS:
         return "our hook does not answer this event"
-    event = quick.Event([host.name], fields)
+    event = quick.HostEvent([host.name], fields)
     shell = ["/bin/sh", "-c", line]
     if sys.platform == "win32":
         shell = installed.call.words if host.name == "claude" else ["powershell", "-NoProfile", "-Command", line]

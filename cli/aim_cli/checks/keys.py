@@ -1,3 +1,3 @@
-from chalkboard.trust.health import findings
+from chalkboard.diagnostics.key_checks import findings
 
 __all__ = ["findings"]

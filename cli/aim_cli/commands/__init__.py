@@ -2,17 +2,17 @@
 
 import click
 
-from aim_cli import door
-from chalkboard.briefing import BRIEFING
+from aim_cli import parsing
+from chalkboard.mail.briefing import BRIEFING
 
 
 @click.group(
-    cls=door.Commands,
+    cls=parsing.Commands,
     package=__name__,
     epilog=f"\b\nUsing mail well:\n{BRIEFING}",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="aim-chalkboard", message="%(prog)s %(version)s")
-@door.common_options
+@parsing.common_options
 def command() -> None:
     """A post office for coding agents, kept in a Git repository."""

@@ -4,14 +4,14 @@ from importlib.util import find_spec
 
 import click
 
-from aim_cli import door, session
-from chalkboard.errors import missing_extra
+from aim_cli import opening, parsing
+from chalkboard.base.errors import missing_extra
 
 
 @click.command("board")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Listen here, not on a free port.")
 @click.option("--open/--no-open", "browse", default=None, help="Open it in a browser.  [default: on a terminal]")
-@door.common_options
+@parsing.common_options
 def command(port: int, browse: bool | None) -> None:
     """Oversee the hub in a browser, until Ctrl-C. Looking marks nothing read.
 
@@ -19,18 +19,18 @@ def command(port: int, browse: bool | None) -> None:
     """
     if not all(map(find_spec, ("jinja2", "markdown_it", "python_multipart", "starlette", "uvicorn"))):
         raise missing_extra("The board", "web")
-    from aim_daemon.board.server import Board
+    from aim_daemon.board.app import Board
 
-    board = Board(session.open_office(), port)
-    if not board.site.office.hub.synced_at:
-        door.remark("Reading the hub for the first time...")
+    board = Board(opening.open_session(), port)
+    if not board.site.session.hub.synced_at:
+        parsing.remark("Reading the hub for the first time...")
         board.site.pulse.sync()
     identity = board.site.identity
     with suppress(KeyboardInterrupt):
-        door.emit({"url": board.url, "address": identity}, board.url)
+        parsing.emit({"url": board.url, "address": identity}, board.url)
         acting = f"Whoever has this address can act as {identity}." if identity else "To write as well, give --as."
-        door.remark(f"{acting} Ctrl-C stops the board.")
-        if sys.stdout.isatty() and not door.wants_json() if browse is None else browse:
+        parsing.remark(f"{acting} Ctrl-C stops the board.")
+        if sys.stdout.isatty() and not parsing.wants_json() if browse is None else browse:
             import threading
             import webbrowser
 

@@ -1,11 +1,11 @@
 import click
 
-from aim_cli import door, posting, session
+from aim_cli import opening, parsing, posting
+from chalkboard.base.text import quote
+from chalkboard.format.message import IMPORTANCE
 from chalkboard.mail import sending
-from chalkboard.mail.message import IMPORTANCE
-from chalkboard.plain import drafting, model
-from chalkboard.text import quote
-from chalkboard.workspace import user_settings
+from chalkboard.sentence import drafting, model
+from chalkboard.session.config import user_settings
 
 
 @click.command("chalkboard")
@@ -18,7 +18,7 @@ from chalkboard.workspace import user_settings
 @click.option("--model", "name", default="", metavar="NAME", help="The model's name at that endpoint.")
 @click.option("--model-command", "program", default="", metavar="COMMAND", help="Answers a prompt on its stdin.")
 @click.option("--no-model", is_flag=True, help="Use the built-in rules even if a model is configured.")
-@door.common_options
+@parsing.common_options
 def command(
     words: tuple[str, ...], dry_run: bool, importance: str, url: str, name: str, program: str, no_model: bool
 ) -> None:
@@ -34,17 +34,17 @@ def command(
     if no_model and (url or name or program):
         raise click.UsageError("Give either --no-model or a model, not both.")
     writer = None if no_model else model.choose(user_settings(), url=url, name=name, command=program)
-    office = session.open_office()
-    draft, warnings = drafting.draft(office, " ".join(words), writer, importance)
-    door.remark(f"Written by {writer.label}." if writer else "Read by the built-in rules; no model was used.")
+    session = opening.open_session()
+    draft, warnings = drafting.draft(session, " ".join(words), writer, importance)
+    parsing.remark(f"Written by {writer.label}." if writer else "Read by the built-in rules; no model was used.")
     result: dict[str, object] = {"status": "draft", "to": draft.to}
     text = f"To: {', '.join(draft.to)}\nSubject: {draft.subject}" + (f"\n\n{quote(draft.body)}" if draft.body else "")
     if not dry_run:
-        sent = sending.send(office, draft)
+        sent = sending.send(session, draft)
         warnings += sent.warnings
         result, text = sent.as_json(), f"{posting.describe(sent)}\n{text}"
     for warning in warnings:
-        door.remark(f"warning: {warning}")
+        parsing.remark(f"warning: {warning}")
     reader = "model" if writer else "rules"
     result |= {"subject": draft.subject, "body": draft.body, "importance": draft.importance, "reader": reader}
-    door.emit(result | {"warnings": warnings}, text)
+    parsing.emit(result | {"warnings": warnings}, text)

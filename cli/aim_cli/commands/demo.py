@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from aim_cli import door
-from chalkboard import hints
-from chalkboard.errors import Refused
-from chalkboard.hub import git
-from chalkboard.workspace import config
+from aim_cli import parsing
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused
+from chalkboard.git import runner
+from chalkboard.session import config
 
 
 class _Stage:
@@ -33,7 +33,7 @@ class _Stage:
             raise Refused(f"`{typed}` failed: {done.stderr.strip()}", f"Run `{hints.command('doctor')}`.")
         output = done.stdout.partition("\n")[0] if quiet else done.stdout.rstrip()
         self.steps.append({"team": team, "command": typed, "output": output})
-        if not door.wants_json():
+        if not parsing.wants_json():
             click.secho(f"{team}$ {typed}", bold=True)
             click.echo(f"{output}\n")
         return output
@@ -46,7 +46,7 @@ class _Stage:
 
 @click.command("demo")
 @click.argument("folder", required=False, type=Path)
-@door.json_option
+@parsing.json_option
 def command(folder: Path | None) -> None:
     """Play a real exchange between two teams on a fresh local hub, and leave it in FOLDER to explore.
 
@@ -66,7 +66,7 @@ def command(folder: Path | None) -> None:
     stage.run("backend", "mail", "check")
     stage.run("backend", "mail", "status", message_id)
     stage.run("backend", "mail", "send", "frontend", "v1 goes away on Monday", "--no-ack")
-    log = git.local([f"--git-dir={hub}", "log", "--reverse", "--format=%s"]).output.decode().splitlines()
+    log = runner.local([f"--git-dir={hub}", "log", "--reverse", "--format=%s"]).output.decode().splitlines()
     if os.name == "nt":
         setup = [f"$env:{name} = '{value}'" for name, value in stage.own.items()] + [f"cd '{folder / 'frontend'}'"]
     else:
@@ -76,4 +76,4 @@ def command(folder: Path | None) -> None:
     setup.append(f"{os.path.abspath(program) if os.sep in program else program} mail check")
     history, explore = ("\n".join(f"  {line}" for line in lines) for lines in (log, setup))
     text = f"The hub's Git log:\n{history}\n\nOne message is still unread. To explore, in a new shell:\n{explore}"
-    door.emit({"folder": str(folder), "hub": str(hub), "steps": stage.steps, "log": log}, text)
+    parsing.emit({"folder": str(folder), "hub": str(hub), "steps": stage.steps, "log": log}, text)

@@ -4,11 +4,11 @@ from importlib import import_module
 
 import click
 
-from aim_cli import checks, door, session
-from chalkboard import doctor
-from chalkboard.doctor import Finding
-from chalkboard.errors import ChalkboardError
-from chalkboard.office import Office
+from aim_cli import checks, opening, parsing
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.diagnostics import doctor
+from chalkboard.diagnostics.doctor import Finding
+from chalkboard.session import Session
 
 
 def _findings(audit: bool) -> Iterator[Finding]:
@@ -16,10 +16,10 @@ def _findings(audit: bool) -> Iterator[Finding]:
     try:
         yield doctor.git_version()
         check = "config"
-        office = Office(session.workspace())
-        yield doctor.configuration(office.workspace)
+        session = Session(opening.workspace())
+        yield doctor.configuration(session.workspace)
         check = "state"
-        yield from doctor.examine(office)
+        yield from doctor.examine(session)
     except ChalkboardError as error:
         yield doctor.fault(check, error)
         return
@@ -29,14 +29,14 @@ def _findings(audit: bool) -> Iterator[Finding]:
     for module in pkgutil.iter_modules(checks.__path__):
         try:
             if audit or module.name != "audit":
-                yield from import_module(f"{checks.__name__}.{module.name}").findings(office)
+                yield from import_module(f"{checks.__name__}.{module.name}").findings(session)
         except ChalkboardError as error:
             yield doctor.fault(module.name, error)
 
 
 @click.command("doctor")
 @click.option("--audit", is_flag=True, help="Also look through the hub's history for tampering.")
-@door.common_options
+@parsing.common_options
 def command(audit: bool) -> None:
     """Check everything that mail depends on, and give the cure for each fault. Exits 1 if there is one."""
     findings = list(dict.fromkeys(_findings(audit)))
@@ -45,6 +45,6 @@ def command(audit: bool) -> None:
         f"{finding.status:<8}{finding.check}: {finding.detail}" + (f"\n{'':8}{finding.cure}" if finding.cure else "")
         for finding in findings
     ]
-    door.emit({"ok": healthy, "checks": [finding._asdict() for finding in findings]}, "\n".join(lines))
+    parsing.emit({"ok": healthy, "checks": [finding._asdict() for finding in findings]}, "\n".join(lines))
     if not healthy:
         raise click.exceptions.Exit(1)

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import click
 
-from aim_cli import door, session
-from chalkboard import addresses, period
+from aim_cli import opening, parsing
+from chalkboard.base import addresses, clock
+from chalkboard.base.text import count
 from chalkboard.export import bundle
 from chalkboard.export.gathering import Selection
-from chalkboard.text import count
 
 
 @click.command("export")
@@ -17,7 +17,7 @@ from chalkboard.text import count
 @click.option("--since", metavar="WHEN", help="A date, or an age such as 7d.")
 @click.option("--until", metavar="WHEN", help="A bare date includes its whole day.")
 @click.option("--sign", is_flag=True, help="Sign the manifest with your key.")
-@door.common_options
+@parsing.common_options
 def command(
     folder: Path,
     form: str,
@@ -37,11 +37,11 @@ def command(
       aim export january --format mbox --since 2030-01-01 --until 2030-01-31
     """
     names = [name for typed in teams for name in addresses.split(typed) or [typed]]
-    chosen = Selection(threads, names, *period.bounds(since, until))
-    done = bundle.export(session.open_office(), folder, chosen, form=form, sign=sign)
+    chosen = Selection(threads, names, *clock.period(since, until))
+    done = bundle.export(opening.open_session(), folder, chosen, form=form, sign=sign)
     lines = [f"exported {count(done.messages, 'message')} in {count(done.threads, 'thread')}: {done.open}"]
     if done.fingerprint:
         lines.append(f"Signed with {done.fingerprint}")
     for warning in done.warnings:
-        door.remark(f"warning: {warning}")
-    door.emit(done._asdict(), "\n".join(lines))
+        parsing.remark(f"warning: {warning}")
+    parsing.emit(done._asdict(), "\n".join(lines))

@@ -1,6 +1,6 @@
 import click
 
-from aim_cli import door
+from aim_cli import parsing
 from aim_cli.hosts import quick
 from aim_cli.hosts.catalog import HOSTS
 
@@ -8,13 +8,13 @@ from aim_cli.hosts.catalog import HOSTS
 @click.command("hook")
 @click.argument("host", type=click.Choice(list(HOSTS)))
 @click.option("--wait", is_flag=True, help="Wait for new mail, then exit 2, which wakes an idle Claude Code.")
-@door.hub_options
+@parsing.hub_options
 def command(host: str, wait: bool) -> None:
     """Answer one event of an agent host, read from stdin. `setup` has the host run this.
 
     It gives counts, senders and ids, once per session, from local state. On any error it lets the agent go on.
     """
     # Reached only when options come before `hook`; hosts take the shorter way in aim_cli.main.
-    chosen = {"--as": door.chosen_address(), "--hub": door.chosen_hub()}
+    chosen = {"--as": parsing.chosen_address(), "--hub": parsing.chosen_hub()}
     options = [f"{name}={value}" for name, value in chosen.items() if value]
     raise click.exceptions.Exit(quick.run([host, *["--wait"] * wait, *options]))

@@ -2,11 +2,12 @@ import time
 
 import click
 
-from aim_cli import door, session, showing
-from chalkboard import addresses, clock, period, timeline
+from aim_cli import opening, parsing, showing
+from chalkboard.base import addresses, clock
+from chalkboard.base.text import one_line
 from chalkboard.mail import render, selection, threads
-from chalkboard.office import Office
-from chalkboard.text import one_line
+from chalkboard.reports import timeline
+from chalkboard.session import Session
 
 
 @click.command("log")
@@ -19,7 +20,7 @@ from chalkboard.text import one_line
 @click.option("--before", metavar="COMMIT", help="Go on from where an earlier page ended.")
 @click.option("-f", "--follow", is_flag=True, help="Keep printing what happens; with --json, as JSON Lines.")
 @click.option("--interval", default="10s", show_default=True, metavar="DURATION", help="How often --follow fetches.")
-@door.common_options
+@parsing.common_options
 def command(
     team: str | None,
     kinds: tuple[str, ...],
@@ -39,47 +40,47 @@ def command(
     """
     if follow and (before or until):
         raise click.UsageError("--follow has no end, so it cannot go with --before or --until.")
-    seconds, (first, last) = clock.duration(interval), period.bounds(since, until)
-    office = session.open_office()
-    offline = office.hub.try_sync()
-    if offline and not office.index.tip:
+    seconds, (first, last) = clock.duration(interval), clock.period(since, until)
+    session = opening.open_session()
+    offline = session.hub.try_sync()
+    if offline and not session.index.tip:
         raise offline
     chosen = timeline.Filter(
-        address=selection.address(office, team) if team is not None else None,
+        address=selection.address(session, team) if team is not None else None,
         kinds=[kind.lower() for typed in kinds for kind in addresses.split(typed)],
-        thread=threads.key_of(office, thread) if thread is not None else None,
+        thread=threads.key_of(session, thread) if thread is not None else None,
         since=first,
         until=last,
     )
-    age = max(0, time.time() - (office.hub.synced_at or 0))
-    heading = f"{office.hub.location.name}, synced {clock.span(age)} ago"
+    age = max(0, time.time() - (session.hub.synced_at or 0))
+    heading = f"{session.hub.location.name}, synced {clock.span(age)} ago"
     if offline:
         heading += f"\nCould not look for anything newer. {offline}"
     if follow:
-        door.remark(heading)
-        for entry in timeline.follow(office, chosen, limit, max(seconds, 0.1), door.remark):
-            door.emit(entry._asdict(), _line(entry))
-    page = timeline.page(office, chosen, limit, before)
+        parsing.remark(heading)
+        for entry in timeline.follow(session, chosen, limit, max(seconds, 0.1), parsing.remark):
+            parsing.emit(entry._asdict(), _line(entry))
+    page = timeline.page(session, chosen, limit, before)
     entries = page.entries[::-1]
     lines = [heading]
     if page.before:
         lines.append(f"There are earlier entries: add --before {page.before[:12]}")
-    lines += map(_line, entries) if entries or not limit else [_nothing(office, chosen)]
-    result = {"hub": office.hub.location.name, "sync_age_seconds": round(age, 1), "before": page.before}
+    lines += map(_line, entries) if entries or not limit else [_nothing(session, chosen)]
+    result = {"hub": session.hub.location.name, "sync_age_seconds": round(age, 1), "before": page.before}
     result |= {"offline": str(offline)} if offline else {}
-    door.emit({**result, "entries": [entry._asdict() for entry in entries]}, "\n".join(lines))
+    parsing.emit({**result, "entries": [entry._asdict() for entry in entries]}, "\n".join(lines))
     if offline:
         raise click.exceptions.Exit(showing.TRY_LATER)
 
 
-def _line(entry: timeline.Entry) -> str:
+def _line(entry: timeline.LogEntry) -> str:
     """As in every listing, what follows `>` is someone else's text."""
     message = entry.messages[0] if len(entry.messages) == 1 else "-"
     flag = " (FORGED)" if entry.forged else ""
     return f"{entry.date} {message:12} {render.name(entry.actor)}{flag} > {entry.summary}"
 
 
-def _nothing(office: Office, chosen: timeline.Filter) -> str:
-    if chosen.kinds and set(chosen.kinds) - set(known := timeline.kinds(office.index)):
+def _nothing(session: Session, chosen: timeline.Filter) -> str:
+    if chosen.kinds and set(chosen.kinds) - set(known := timeline.kinds(session.index)):
         return f"Nothing matches. The kinds on this hub are: {one_line(', '.join(known))}."
-    return "Nothing matches." if office.index.tip else "Nothing has happened on this hub yet."
+    return "Nothing matches." if session.index.tip else "Nothing has happened on this hub yet."

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from aim_cli import door, session
+from aim_cli import opening, parsing
 from chalkboard.reservations import releasing
 
 
@@ -10,12 +10,12 @@ from chalkboard.reservations import releasing
 @click.argument("patterns", nargs=-1, metavar="[PATTERN]...")
 @click.option("--force", is_flag=True, help="Break someone else's lease, and mail them. Needs --reason.")
 @click.option("--reason", default="", metavar="TEXT", help="Why the lease is being broken.")
-@door.common_options
+@parsing.common_options
 def command(patterns: tuple[str, ...], force: bool, reason: str) -> None:
     """Release your leases on these patterns, or all of yours in this project."""
-    office = session.open_office()
+    session = opening.open_session()
     if force:
-        released = releasing.force(office, patterns, reason, folder=Path.cwd())
+        released = releasing.force(session, patterns, reason, folder=Path.cwd())
     else:
-        released = releasing.release(office, patterns, folder=Path.cwd())
-    door.emit(released.as_json(), released.describe())
+        released = releasing.release(session, patterns, folder=Path.cwd())
+    parsing.emit(released.as_json(), released.describe())

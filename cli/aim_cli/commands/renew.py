@@ -2,17 +2,17 @@ from pathlib import Path
 
 import click
 
-from aim_cli import door, session
-from chalkboard import clock
-from chalkboard.reservations import granting
+from aim_cli import opening, parsing
+from chalkboard.base import clock
+from chalkboard.reservations import reserving
 
 
 @click.command("renew")
 @click.argument("patterns", nargs=-1, metavar="[PATTERN]...")
 @click.option("--ttl", metavar="TIME", help="How long from now.  [default: as long as the lease had]")
-@door.common_options
+@parsing.common_options
 def command(patterns: tuple[str, ...], ttl: str | None) -> None:
     """Extend your leases on these patterns, or all of yours in this project."""
     seconds = None if ttl is None else clock.duration(ttl)
-    grant = granting.renew(session.open_office(), patterns, ttl=seconds, folder=Path.cwd())
-    door.emit(grant.as_json(), grant.describe())
+    grant = reserving.renew(opening.open_session(), patterns, ttl=seconds, folder=Path.cwd())
+    parsing.emit(grant.as_json(), grant.describe())

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from aim_cli import door, session
-from chalkboard import clock
-from chalkboard.errors import ChalkboardError, Refused
-from chalkboard.reservations import granting
+from aim_cli import opening, parsing
+from chalkboard.base import clock
+from chalkboard.base.errors import ChalkboardError, Refused
+from chalkboard.reservations import reserving
 
 _DEFAULT_WAIT = "10m"
 
@@ -34,7 +34,7 @@ class _Reserve(click.Command):
 
 
 def _say_waiting(obstacle: ChalkboardError) -> None:
-    door.remark(f"Waiting. {obstacle.cause}")
+    parsing.remark(f"Waiting. {obstacle.cause}")
 
 
 @click.command("reserve", cls=_Reserve)
@@ -43,7 +43,7 @@ def _say_waiting(obstacle: ChalkboardError) -> None:
 @click.option("--shared", is_flag=True, help="Allow other shared leases and all commits; keep out exclusive leases.")
 @click.option("--reason", default="", metavar="TEXT", help="Shown to whoever is held up.")
 @click.option("--wait", default="0", metavar="[TIME]", help=f"Wait for the holder, by default up to {_DEFAULT_WAIT}.")
-@door.common_options
+@parsing.common_options
 @click.pass_context
 def command(
     ctx: click.Context, patterns: tuple[str, ...], ttl: str | None, shared: bool, reason: str, wait: str
@@ -57,14 +57,14 @@ def command(
     aim reserve 'src/api/**' docs/api.md --reason 'Renaming the endpoints'
     aim reserve package-lock.json --wait -- npm install
     """
-    office, run, seconds = session.open_office(), ctx.meta.get("run"), granting.DEFAULT_TTL
+    session, run, seconds = opening.open_session(), ctx.meta.get("run"), reserving.DEFAULT_TTL
     if run:
         from chalkboard.reservations import holding
 
         holding.find_program(run)
         seconds = holding.DEFAULT_TTL
-    grant = granting.reserve(
-        office,
+    grant = reserving.reserve(
+        session,
         patterns,
         ttl=seconds if ttl is None else clock.duration(ttl),
         shared=shared,
@@ -75,7 +75,7 @@ def command(
         on_wait=_say_waiting,
     )
     for warning in grant.warnings:
-        door.remark(f"warning: {warning}")
-    door.emit(grant.as_json(), "" if run else grant.describe())
+        parsing.remark(f"warning: {warning}")
+    parsing.emit(grant.as_json(), "" if run else grant.describe())
     if run:
-        ctx.exit(holding.run(office, grant.leases, run, door.remark))
+        ctx.exit(holding.run(session, grant.leases, run, parsing.remark))

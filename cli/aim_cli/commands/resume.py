@@ -1,7 +1,7 @@
 import click
 
-from aim_cli import door, session, showing
-from chalkboard import resume
+from aim_cli import opening, parsing, showing
+from chalkboard.reports import resume
 
 
 @click.command("resume")
@@ -13,9 +13,9 @@ from chalkboard import resume
     metavar="N",
     help="Print at most N characters.",
 )
-@door.common_options
+@parsing.common_options
 def command(budget: int) -> None:
     """Pick up with an empty context: who you are, and the mail, receipts, replies and leases that are open."""
-    result = resume.resume(session.open_office(), budget)
-    door.emit(result.as_json(), result.describe())
+    result = resume.resume(opening.open_session(), budget)
+    parsing.emit(result.as_json(), result.describe())
     showing.finish(result.view)

@@ -2,10 +2,10 @@ import sys
 
 import click
 
-from aim_cli import door, session
-from chalkboard import clock, hints
-from chalkboard.errors import Refused
-from chalkboard.text import one_line
+from aim_cli import opening, parsing
+from chalkboard.base import clock, hints
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
 
 _LONGEST_PROMPT = 500
 
@@ -15,7 +15,7 @@ _LONGEST_PROMPT = 500
 @click.option("--prompt", metavar="TEXT", help="Also type this line on a timer.")
 @click.option("--every", metavar="TIME", help="The timer for --prompt, such as 30m.")
 @click.argument("agent", nargs=-1, required=True, metavar="-- COMMAND...")
-@door.hub_options
+@parsing.hub_options
 def command(quiet_for: str, prompt: str | None, every: str | None, agent: tuple[str, ...]) -> None:
     """Run any terminal agent, and type it a fixed notice when mail has come and it has gone quiet.
 
@@ -41,12 +41,12 @@ def command(quiet_for: str, prompt: str | None, every: str | None, agent: tuple[
     from aim_cli.hosts import terminal
     from aim_cli.hosts.prompter import Prompter
 
-    office = session.open_office()
-    identity = {"AIM_TEAM": office.chosen_address}
-    if door.chosen_hub():
-        identity["AIM_HUB"] = str(office.hub.location.path or door.chosen_hub())
-    with Prompter(office, prompt, period) as prompter:
+    session = opening.open_session()
+    identity = {"AIM_TEAM": session.chosen_address}
+    if parsing.chosen_hub():
+        identity["AIM_HUB"] = str(session.hub.location.path or parsing.chosen_hub())
+    with Prompter(session, prompt, period) as prompter:
         status = terminal.run(agent, identity, prompter.next_line, quiet)
     if prompter.trouble:
-        door.remark(f"warning: mail could not be watched at the end. {prompter.trouble}")
+        parsing.remark(f"warning: mail could not be watched at the end. {prompter.trouble}")
     raise click.exceptions.Exit(status)

@@ -2,13 +2,13 @@ import difflib
 
 import click
 
-from aim_cli import door, session
+from aim_cli import opening, parsing
 from aim_cli.hosts import installing
 from aim_cli.hosts.catalog import HOSTS
-from aim_cli.hosts.draft import Change
+from aim_cli.hosts.settings_files import FileChange
 
 
-def _diff(change: Change) -> str:
+def _diff(change: FileChange) -> str:
     # The settings around ours may hold the user's keys, so neither context nor a line that only gains a comma is shown.
     before, after = ((text or "").splitlines() for text in (change.before, change.after))
     matcher = difflib.SequenceMatcher(a=[old.rstrip(",") for old in before], b=[new.rstrip(",") for new in after])
@@ -26,21 +26,21 @@ def _diff(change: Change) -> str:
 @click.option("--no-mcp", is_flag=True, help="Install the hooks only.")
 @click.option("--dry-run", is_flag=True, help="Show the changes and make none.")
 @click.option("--remove", is_flag=True, help="Take out everything that setup added.")
-@door.common_options
+@parsing.common_options
 def command(host: str, briefing: bool, no_mcp: bool, dry_run: bool, remove: bool) -> None:
     """Have an agent host announce mail, warn of reserved files and offer the MCP tools, in this project.
 
     Merges into the host's own files, keeps everything else in them, and is safe to run again. With --as, that host has
     its own lasting identity.
     """
-    workspace = session.workspace()
+    workspace = opening.workspace()
     if remove:
         done = installing.remove(workspace, HOSTS[host], dry_run=dry_run)
     else:
-        wanted = installing.Wanted(door.chosen_address(), door.chosen_hub(), briefing, not no_mcp)
+        wanted = installing.Wanted(parsing.chosen_address(), parsing.chosen_hub(), briefing, not no_mcp)
         done = installing.install(workspace, HOSTS[host], wanted, dry_run=dry_run)
     for remark in done.remarks:
-        door.remark(remark)
+        parsing.remark(remark)
     files = [
         {"path": str(done.root / each.name), "action": each.action} | ({"diff": _diff(each)} if dry_run else {})
         for each in done.changes
@@ -51,4 +51,4 @@ def command(host: str, briefing: bool, no_mcp: bool, dry_run: bool, remove: bool
     ]
     unchanged = f"{HOSTS[host].title} {'was not' if remove else 'is already'} set up here; nothing changed."
     result = {"host": host, "address": done.address, "dry_run": dry_run, "files": files, "remarks": done.remarks}
-    door.emit(result, "\n".join(lines) or unchanged)
+    parsing.emit(result, "\n".join(lines) or unchanged)

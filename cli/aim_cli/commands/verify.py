@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from aim_cli import door, session
+from aim_cli import opening, parsing
+from chalkboard.base.text import count, one_line
 from chalkboard.export import manifest, signers
-from chalkboard.text import count, one_line
 
 _MOST_LISTED = 50
 
@@ -14,7 +14,7 @@ _MOST_LISTED = 50
 @click.option(
     "--signer", metavar="WHO", help="Who must have signed: a team, a public key file or a SHA256: fingerprint."
 )
-@door.common_options
+@parsing.common_options
 def command(bundle: Path, signer: str | None) -> None:
     """Check the folder BUNDLE, which `aim export` wrote, against its manifest.
 
@@ -24,14 +24,14 @@ def command(bundle: Path, signer: str | None) -> None:
     \b
       aim verify review --signer backend
     """
-    expected = None if signer is None else signers.fingerprints(signer, session.open_office)
+    expected = None if signer is None else signers.fingerprints(signer, opening.open_session)
     verdict = manifest.verify(bundle, expected)
-    door.emit(verdict._asdict(), _describe(verdict, one_line(signer or "", 120)))
+    parsing.emit(verdict._asdict(), _describe(verdict, one_line(signer or "", 120)))
     if not verdict.ok:
         raise click.exceptions.Exit(1)
 
 
-def _describe(verdict: manifest.Verdict, signer: str) -> str:
+def _describe(verdict: manifest.Verification, signer: str) -> str:
     lines = []
     for fault, names in (("changed", verdict.changed), ("missing", verdict.missing), ("added", verdict.added)):
         lines += [f"{fault}: {one_line(name)}" for name in names[:_MOST_LISTED]]

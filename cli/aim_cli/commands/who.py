@@ -2,9 +2,9 @@ import sys
 
 import click
 
-from aim_cli import door, session, showing
+from aim_cli import opening, parsing, showing
+from chalkboard.base.text import inert
 from chalkboard.roster import listing
-from chalkboard.text import inert
 
 
 def _table(roster: listing.Roster) -> None:
@@ -23,12 +23,12 @@ def _table(roster: listing.Roster) -> None:
 
 @click.command("who")
 @click.option("--all", "everyone", is_flag=True, help="Include retired addresses and delegates.")
-@door.common_options
+@parsing.common_options
 def command(everyone: bool) -> None:
     """List who can be written to, what they are doing, and how much they have unread."""
-    roster = listing.who(session.open_office(), everyone=everyone)
-    if sys.stdout.isatty() and roster.members and not door.wants_json():
+    roster = listing.who(opening.open_session(), everyone=everyone)
+    if sys.stdout.isatty() and roster.members and not parsing.wants_json():
         _table(roster)
     else:
-        door.emit(roster.as_json(), roster.describe())
+        parsing.emit(roster.as_json(), roster.describe())
     showing.finish(roster.view)

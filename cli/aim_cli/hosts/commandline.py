@@ -7,7 +7,7 @@ import sysconfig
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from chalkboard import hints
+from chalkboard.base import hints
 
 _NAMES = ("aim", "aim-chalkboard")
 _AS_MODULE = ["-P", "-m", "aim_cli"]  # -P keeps the project's own modules off the import path

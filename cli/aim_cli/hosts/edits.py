@@ -3,27 +3,28 @@
 import re
 from pathlib import Path
 
-from aim_cli.hosts.quick import Event
-from chalkboard import hints
-from chalkboard.errors import Refused
-from chalkboard.office import Office
-from chalkboard.project import find_checkout
-from chalkboard.reservations import leases, projects
+from aim_cli.hosts.quick import HostEvent
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused
+from chalkboard.git.checkout import find_checkout
+from chalkboard.reservations import projects
+from chalkboard.rules import leases
+from chalkboard.session import Session
 
 _PATH_FIELDS = ("file_path", "notebook_path", "path")
 _PATCH_HEADER = re.compile(r"^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 _LISTED = 5
 
 
-def others_hold_files(office: Office) -> bool:
+def others_hold_files(session: Session) -> bool:
     try:
-        live = leases.live(office.index, projects.key_of(office.workspace))
+        live = leases.live(session.index, projects.key_of(session.workspace))
     except Refused:  # outside a project there is still mail to announce
         return False
-    return any(not lease.shared and lease.holder != office.address for lease in live)
+    return any(not lease.shared and lease.holder != session.address for lease in live)
 
 
-def _named(event: Event) -> list[str]:
+def _named(event: HostEvent) -> list[str]:
     given = event.fields.get("tool_input")
     if not isinstance(given, dict):
         return []
@@ -32,25 +33,25 @@ def _named(event: Event) -> list[str]:
     return [given[field] for field in _PATH_FIELDS if isinstance(given.get(field), str)] + in_patch
 
 
-def _in_project(office: Office, path: Path) -> str | None:
+def _in_project(session: Session, path: Path) -> str | None:
     """`path` from the root of whichever work tree of this repository holds it."""
-    ours, holder = office.workspace.checkout, find_checkout(path.parent)
+    ours, holder = session.workspace.checkout, find_checkout(path.parent)
     root = holder.root if ours and holder and holder.common_dir == ours.common_dir else None
-    root = root or (ours.root if ours else office.workspace.root)
+    root = root or (ours.root if ours else session.workspace.root)
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else None
 
 
-def warning(event: Event, office: Office, warned: set[str]) -> str:
+def warning(event: HostEvent, session: Session, warned: set[str]) -> str:
     """Adds what it warns of to `warned`. A holder's reason is left out: hooks pass on nobody's words."""
     from chalkboard.reservations import guard
 
-    project = projects.of(office.workspace)
+    project = projects.of(session.workspace)
     if guard.mode_of(project.git_settings) == guard.OFF:
         return ""
-    paths = filter(None, (_in_project(office, Path(event.folder, name).resolve()) for name in _named(event)))
+    paths = filter(None, (_in_project(session, Path(event.folder, name).resolve()) for name in _named(event)))
     found = {
         f"{event.fields.get('agent_id')} {lease.id} {path}": (lease, path)
-        for lease, covered in guard.conflicts(office, paths, project)
+        for lease, covered in guard.conflicts(session, paths, project)
         for path in covered
     }
     new = [each for key, each in found.items() if key not in warned]

@@ -10,37 +10,36 @@ import time
 from pathlib import Path, PurePath
 
 from aim_cli.hosts import catalog, edits, memory
-from aim_cli.hosts.memory import Memory
-from aim_cli.hosts.quick import LONGEST_WAIT, Event, fingerprint
-from chalkboard import files, folders, hints
-from chalkboard.errors import Refused
-from chalkboard.hub import chores
-from chalkboard.index.records import Copy
+from aim_cli.hosts.memory import Told
+from aim_cli.hosts.quick import LONGEST_WAIT, HostEvent, fingerprint
+from chalkboard.base import files, folders, hints
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import count
+from chalkboard.delivery import chores
+from chalkboard.index.tables import Copy
 from chalkboard.mail import announcing, mailbox
-from chalkboard.office import Office
-from chalkboard.text import count
-from chalkboard.workspace import config
-from chalkboard.workspace.discovery import Workspace, discover
+from chalkboard.session import Session, config
+from chalkboard.session.workspace import Workspace, discover
 
 WAKE = 2  # the status by which a background hook wakes Claude Code
 _SPOKEN = ("prompt", "tool", "stop", "edit")
 _GLANCE_SECONDS = 0.25
 
 
-def respond(event: Event) -> int:
+def respond(event: HostEvent) -> int:
     """Print the answer to `event`, if there is one, and give the exit status."""
     workspace = _workspace(event)
     if not (workspace.location and workspace.address):
         return 0
-    office = Office(workspace)
+    session = Session(workspace)
     if event.waits:
-        return _wait_for_mail(event, office)
-    if text := _look(event, office):
+        return _wait_for_mail(event, session)
+    if text := _look(event, session):
         print(json.dumps(catalog.answer(event.host, event.name, event.moment, text)), flush=True)
     return 0
 
 
-def _workspace(event: Event) -> Workspace:
+def _workspace(event: HostEvent) -> Workspace:
     parser = argparse.ArgumentParser(exit_on_error=False, add_help=False)
     parser.add_argument("--as", dest="address")
     parser.add_argument("--hub")
@@ -54,8 +53,8 @@ def _workspace(event: Event) -> Workspace:
     return workspace
 
 
-def _look(event: Event, office: Office) -> str:
-    hub, workspace = office.hub, office.workspace
+def _look(event: HostEvent, session: Session) -> str:
+    hub, workspace = session.hub, session.workspace
     hub.make_folder()
     fresh = hub.is_fresh(announcing.STALE_SECONDS)
     until = ((fresh and hub.synced_at) or time.time()) + announcing.STALE_SECONDS
@@ -65,7 +64,7 @@ def _look(event: Event, office: Office) -> str:
     sources = (hub.folder / "changed", hub.folder / "outbox", workspace.config_path or workspace.root / config.CONFIG)
     watched = {str(path): fingerprint(str(path)) for path in (*sources, folders.config_folder() / "bindings")}
     with memory.of_session(event) as told:
-        news = _News(event, office, told)
+        news = _News(event, session, told)
         text = news.tell()
         memory.leave_stamp(event, watched, [moment for moment in _SPOKEN if not news.has_any(moment)], until)
     if event.moment == "start":
@@ -76,14 +75,14 @@ def _look(event: Event, office: Office) -> str:
 class _News:
     """What this session has not been told. Telling it takes it off the lists."""
 
-    def __init__(self, event: Event, office: Office, told: Memory) -> None:
-        self._event, self._office, self._told = event, office, told
-        self._mailbox = f"{office.hub.location.key} {office.address}"
+    def __init__(self, event: HostEvent, session: Session, told: Told) -> None:
+        self._event, self._session, self._told = event, session, told
+        self._mailbox = f"{session.hub.location.key} {session.address}"
         # Moments at which the host could not pass anything on; the next one that can makes up for them.
         self._put_off = told["put off"]
-        self._unread = self._untold("unread", announcing.worth_announcing(office))
-        self._owed = self._untold("owed", mailbox.owed(office))
-        self._leases = edits.others_hold_files(office)
+        self._unread = self._untold("unread", announcing.worth_announcing(session))
+        self._owed = self._untold("owed", mailbox.owed(session))
+        self._leases = edits.others_hold_files(session)
 
     def _untold(self, topic: str, copies: list[Copy]) -> list[Copy]:
         told = self._told[f"{topic} {self._mailbox}"]
@@ -92,7 +91,7 @@ class _News:
 
     def _take(self, topic: str, copies: list[Copy]) -> str:
         self._told[f"{topic} {self._mailbox}"].update(copy.key for copy in copies)
-        return announcing.describe(self._office, copies)
+        return announcing.describe(self._session, copies)
 
     def has_any(self, moment: str) -> bool:
         if moment == "tool":
@@ -106,7 +105,7 @@ class _News:
                 self._put_off.add(moment)
             return ""
         if moment == "edit":
-            return edits.warning(event, self._office, self._told["edits"]) if self._leases else ""
+            return edits.warning(event, self._session, self._told["edits"]) if self._leases else ""
         if moment == "stop":
             return self._receipts()
         moments = {moment, *self._put_off}
@@ -116,7 +115,7 @@ class _News:
 
     def _welcome(self) -> str:
         return (
-            f"Chalkboard: this session's mail address is {self._office.address}. "
+            f"Chalkboard: this session's mail address is {self._session.address}. "
             f"`{hints.command('resume')}` shows its unread mail, receipts owed, awaited replies and reservations."
         )
 
@@ -126,7 +125,7 @@ class _News:
             return ""
         self._unread = [copy for copy in self._unread if only_urgent and not announcing.is_urgent(copy)]
         return (
-            f"Chalkboard: {count(len(chosen), 'new message')} for {self._office.address}: "
+            f"Chalkboard: {count(len(chosen), 'new message')} for {self._session.address}: "
             f"{self._take('unread', chosen)}. `{hints.command('mail check')}` shows new mail."
         )
 
@@ -138,7 +137,7 @@ class _News:
             return ""
         owed, self._owed = self._owed, []
         return (
-            f"Chalkboard: {self._office.address} owes {count(len(owed), 'receipt')}: {self._take('owed', owed)}. "
+            f"Chalkboard: {self._session.address} owes {count(len(owed), 'receipt')}: {self._take('owed', owed)}. "
             f"`{hints.command('mail ack ID...')}` or a reply settles them. A receipt means seen, not accepted."
         )
 
@@ -152,7 +151,7 @@ def _host_is_gone() -> bool:
     return bool(stderr.poll(0))
 
 
-def _wait_for_mail(event: Event, office: Office) -> int:
+def _wait_for_mail(event: HostEvent, session: Session) -> int:
     """Until there is mail to wake the agent for. A prompt removes the token, and a newer waiter replaces it."""
     # With nobody at it, as under `claude -p`, the host would not end until this hook did.
     if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" or "sdk" in os.environ.get("CLAUDE_CODE_ENTRYPOINT", ""):
@@ -161,7 +160,7 @@ def _wait_for_mail(event: Event, office: Office) -> int:
     token, mine = Path(event.file("idle")), os.urandom(8).hex().encode()
     with memory.of_session(event):
         files.write_atomically(token, mine)
-    lookout, deadline = announcing.Lookout(office), time.monotonic() + LONGEST_WAIT
+    lookout, deadline = announcing.Lookout(session), time.monotonic() + LONGEST_WAIT
     while time.monotonic() < deadline and not _host_is_gone():
         moved = lookout.has_moved()
         try:
@@ -171,7 +170,7 @@ def _wait_for_mail(event: Event, office: Office) -> int:
             break
         if moved:
             with memory.of_session(event) as told:
-                text = _News(event, office, told).mail()
+                text = _News(event, session, told).mail()
             if text:
                 print(text, file=sys.stderr, flush=True)
                 return WAKE

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from aim_cli.hosts import settings
 from aim_cli.hosts.catalog import Host
-from aim_cli.hosts.draft import Change, Draft
-from chalkboard import addresses, hints, project
-from chalkboard.errors import Refused, missing_extra
-from chalkboard.office import Office
-from chalkboard.roster import cards, directory
-from chalkboard.workspace.discovery import Workspace, discover
+from aim_cli.hosts.settings_files import FileChange, SettingsFiles
+from chalkboard.base import addresses, hints
+from chalkboard.base.errors import Refused, missing_extra
+from chalkboard.roster import cards
+from chalkboard.rules import directory
+from chalkboard.session import Session
+from chalkboard.session.workspace import Workspace, discover
 
 _VARIABLES = {"--as": "AIM_TEAM", "--hub": "AIM_HUB"}
 
@@ -26,7 +27,7 @@ class Wanted(NamedTuple):
 class Done(NamedTuple):
     root: Path
     address: str | None
-    changes: list[Change]
+    changes: list[FileChange]
     remarks: list[str]
 
 
@@ -37,12 +38,12 @@ def project_root(workspace: Workspace) -> Path:
 
 
 def install(workspace: Workspace, host: Host, wanted: Wanted, *, dry_run: bool) -> Done:
-    draft = Draft(project_root(workspace))
+    draft = SettingsFiles(project_root(workspace))
     before = {name: settings.installed_option(draft, host, name) for name in _VARIABLES}
     given = {"--as": wanted.address and workspace.address, "--hub": wanted.hub and _lasting_hub(workspace, wanted.hub)}
     chosen = {name: given[name] or before[name] for name in _VARIABLES}
-    office = Office(discover(None, chosen["--hub"], chosen["--as"]))
-    address, remarks = office.chosen_address, []
+    session = Session(discover(None, chosen["--hub"], chosen["--as"]))
+    address, remarks = session.chosen_address, []
     options = [word for name, value in chosen.items() if value for word in (name, value)]
 
     settings.set_hooks(draft, host, options)
@@ -59,7 +60,7 @@ def install(workspace: Workspace, host: Host, wanted: Wanted, *, dry_run: bool) 
         remarks.append(f"To add a short briefing on using mail to {host.instructions_file}, run this with --briefing.")
 
     if not dry_run:
-        remarks += _open_inbox(office) if wanted.address else []
+        remarks += _open_inbox(session) if wanted.address else []
         draft.save()
     if chosen["--as"] and host.name in ("gemini", "cursor"):
         remarks.append(
@@ -67,7 +68,7 @@ def install(workspace: Workspace, host: Host, wanted: Wanted, *, dry_run: bool) 
             f"notices name commands with --as; for other commands to do so too, start it with AIM_TEAM={address}."
         )
     checkout = workspace.checkout
-    if shared := [name for name in personal if checkout and project.would_commit(checkout, draft.root / name)]:
+    if shared := [name for name in personal if checkout and would_commit(checkout, draft.root / name)]:
         remarks.append(f"Keep this machine's paths out of commits: Git does not ignore {' or '.join(shared)}.")
     if personal and not dry_run:
         remarks.append(f"{host.approval} `{hints.program()} doctor` tries everything out.")
@@ -80,21 +81,21 @@ def _lasting_hub(workspace: Workspace, typed: str) -> str:
     return location.name if location.path or typed.startswith("http") else typed
 
 
-def _open_inbox(office: Office) -> list[str]:
+def _open_inbox(session: Session) -> list[str]:
     """So that others can write to a host's new identity."""
-    if office.team in addresses.RESERVED:
+    if session.team in addresses.RESERVED:
         raise Refused(
-            f"{office.team} is reserved, so no agent can take it.", "Choose another name.", code="bad_address"
+            f"{session.team} is reserved, so no agent can take it.", "Choose another name.", code="bad_address"
         )
-    office.hub.try_sync()
-    if directory.exists(office.index, office.address):
+    session.hub.try_sync()
+    if directory.exists(session.index, session.address):
         return []
-    delay, remarks = cards.join(office)
-    return [f"Opened an inbox for {office.address}." + (f" That is queued: {delay}" if delay else ""), *remarks]
+    delay, remarks = cards.join(session)
+    return [f"Opened an inbox for {session.address}." + (f" That is queued: {delay}" if delay else ""), *remarks]
 
 
 def remove(workspace: Workspace, host: Host, *, dry_run: bool) -> Done:
-    draft = Draft(project_root(workspace))
+    draft = SettingsFiles(project_root(workspace))
     before = {name: settings.installed_option(draft, host, name) for name in _VARIABLES}
     for name, variable in _VARIABLES.items():
         settings.set_shell_variable(draft, host, variable, before[name], None)

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from aim_cli.hosts.quick import Event, sessions_folder
-from chalkboard import files
+from aim_cli.hosts.quick import HostEvent, sessions_folder
+from chalkboard.base import files
 
 _KEPT_SECONDS = 30 * 86400
 
 
-class Memory:
+class Told:
     """Sets of keys, by topic."""
 
     def __init__(self, stored: dict[str, list[str]]) -> None:
@@ -26,23 +26,23 @@ class Memory:
 
 
 @contextmanager
-def of_session(event: Event) -> Iterator[Memory]:
+def of_session(event: HostEvent) -> Iterator[Told]:
     """Held under a lock, since hosts run the hooks of parallel tool calls together."""
     path = Path(event.file("told"))
     for folder in (path.parent.parent, path.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with files.locked(Path(event.file("lock")), 1):
         try:
-            memory = Memory(json.loads(path.read_bytes()))
+            memory = Told(json.loads(path.read_bytes()))
         except (FileNotFoundError, ValueError):
-            memory = Memory({})
+            memory = Told({})
         before = memory.as_json()
         yield memory
         if memory.as_json() != before:
             files.write_atomically(path, json.dumps(memory.as_json()).encode())
 
 
-def leave_stamp(event: Event, watched: dict[str, list[int]], quiet: list[str], until: float) -> None:
+def leave_stamp(event: HostEvent, watched: dict[str, list[int]], quiet: list[str], until: float) -> None:
     stamp = {"asker": event.asker(), "watched": watched, "quiet": quiet, "from": time.time(), "until": until}
     files.write_atomically(Path(event.file("stamp")), json.dumps(stamp).encode())
 

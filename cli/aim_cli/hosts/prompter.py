@@ -4,9 +4,9 @@ import threading
 import time
 
 from aim_daemon import nudge
-from chalkboard.errors import ChalkboardError
+from chalkboard.base.errors import ChalkboardError
 from chalkboard.mail import announcing
-from chalkboard.office import Office
+from chalkboard.session import Session
 
 _GLANCE_SECONDS = 0.25
 
@@ -14,10 +14,10 @@ _GLANCE_SECONDS = 0.25
 class Prompter:
     """Watches in a thread of its own, so that a slow hub never stalls the terminal."""
 
-    def __init__(self, office: Office, prompt: str | None, period: float) -> None:
-        self._office, self._prompt, self._period = office, prompt, period
+    def __init__(self, session: Session, prompt: str | None, period: float) -> None:
+        self._session, self._prompt, self._period = session, prompt, period
         self._prompted_at = time.monotonic()
-        self._address = office.chosen_address
+        self._address = session.chosen_address
         self._unread: set[str] = set()
         self._told: set[str] = set()
         self._watcher = threading.Thread(target=self._watch, daemon=True)
@@ -43,13 +43,13 @@ class Prompter:
         return None
 
     def _watch(self) -> None:
-        lookout = announcing.Lookout(self._office)
+        lookout = announcing.Lookout(self._session)
         while not self._done.is_set():
             try:
                 if lookout.has_moved():
-                    self._unread = {copy.key for copy in announcing.worth_announcing(self._office)}
+                    self._unread = {copy.key for copy in announcing.worth_announcing(self._session)}
                 self.trouble = lookout.offline
             except (ChalkboardError, OSError) as error:
-                self.trouble, lookout = error, announcing.Lookout(self._office)
+                self.trouble, lookout = error, announcing.Lookout(self._session)
                 self._done.wait(announcing.STALE_SECONDS)
             self._done.wait(_GLANCE_SECONDS)

@@ -31,7 +31,7 @@ MOMENTS = {
 }
 
 
-class Event:
+class HostEvent:
     """What a host wrote to its hook, in terms common to all hosts. Raises ValueError on anything else."""
 
     def __init__(self, arguments: list[str], fields: object) -> None:
@@ -64,7 +64,7 @@ class Event:
 
 
 def sessions_folder() -> str:
-    """A folder inside `chalkboard.folders.state_folder()`, found without the cost of importing that."""
+    """A folder inside `chalkboard.base.folders.state_folder()`, found without the cost of importing that."""
     if chosen := os.environ.get("AIM_STATE_DIR"):
         return os.path.join(os.path.abspath(os.path.expanduser(chosen)), "sessions")
     if sys.platform == "win32":
@@ -83,7 +83,7 @@ def fingerprint(path: str) -> list[int]:
     return [status.st_mtime_ns, status.st_size, status.st_ino]
 
 
-def nothing_to_say(event: Event) -> bool:
+def nothing_to_say(event: HostEvent) -> bool:
     try:
         with open(event.file("stamp"), "rb") as file:
             stamp = json.loads(file.read())
@@ -128,7 +128,7 @@ def _give_up() -> None:
     os._exit(0)
 
 
-def answer(event: Event) -> int:
+def answer(event: HostEvent) -> int:
     """Print what the host should be told, and give the exit status."""
     if not event.is_for_us():
         return 0
@@ -144,7 +144,7 @@ def answer(event: Event) -> int:
 def run(arguments: list[str]) -> int:
     """The status is 0 whatever goes wrong, since hosts take 2 as an order to block the agent."""
     try:
-        return answer(Event(arguments, _read_event()))
+        return answer(HostEvent(arguments, _read_event()))
     except Exception as error:
         print(f"Chalkboard's hook did nothing: {error}", file=sys.stderr, flush=True)
         return 0

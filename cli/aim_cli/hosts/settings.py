@@ -10,10 +10,10 @@ import tomlkit
 from aim_cli.hosts import commandline
 from aim_cli.hosts.catalog import HOSTS, Hook, Host
 from aim_cli.hosts.commandline import Call
-from aim_cli.hosts.draft import Draft
 from aim_cli.hosts.jsonfile import JsonFile, Place
 from aim_cli.hosts.quick import LONGEST_WAIT
-from chalkboard import briefing
+from aim_cli.hosts.settings_files import SettingsFiles
+from chalkboard.mail import briefing
 
 SERVER = "chalkboard"
 HOOK_TIMEOUT = 10
@@ -28,18 +28,18 @@ _BEGIN, _END = "<!-- chalkboard -->", "<!-- /chalkboard -->"
 _BRIEFING = re.compile(rf"((?:\r?\n)?){_BEGIN}.*?{_END}(?:\r?\n)?", re.DOTALL)
 
 
-class Installed(NamedTuple):
+class InstalledHook(NamedTuple):
     place: Place
     hook: Hook
     call: Call
 
 
-def installed_hooks(draft: Draft, host: Host) -> list[Installed]:
+def installed_hooks(draft: SettingsFiles, host: Host) -> list[InstalledHook]:
     with draft.json(host.hooks_file) as document:
         return list(_ours(document, host))
 
 
-def installed_server(draft: Draft, host: Host) -> Call | None:
+def installed_server(draft: SettingsFiles, host: Host) -> Call | None:
     if host.name == "codex":
         with _toml(draft, host.mcp_file) as settings:
             return _server_call(_table(settings, "mcp_servers").get(SERVER))
@@ -47,11 +47,11 @@ def installed_server(draft: Draft, host: Host) -> Call | None:
         return _server_call(document.get("mcpServers", SERVER))
 
 
-def installed_option(draft: Draft, host: Host, name: str) -> str | None:
+def installed_option(draft: SettingsFiles, host: Host, name: str) -> str | None:
     return next((each.call.option(name) for each in installed_hooks(draft, host)), None)
 
 
-def set_hooks(draft: Draft, host: Host, options: list[str] | None) -> None:
+def set_hooks(draft: SettingsFiles, host: Host, options: list[str] | None) -> None:
     """Make our hooks run with `options`; with None, remove them."""
     name, program = host.hooks_file, commandline.this_program()
     wanted = {
@@ -84,7 +84,7 @@ def _entry(host: Host, hook: Hook, call: Call) -> dict[str, Any]:
     return handler | matcher if host.name == "cursor" else {**matcher, "hooks": [{"type": "command", **handler}]}
 
 
-def _ours(document: JsonFile, host: Host) -> Iterator[Installed]:
+def _ours(document: JsonFile, host: Host) -> Iterator[InstalledHook]:
     def places(*place: str | int) -> list[Place]:
         listed = document.get(*place)
         return [(*place, number) for number in range(len(listed))] if isinstance(listed, list) else []
@@ -95,10 +95,10 @@ def _ours(document: JsonFile, host: Host) -> Iterator[Installed]:
             for place in [group] if host.name == "cursor" else places(*group, "hooks"):
                 if call := commandline.recognise_hook(document.get(*place, "command"), host.name):
                     matcher = str(document.get(*group, "matcher") or "")
-                    yield Installed(place, Hook(event, matcher, "--wait" in call.arguments), call)
+                    yield InstalledHook(place, Hook(event, matcher, "--wait" in call.arguments), call)
 
 
-def set_server(draft: Draft, host: Host, options: list[str] | None) -> None:
+def set_server(draft: SettingsFiles, host: Host, options: list[str] | None) -> None:
     """Register `aim mcp` with `options`; with None, remove it. What the user added to our entry stays."""
     name, present = host.mcp_file, installed_server(draft, host)
     if options is None and not present:
@@ -139,7 +139,9 @@ def _server_call(entry: object) -> Call | None:
     return commandline.recognise([str(word) for word in (entry.get("command"), *entry["args"])], "mcp")
 
 
-def set_shell_variable(draft: Draft, host: Host, variable: str, previous: str | None, value: str | None) -> None:
+def set_shell_variable(
+    draft: SettingsFiles, host: Host, variable: str, previous: str | None, value: str | None
+) -> None:
     """Give the agent's own shell commands the identity of its hooks, where the host has a setting for that."""
 
     def is_ours(found: object) -> bool:
@@ -168,7 +170,7 @@ def set_shell_variable(draft: Draft, host: Host, variable: str, previous: str | 
 
 
 @contextmanager
-def _toml(draft: Draft, name: str) -> Iterator[tomlkit.TOMLDocument]:
+def _toml(draft: SettingsFiles, name: str) -> Iterator[tomlkit.TOMLDocument]:
     with draft.parsing(name):
         text = draft.read(name)
         try:
@@ -211,11 +213,11 @@ def _drop(settings: Any, name: str, *below: str) -> None:
         settings.pop(name, None)
 
 
-def has_briefing(draft: Draft, host: Host) -> bool:
+def has_briefing(draft: SettingsFiles, host: Host) -> bool:
     return _BEGIN in draft.read(host.instructions_file)
 
 
-def add_briefing(draft: Draft, host: Host) -> None:
+def add_briefing(draft: SettingsFiles, host: Host) -> None:
     text = draft.read(host.instructions_file)
     newline = "\r\n" if "\r\n" in text else "\n"
     section = f"{_BEGIN}\n{briefing.for_instruction_file()}{_END}\n".replace("\n", newline)
@@ -223,7 +225,7 @@ def add_briefing(draft: Draft, host: Host) -> None:
     draft.write(host.instructions_file, renewed if found else text + (newline if text else "") + section)
 
 
-def remove_briefing(draft: Draft, host: Host) -> None:
+def remove_briefing(draft: SettingsFiles, host: Host) -> None:
     readers = [other for other in HOSTS.values() if other.instructions_file == host.instructions_file]
     if has_briefing(draft, host) and not any(installed_hooks(draft, other) for other in readers):
         text = draft.read(host.instructions_file)

@@ -9,16 +9,16 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from aim_cli import composing, door
+from aim_cli import composing, parsing
 from aim_cli.relay import catalog
-from chalkboard import addresses, hints, ids
-from chalkboard.drop import requests, unread
-from chalkboard.drop.requests import TRY_LATER, Unanswered, Verdict
-from chalkboard.errors import Refused, TryLater
+from chalkboard.base import addresses, hints, ids
+from chalkboard.base.errors import Refused, TryLater
 from chalkboard.mail import compose
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.sending import Sent
-from chalkboard.office import Office
+from chalkboard.sandbox import requests, unread
+from chalkboard.sandbox.requests import TRY_LATER, Served, Unanswered
+from chalkboard.session import Session
 
 _NO_DAEMON = "The state folder is read-only here, and no daemon is running."
 
@@ -57,40 +57,40 @@ def _parameters(context: click.Context, allowed: catalog.Allowed) -> dict[str, A
 
 
 def _ask(
-    office: Office, name: str, parameters: dict[str, Any], attached: Any = (), *, queue: bool
-) -> Verdict | Unanswered:
+    session: Session, name: str, parameters: dict[str, Any], attached: Any = (), *, queue: bool
+) -> Served | Unanswered:
     attachments = compose.load_attachments(Draft("", "", attachments=attached))
     request = {
         "version": catalog.VERSION,
         "command": name,
         "parameters": parameters,
-        "json": door.wants_json(),
-        "folder": Path.cwd().resolve().relative_to(office.workspace.root).as_posix(),
+        "json": parsing.wants_json(),
+        "folder": Path.cwd().resolve().relative_to(session.workspace.root).as_posix(),
         "attachments": [[file.name, b64encode(file.content).decode()] for file in attachments],
     }
-    return requests.ask(office, json.dumps(request).encode(), may_queue=queue)
+    return requests.ask(session, json.dumps(request).encode(), may_queue=queue)
 
 
-def _print(verdict: Verdict) -> int:
+def _print(verdict: Served) -> int:
     if verdict.err:
-        door.remark(verdict.err.removesuffix("\n"))
+        parsing.remark(verdict.err.removesuffix("\n"))
     sys.stdout.write(verdict.out)
     sys.stdout.flush()
     return verdict.status
 
 
-def hand_over(office: Office, context: click.Context) -> int:
+def hand_over(session: Session, context: click.Context) -> int:
     """Have the daemon run the command that `context` is for. Gives the exit code."""
     name = command_name(context)
     allowed = catalog.COMMANDS[name]
     parameters = _parameters(context, allowed)
     if name == "mail check":
-        return _check(office, parameters)
-    answer = _ask(office, name, parameters, context.params.get("attachments", ()), queue=allowed.may_queue)
-    if isinstance(answer, Verdict):
+        return _check(session, parameters)
+    answer = _ask(session, name, parameters, context.params.get("attachments", ()), queue=allowed.may_queue)
+    if isinstance(answer, Served):
         return _print(answer)
     if allowed.may_queue:
-        _report_queued(office, parameters)
+        _report_queued(session, parameters)
         return TRY_LATER if parameters.get("wait") else 0
     if answer.taken:
         raise TryLater("The daemon fell silent, so the outcome is uncertain.", _start_one(), code="uncertain")
@@ -99,30 +99,30 @@ def hand_over(office: Office, context: click.Context) -> int:
     raise TryLater(f"{_NO_DAEMON} {never or 'Nothing was done.'}", _start_one() + still, code="no_daemon")
 
 
-def _report_queued(office: Office, parameters: dict[str, Any]) -> None:
+def _report_queued(session: Session, parameters: dict[str, Any]) -> None:
     reason = f"{_NO_DAEMON} It waits in continuity/outbox/ for a daemon or the next command outside the sandbox."
     if not (key := parameters.get("idempotency_key") or parameters.get("key")):
-        door.emit({"status": "queued", "reason": reason}, f"queued. Do not run it again.\n{reason}")
+        parsing.emit({"status": "queued", "reason": reason}, f"queued. Do not run it again.\n{reason}")
         return
     try:
-        sender = unread.held(office).team  # the configured name may be an alias
+        sender = unread.held(session).team  # the configured name may be an alias
     except TryLater:
-        sender = office.chosen_address
+        sender = session.chosen_address
     typed = [parameters.get("to", ()), parameters.get("cc", ()), parameters.get("bcc", ())]
     names = [name for part in typed for name in addresses.split(part if isinstance(part, str) else ",".join(part))]
     message_id = ids.derived_id("key", sender, key)
     sent = Sent(message_id, "queued", list(map(addresses.parse, names)), reason)
-    door.emit(sent.as_json(), f"queued {message_id}. Do not send it again.\n{reason}")
+    parsing.emit(sent.as_json(), f"queued {message_id}. Do not send it again.\n{reason}")
 
 
-def _check(office: Office, parameters: dict[str, Any]) -> int:
+def _check(session: Session, parameters: dict[str, Any]) -> int:
     """In two requests, so that mail is marked read only once it has been shown here."""
     from aim_cli import showing
 
-    answer = _ask(office, "mail check", parameters, queue=False)
+    answer = _ask(session, "mail check", parameters, queue=False)
     if isinstance(answer, Unanswered):
-        held = unread.held(office)
-        door.emit(held.as_json(), f"Could not look for new mail. {unread.WHY} {_start_one()}\n\n{held.text}")
+        held = unread.held(session)
+        parsing.emit(held.as_json(), f"Could not look for new mail. {unread.WHY} {_start_one()}\n\n{held.text}")
         return TRY_LATER
     try:
         result, text, marks = json.loads(answer.out)
@@ -131,7 +131,7 @@ def _check(office: Office, parameters: dict[str, Any]) -> int:
     _print(answer._replace(out=""))
     showing.mail(result, text)
     if marks:
-        marked = _ask(office, "mail check", marks, queue=False)
+        marked = _ask(session, "mail check", marks, queue=False)
         if isinstance(marked, Unanswered) or _print(marked._replace(out="")):
-            door.remark("The daemon did not mark this read, so it will be shown again.")
+            parsing.remark("The daemon did not mark this read, so it will be shown again.")
     return answer.status

@@ -13,14 +13,14 @@ from typing import Any, BinaryIO
 
 import click
 
-from aim_cli import session
+from aim_cli import opening
 from aim_cli.relay import catalog
-from chalkboard import hints, limits
-from chalkboard.drop.requests import Verdict
-from chalkboard.errors import Refused
-from chalkboard.office import Office
-from chalkboard.project import find_checkout
-from chalkboard.text import one_line
+from chalkboard.base import hints, limits
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
+from chalkboard.git.checkout import find_checkout
+from chalkboard.sandbox.requests import Served
+from chalkboard.session import Session
 
 # -P keeps the workspace, where a sandbox could leave a module, off the import path.
 AIM = [sys.executable, "-P", "-m", "aim_cli"]
@@ -28,19 +28,19 @@ AIM = [sys.executable, "-P", "-m", "aim_cli"]
 _LARGEST = limits.ATTACHMENTS * limits.ATTACHMENT_BYTES * 4 // 3 + 8 * limits.BODY_BYTES
 
 
-def pinned(office: Office) -> dict[str, str]:
-    """An environment in which a child acts as `office`, whatever is written to the config meanwhile."""
-    location = office.hub.location
+def pinned(session: Session) -> dict[str, str]:
+    """An environment in which a child acts as `session`, whatever is written to the config meanwhile."""
+    location = session.hub.location
     hub = location.urls[0] if len(location.urls) == 1 else location.name
-    return os.environ | {"AIM_HUB": hub, "AIM_TEAM": office.chosen_address, "AIM_STATE_DIR": str(office.hub.state)}
+    return os.environ | {"AIM_HUB": hub, "AIM_TEAM": session.chosen_address, "AIM_STATE_DIR": str(session.hub.state)}
 
 
-def execute(office: Office, request: BinaryIO, late: bool, go_on: Callable[[], bool]) -> Verdict:
+def execute(session: Session, request: BinaryIO, late: bool, go_on: Callable[[], bool]) -> Served:
     command = [*AIM, "mail", "relay", f"--program={hints.program()}", *["--late"] * late]
     # Files, since a grandchild such as Git's credential cache would hold a pipe open.
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        root = office.workspace.root
-        with subprocess.Popen(command, cwd=root, env=pinned(office), stdin=request, stdout=out, stderr=err) as child:
+        root = session.workspace.root
+        with subprocess.Popen(command, cwd=root, env=pinned(session), stdin=request, stdout=out, stderr=err) as child:
             while child.poll() is None:
                 try:
                     child.wait(1)
@@ -50,7 +50,7 @@ def execute(office: Office, request: BinaryIO, late: bool, go_on: Callable[[], b
         out.seek(0)
         err.seek(0)
         status = child.returncode if child.returncode >= 0 else 75
-        return Verdict(status, out.read().decode(errors="replace"), err.read().decode(errors="replace"))
+        return Served(status, out.read().decode(errors="replace"), err.read().decode(errors="replace"))
 
 
 def _malformed() -> Refused:
@@ -103,7 +103,7 @@ def _context(root: click.Context, request: dict[str, Any]) -> click.Context:
 
 def run(root: click.Context, source: BinaryIO, late: bool) -> None:
     """Carry out the request in `source`. `late` means that its command is no longer waiting."""
-    request, workspace = _load(source), session.workspace()
+    request, workspace = _load(source), opening.workspace()
     name, parameters = request["command"], request["parameters"]
     allowed = catalog.COMMANDS.get(name)
     if not allowed or parameters.keys() - allowed.names or (late and not allowed.may_queue):
@@ -118,7 +118,7 @@ def run(root: click.Context, source: BinaryIO, late: bool) -> None:
         raise Refused("The daemon serves only its own workspace and checkout.", "Run this from the workspace's root.")
     if workspace.address != workspace.settings.get("team_id"):
         hints.set_options(f" --as {workspace.address}")
-    root.meta[session.SERVED] = workspace
+    root.meta[opening.SERVED] = workspace
     context = _context(root, request)
     with tempfile.TemporaryDirectory(prefix="aim-relay-") as scratch, chdir(folder if folder.is_dir() else "."):
         if "attachments" in context.params:

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from chalkboard.overview import Route
+from chalkboard.reports.overview import Route
 
 WIDTH, HEIGHT = 400, 290
 _CENTRE = complex(WIDTH, HEIGHT) / 2

@@ -3,9 +3,9 @@
 from contextlib import suppress
 from threading import Lock, Thread
 
-from chalkboard.errors import ChalkboardError
-from chalkboard.hub.client import Hub
-from chalkboard.search import store
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.delivery.hub import Hub
+from chalkboard.index import full_text
 
 _PATIENCE_SECONDS = 2.0
 
@@ -37,7 +37,7 @@ class Indexing:
 
         try:
             # The search that follows meets the same fault, and repairs or reports it.
-            with suppress(ChalkboardError), store.opened(self._hub, note):
+            with suppress(ChalkboardError), full_text.opened(self._hub, note):
                 pass
         finally:
             self._share = None

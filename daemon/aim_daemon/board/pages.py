@@ -7,14 +7,16 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from aim_daemon.board import chart, letters
-from aim_daemon.board.site import Notice, Visit
-from chalkboard import addresses, overview, search, timeline
-from chalkboard.errors import ChalkboardError, Refused, TryLater
-from chalkboard.mail import bulletin, mailbox, message, present, threads
-from chalkboard.policy import quarantine
-from chalkboard.reservations import leases
-from chalkboard.roster import directory, listing
+from aim_daemon.board import chart, thread_view
+from aim_daemon.board.site import Banner, Visit
+from chalkboard.base import addresses
+from chalkboard.base.errors import ChalkboardError, Refused, TryLater
+from chalkboard.format import message
+from chalkboard.mail import mailbox, present, search, threads, unread_report
+from chalkboard.moderation import quarantine
+from chalkboard.reports import overview, timeline
+from chalkboard.roster import listing
+from chalkboard.rules import directory, leases
 
 _ROWS, _LETTERS, _GROUPS, _STRETCHES = 40, 25, 10, 36
 _PERIODS = {"1d": 86400, "7d": 7 * 86400, "30d": 30 * 86400}
@@ -28,9 +30,9 @@ _HISTORIES = {
 
 def first_screen(request: Request) -> Response:
     visit = Visit(request)
-    office, index = visit.office, visit.office.index
-    attention, held, teams = overview.attention(office), quarantine.held(index), overview.backlogs(index)
-    live, latest = leases.live(index), overview.threads(office, None, 7).rows
+    session, index = visit.session, visit.session.index
+    attention, held, teams = overview.attention(session), quarantine.held(index), overview.backlogs(index)
+    live, latest = leases.live(index), overview.threads(session, None, 7).rows
     listed = {row.mail.id for row in attention.rows}
     period = visit.text("period") if visit.text("period") in _PERIODS else ""
     traffic = overview.traffic(index, _PERIODS.get(period), _STRETCHES)
@@ -54,19 +56,19 @@ def mail(request: Request) -> Response:
     visit = Visit(request)
     view, address, start = visit.text("view"), addresses.fold(visit.text("address")) or None, visit.number("start")
     if view in overview.CONCERNS:
-        page, address = overview.concerning(visit.office, view, _ROWS, start), None
+        page, address = overview.concerning(visit.session, view, _ROWS, start), None
     elif view == "unread":
-        page = overview.unread(visit.office, address, _ROWS, start)
+        page = overview.unread(visit.session, address, _ROWS, start)
     else:
-        page, view = overview.threads(visit.office, address, _ROWS, start), "threads"
+        page, view = overview.threads(visit.session, address, _ROWS, start), "threads"
     return visit.render("mail", view=view, address=address, start=start, page=page, patience=overview.OVERDUE_SECONDS)
 
 
 def held(request: Request) -> Response:
     visit = Visit(request)
-    every, start = quarantine.held(visit.office.index)[::-1], visit.number("start")
+    every, start = quarantine.held(visit.session.index)[::-1], visit.number("start")
     groups = [
-        (group, [present.summary(visit.office, copy) for copy in group.copies[: _ROWS if not group.loop.id else 8]])
+        (group, [present.summary(visit.session, copy) for copy in group.copies[: _ROWS if not group.loop.id else 8]])
         for group in every[start : start + _GROUPS]
     ]
     return visit.render("held", groups=groups, start=start, next=len(every) > start + _GROUPS and start + _GROUPS)
@@ -75,7 +77,7 @@ def held(request: Request) -> Response:
 def teams(request: Request) -> Response:
     visit = Visit(request)
     members = listing.who(visit.site.onlooker, everyone=True, max_age=None).members
-    live = [leases.judged(visit.office.index, lease) for lease in leases.live(visit.office.index)]
+    live = [leases.judged(visit.session.index, lease) for lease in leases.live(visit.session.index)]
     return visit.render("teams", members=members, leases=live)
 
 
@@ -85,19 +87,19 @@ def thread(request: Request) -> Response:
 
 
 def thread_page(
-    visit: Visit, key: str, at: str, reply: str, typed: Mapping[str, str] | None = None, refusal: Notice | None = None
+    visit: Visit, key: str, at: str, reply: str, typed: Mapping[str, str] | None = None, refusal: Banner | None = None
 ) -> Response:
     """The page of the thread that holds the message `at`, or else its last."""
     site = visit.site
-    key = key or mailbox.find(site.office, at)[0].thread
-    every = threads.copies_of(site.office.index, key, site.identity)
+    key = key or mailbox.find(site.session, at)[0].thread
+    every = threads.copies_of(site.session.index, key, site.identity)
     if not every:
-        for copy in site.office.index.copies("thread = ?", (key,), limit=1):
-            raise Refused("That file is not readable mail.", bulletin.problem(copy), code="unreadable")
+        for copy in site.session.index.copies("thread = ?", (key,), limit=1):
+            raise Refused("That file is not readable mail.", unread_report.problem(copy), code="unreadable")
         raise Refused("There is no such thread.", code="not_found")
     positions = {copy.id: position for position, copy in enumerate(every)}
     start = positions.get(at, len(every) - 1) // _LETTERS * _LETTERS
-    shown = letters.letters(site, every[start : start + _LETTERS], every[0].subject)
+    shown = thread_view.letters(site, every[start : start + _LETTERS], every[0].subject)
     return visit.render(
         "thread",
         refusal=refusal,
@@ -113,7 +115,7 @@ def thread_page(
     )
 
 
-def _to_answer(shown: list[letters.Letter], identity: str | None) -> present.Mail:
+def _to_answer(shown: list[thread_view.ShownMail], identity: str | None) -> present.Mail:
     """The last message that somebody else really wrote."""
     others = (one.mail for one in reversed(shown) if one.mail.sender != identity and one.mail.trust != "forged")
     return next(others, shown[-1].mail)
@@ -130,8 +132,8 @@ def find(request: Request) -> Response:
         if typed["q"] and indexed is None:
             results = search.search(visit.site.onlooker, query, cursor=cursor, max_age=None)
     except Refused as error:
-        refusal = Notice.of(error)
-    names = directory.known(visit.office.index)
+        refusal = Banner.of(error)
+    names = directory.known(visit.session.index)
     return visit.render(
         "search", refusal=refusal, typed=typed, cursor=cursor, results=results, names=names, indexed=indexed
     )
@@ -142,7 +144,7 @@ def history(request: Request) -> Response:
     show = visit.text("show") if visit.text("show") in _HISTORIES else "everything"
     address = addresses.parse(visit.text("address")) if visit.text("address") else None
     key, before = visit.text("thread") or None, visit.text("before") or None
-    page = timeline.page(visit.office, timeline.Filter(address, _HISTORIES[show], key), _ROWS, before)
+    page = timeline.page(visit.session, timeline.Filter(address, _HISTORIES[show], key), _ROWS, before)
     chosen = {"address": address, "thread": key}
     return visit.render("history", page=page, chosen=chosen, show=show, shows=_HISTORIES, before=before)
 
@@ -152,8 +154,8 @@ def write(request: Request) -> Response:
     return write_page(visit, {"to": visit.text("to"), "ack": "on"})
 
 
-def write_page(visit: Visit, typed: Mapping[str, str], refusal: Notice | None = None) -> Response:
-    names = sorted(directory.names(visit.office.index))
+def write_page(visit: Visit, typed: Mapping[str, str], refusal: Banner | None = None) -> Response:
+    names = sorted(directory.names(visit.session.index))
     return visit.render("write", refusal=refusal, typed=typed, names=names, levels=message.IMPORTANCE)
 
 
@@ -162,8 +164,8 @@ def break_lease(request: Request) -> Response:
     return break_page(visit, visit.text("lease"))
 
 
-def break_page(visit: Visit, lease_id: str, reason: str = "", refusal: Notice | None = None) -> Response:
-    for lease in leases.live(visit.office.index):
+def break_page(visit: Visit, lease_id: str, reason: str = "", refusal: Banner | None = None) -> Response:
+    for lease in leases.live(visit.session.index):
         if lease.id == lease_id:
             return visit.render("break", refusal=refusal, lease=lease, reason=reason)
     raise Refused("That lease has already ended.", code="not_found")
@@ -189,7 +191,7 @@ ROUTES = [
     Route("/held", held),
     Route("/teams", teams),
     Route("/thread", thread),
-    Route("/file", letters.attachment),
+    Route("/file", thread_view.attachment),
     Route("/search", find),
     Route("/history", history),
     Route("/write", write),

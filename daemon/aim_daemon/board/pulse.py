@@ -4,8 +4,8 @@ import threading
 import zlib
 from contextlib import suppress
 
-from chalkboard.errors import ChalkboardError
-from chalkboard.hub.client import Hub
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.delivery.hub import Hub
 
 _LOCAL_SECONDS, _REMOTE_SECONDS = 1.0, 10.0
 

@@ -10,13 +10,13 @@ from starlette.responses import HTMLResponse, RedirectResponse
 from aim_daemon.board import spelling
 from aim_daemon.board.indexing import Indexing
 from aim_daemon.board.pulse import Pulse
-from chalkboard import addresses, ids
-from chalkboard.errors import ChalkboardError
+from chalkboard.base import addresses, ids
+from chalkboard.base.errors import ChalkboardError
 from chalkboard.mail import queue
-from chalkboard.office import Office
+from chalkboard.session import Session
 
 
-class Notice(NamedTuple):
+class Banner(NamedTuple):
     """How an action ended. `tone` is done, warning or refused."""
 
     tone: str
@@ -24,30 +24,30 @@ class Notice(NamedTuple):
     detail: str = ""
 
     @classmethod
-    def of(cls, error: ChalkboardError) -> "Notice":
+    def of(cls, error: ChalkboardError) -> "Banner":
         return cls("refused", error.cause, error.hint)
 
 
 class Site:
-    def __init__(self, office: Office) -> None:
-        self.office = office
-        self.pulse = Pulse(office.hub)
-        self.indexing = Indexing(office.hub)
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.pulse = Pulse(session.hub)
+        self.indexing = Indexing(session.hub)
         self.token = secrets.token_urlsafe(24)
         self.form_token = secrets.token_urlsafe(24)
         self.root = f"/{self.token}"
-        self.notices: dict[str, Notice] = {}
+        self.notices: dict[str, Banner] = {}
         self.templates = spelling.environment()
         self.templates.globals.update(site=self, url=self.url, new_id=ids.new_id)
 
     @property
     def identity(self) -> str | None:
-        return self.office.address if self.office.workspace.address else None
+        return self.session.address if self.session.workspace.address else None
 
     @property
-    def onlooker(self) -> Office:
+    def onlooker(self) -> Session:
         """For the library's listings, which want an identity to name. Never for acting."""
-        return self.office if self.identity else self.office.acting_as(addresses.HUMAN)
+        return self.session if self.identity else self.session.acting_as(addresses.HUMAN)
 
     def url(self, page: str = "", **query: object) -> str:
         given = {name: value for name, value in query.items() if value}
@@ -60,7 +60,7 @@ class Visit:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.site: Site = request.app.state.site
-        self.office = self.site.office
+        self.session = self.site.session
         self._version = self.site.pulse.beat()
 
     def text(self, name: str) -> str:
@@ -70,20 +70,20 @@ class Visit:
         typed = self.text(name)
         return int(typed) if typed.isdecimal() and len(typed) < 16 else 0
 
-    def render(self, template: str, status: int = 200, refusal: Notice | None = None, **values: object) -> HTMLResponse:
+    def render(self, template: str, status: int = 200, refusal: Banner | None = None, **values: object) -> HTMLResponse:
         """`here` is where the page refreshes itself from."""
         query = self.request.url.remove_query_params("notice").query
         shared = {
             "version": self._version,
             "here": self.request.url.path + (f"?{query}" if query else ""),
             "notice": refusal or self.site.notices.pop(self.text("notice"), None),
-            "queued": len(self.office.hub.outbox.names()),
-            "returned": queue.returned(self.office.hub, identity) if (identity := self.site.identity) else [],
+            "queued": len(self.session.hub.outbox.names()),
+            "returned": queue.returned(self.session.hub, identity) if (identity := self.site.identity) else [],
         }
         page = self.site.templates.get_template(f"{template}.html").render(shared | values)
         return HTMLResponse(page, 422 if refusal else status)
 
-    def redirect(self, notice: Notice, page: str = "", **query: object) -> RedirectResponse:
+    def redirect(self, notice: Banner, page: str = "", **query: object) -> RedirectResponse:
         """After an action, so that reloading does not repeat it. The notice stays here, where no link can forge it."""
         key = ids.new_id()
         self.site.notices[key] = notice

@@ -8,9 +8,10 @@ import jinja2
 from markupsafe import Markup
 
 from aim_daemon.board import chart
-from chalkboard import addresses, clock, overview, text
+from chalkboard.base import addresses, clock, text
+from chalkboard.base.text import first_few
 from chalkboard.mail import render
-from chalkboard.text import first_few
+from chalkboard.reports import overview
 
 _HUES = 11
 

@@ -7,10 +7,10 @@ from typing import Any
 from chalkboard.mail import announcing, mailbox, notices, present, queue, reading, threads
 from chalkboard.mail.present import Mail
 from chalkboard.mail.reading import View
-from chalkboard.office import Office
+from chalkboard.reports.resume import resume
 from chalkboard.reservations import lookup
-from chalkboard.resume import resume
 from chalkboard.roster import cards, editing, listing
+from chalkboard.session import Session
 
 Answer = dict[str, Any]
 Show = Callable[[Answer], None]
@@ -25,9 +25,9 @@ class _Unfinished(Exception):
     """Only part of the body was shown, so it must not be marked read."""
 
 
-def max_age(office: Office) -> float:
+def max_age(session: Session) -> float:
     """Agents call tools in bursts, which share one fetch. Looking at a hub on this machine costs nothing."""
-    return 0 if office.hub.location.path else _FRESH_SECONDS
+    return 0 if session.hub.location.path else _FRESH_SECONDS
 
 
 def bounded(value: Any) -> Any:
@@ -46,14 +46,14 @@ def _paging(offset: int, shown: int, total: int) -> Answer:
     return {"remaining": remaining} | ({"next_offset": offset + shown} if remaining else {})
 
 
-def start(office: Office, details: dict[str, str]) -> Answer:
-    view, remarks = reading.look(office), list[str]()
+def start(session: Session, details: dict[str, str]) -> Answer:
+    view, remarks = reading.look(session), list[str]()
     if not (view.has_inbox or view.offline):
-        remarks = cards.join(office)[1]
+        remarks = cards.join(session)[1]
     if details and not view.offline:
-        editing.describe(office, **details)
-    found: Answer = resume(office, max_age=None).as_json() | view.as_json()
-    roster = listing.who(office, max_age=None).members
+        editing.describe(session, **details)
+    found: Answer = resume(session, max_age=None).as_json() | view.as_json()
+    roster = listing.who(session, max_age=None).members
     shown = ("address", "description", "task")
     found["roster"] = [
         {key: getattr(member, key) for key in shown if getattr(member, key)} for member in roster[:_LISTED]
@@ -62,34 +62,34 @@ def start(office: Office, details: dict[str, str]) -> Answer:
     return found | ({"warnings": remarks} if remarks else {})
 
 
-def inbox(office: Office, limit: int = _LISTED, offset: int = 0, include_read: bool = False) -> Answer:
-    view = reading.look(office, max_age(office))
-    copies = (mailbox.recent if include_read else mailbox.unread)(office, offset + limit)[offset:]
-    total = (mailbox.total if include_read else mailbox.unread_count)(office)
-    messages = [present.summary(office, copy) for copy in copies]
-    others = mailbox.unreadable(office), queue.returned(office.hub, view.team), notices.pending(office)
+def inbox(session: Session, limit: int = _LISTED, offset: int = 0, include_read: bool = False) -> Answer:
+    view = reading.look(session, max_age(session))
+    copies = (mailbox.recent if include_read else mailbox.unread)(session, offset + limit)[offset:]
+    total = (mailbox.total if include_read else mailbox.unread_count)(session)
+    messages = [present.summary(session, copy) for copy in copies]
+    others = mailbox.unreadable(session), queue.returned(session.hub, view.team), notices.pending(session)
     return reading.Inbox(view, messages, 0, *others).as_json() | _paging(offset, len(messages), total)
 
 
-def awaited(office: Office, reply_to: str, time_is_up: bool) -> Answer | None:
+def awaited(session: Session, reply_to: str, time_is_up: bool) -> Answer | None:
     """The mail that ends a wait; None while there is neither that nor the end of its time."""
-    view = reading.look(office, max_age(office) if time_is_up else None)
+    view = reading.look(session, max_age(session) if time_is_up else None)
     if reply_to:
-        asked = mailbox.find(office, reply_to)[0].id
-        copies = [copy for copy in mailbox.unread(office) if copy.in_reply_to == asked]
+        asked = mailbox.find(session, reply_to)[0].id
+        copies = [copy for copy in mailbox.unread(session) if copy.in_reply_to == asked]
     else:
-        copies = announcing.worth_announcing(office)
+        copies = announcing.worth_announcing(session)
     if not (copies or time_is_up):
         return None
-    messages = [present.summary(office, copy).as_json() for copy in copies[:_LISTED]]
+    messages = [present.summary(session, copy).as_json() for copy in copies[:_LISTED]]
     return view.as_json() | {"messages": messages, "remaining": len(copies) - len(messages), "timed_out": not copies}
 
 
-def read_next(office: Office, show: Show) -> None:
-    reading.check(office, lambda found: show(found.as_json()), budget=PAGE, max_age=max_age(office))
+def read_next(session: Session, show: Show) -> None:
+    reading.check(session, lambda found: show(found.as_json()), budget=PAGE, max_age=max_age(session))
 
 
-def read_message(office: Office, show: Show, prefix: str, offset: int) -> None:
+def read_message(session: Session, show: Show, prefix: str, offset: int) -> None:
     def show_page(view: View, messages: list[Mail]) -> None:
         room = PAGE // len(messages)
         longest = max(len(mail.body or "") for mail in messages)
@@ -100,23 +100,23 @@ def read_message(office: Office, show: Show, prefix: str, offset: int) -> None:
             raise _Unfinished
 
     with suppress(_Unfinished):
-        reading.read(office, prefix, show_page)
+        reading.read(session, prefix, show_page)
 
 
-def read_thread(office: Office, show: Show, reference: str, offset: int = 0, *, peek: bool = False) -> None:
-    found = threads.thread(office, reference, offset=offset, budget=PAGE, max_age=max_age(office))
+def read_thread(session: Session, show: Show, reference: str, offset: int = 0, *, peek: bool = False) -> None:
+    found = threads.thread(session, reference, offset=offset, budget=PAGE, max_age=max_age(session))
     show(found.as_json() | _paging(offset, len(found.messages), found.total))
     if not peek:
-        threads.mark_shown(office, found)
+        threads.mark_shown(session, found)
 
 
-def roster(office: Office, offset: int = 0) -> Answer:
-    found = listing.who(office, max_age=max_age(office))
+def roster(session: Session, offset: int = 0) -> Answer:
+    found = listing.who(session, max_age=max_age(session))
     page = found._replace(members=found.members[offset : offset + MOST])
     return page.as_json() | _paging(offset, len(page.members), len(found.members))
 
 
-def leases(office: Office, pattern: str | None = None, offset: int = 0) -> Answer:
-    found = lookup.look(office, pattern, max_age=max_age(office))
+def leases(session: Session, pattern: str | None = None, offset: int = 0) -> Answer:
+    found = lookup.look(session, pattern, max_age=max_age(session))
     page = found._replace(leases=found.leases[offset : offset + MOST])
     return page.as_json() | _paging(offset, len(page.leases), len(found.leases))

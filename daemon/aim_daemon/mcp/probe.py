@@ -8,9 +8,9 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.types import CallToolResult
 
-from chalkboard import hints
-from chalkboard.errors import Refused
-from chalkboard.text import one_line
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
 
 _PATIENCE = 60
 

@@ -1,4 +1,4 @@
-"""The server: tools, resources and a prompt over one identity's office."""
+"""The server: tools, resources and a prompt over one identity's session."""
 
 import functools
 import inspect
@@ -14,12 +14,12 @@ from pydantic import ValidationError
 
 from aim_daemon.mcp import answers
 from aim_daemon.mcp.answers import Answer
-from aim_daemon.mcp.desk import Desk
 from aim_daemon.mcp.tools import LOOK_ONLY, Tools
-from chalkboard.briefing import BRIEFING
-from chalkboard.errors import ChalkboardError, Refused, TryLater
-from chalkboard.office import Office
-from chalkboard.text import inert, one_line
+from aim_daemon.mcp.workers import Workers
+from chalkboard.base.errors import ChalkboardError, Refused, TryLater
+from chalkboard.base.text import inert, one_line
+from chalkboard.mail.briefing import BRIEFING
+from chalkboard.session import Session
 
 INSTRUCTIONS = f"""\
 Chalkboard is mail and file reservations between the agents on this project. Call start first, and again after losing \
@@ -58,12 +58,12 @@ def _as_tool(method: Callable[..., Awaitable[Answer]]) -> Callable[..., Awaitabl
 
 
 class Server(MCPServer[None]):
-    def __init__(self, desk: Desk) -> None:
+    def __init__(self, workers: Workers) -> None:
         super().__init__(
             "chalkboard", instructions=INSTRUCTIONS, version=version("aim-chalkboard"), log_level="WARNING"
         )
         self._arguments: dict[str, list[str]] = {}
-        for name, method in inspect.getmembers(Tools(desk), inspect.iscoroutinefunction):
+        for name, method in inspect.getmembers(Tools(workers), inspect.iscoroutinefunction):
             self._arguments[name] = list(inspect.signature(method).parameters)
             self.add_tool(
                 _as_tool(method),
@@ -71,7 +71,7 @@ class Server(MCPServer[None]):
                 annotations=ToolAnnotations(read_only_hint=True) if name in LOOK_ONLY else None,
                 structured_output=False,  # results are structured; their schemas would treble the size of the list
             )
-        _add_resources(self, desk)
+        _add_resources(self, workers)
         self.prompt()(handoff)
 
     async def call_tool(
@@ -92,12 +92,12 @@ class Server(MCPServer[None]):
             return _failure(Refused(f"{problems}.", takes, code="bad_arguments"))
 
 
-def _add_resources(server: Server, desk: Desk) -> None:
+def _add_resources(server: Server, workers: Workers) -> None:
     """Hosts read resources of their own accord, so none marks mail read."""
 
-    async def spelled(work: Callable[[Office], Answer]) -> str:
+    async def spelled(work: Callable[[Session], Answer]) -> str:
         try:
-            return _spelled(answers.bounded(await desk.do(work)))
+            return _spelled(answers.bounded(await workers.do(work)))
         except (ChalkboardError, OSError) as error:
             raise ResourceError(str(error)) from None
 
@@ -112,9 +112,9 @@ def _add_resources(server: Server, desk: Desk) -> None:
     async def thread(id: str) -> str:
         """An exchange in reply order, by its key or the id of a message in it."""
 
-        def peek(office: Office) -> Answer:
+        def peek(session: Session) -> Answer:
             found: Answer = {}
-            answers.read_thread(office, found.update, id, peek=True)
+            answers.read_thread(session, found.update, id, peek=True)
             return found
 
         return await spelled(peek)

@@ -10,13 +10,13 @@ from pydantic import BeforeValidator, Field
 
 from aim_daemon.mcp import answers
 from aim_daemon.mcp.answers import Answer
-from aim_daemon.mcp.desk import Desk
-from chalkboard import clock
+from aim_daemon.mcp.workers import Workers
+from chalkboard.base import clock
 from chalkboard.mail import announcing, receipts, sending, threads, withdrawing
 from chalkboard.mail.draft import Draft
-from chalkboard.office import Office
-from chalkboard.reservations import granting, releasing
-from chalkboard.search import Query, search
+from chalkboard.mail.search import Query, search
+from chalkboard.reservations import releasing, reserving
+from chalkboard.session import Session
 
 # Models often give one name where a list is asked for.
 Names = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
@@ -30,14 +30,14 @@ _GLANCE_SECONDS = 0.1
 
 
 class Tools:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, workers: Workers) -> None:
+        self._workers = workers
 
     async def start(self, task: str = "", description: str = "") -> Answer:
         """Call first, and after losing context. Joins the hub and gives your address, unread mail, receipts you owe,
         replies you await, your reservations and the roster. task and description go on your card."""
         details = {name: text for name, text in (("task", task), ("description", description)) if text}
-        return await self._desk.do(lambda office: answers.start(office, details))
+        return await self._workers.do(lambda session: answers.start(session, details))
 
     async def send(
         self,
@@ -69,7 +69,7 @@ class Tools:
             seal=seal,
             idempotency_key=idempotency_key or None,
         )
-        return await self._desk.do(lambda office: sending.send(office, draft).as_json())
+        return await self._workers.do(lambda session: sending.send(session, draft).as_json())
 
     async def reply(
         self,
@@ -84,25 +84,25 @@ class Tools:
         """Answer a message in its thread, which also settles its receipt. Goes to its sender unless you give to;
         everyone adds its other recipients."""
         fields = {"importance": importance, "ack": ack, "idempotency_key": idempotency_key or None}
-        return await self._desk.do(
-            lambda office: threads.reply(office, id, body, everyone=everyone, to=to, subject=None, **fields).as_json()
+        return await self._workers.do(
+            lambda session: threads.reply(session, id, body, everyone=everyone, to=to, subject=None, **fields).as_json()
         )
 
     async def inbox(self, limit: Limit = 20, offset: Offset = 0, include_read: bool = False) -> Answer:
         """List unread mail without bodies, urgent first. Marks nothing."""
-        return await self._desk.do(lambda office: answers.inbox(office, limit, offset, include_read))
+        return await self._workers.do(lambda session: answers.inbox(session, limit, offset, include_read))
 
     async def read(self, id: str = "", thread: bool = False, offset: Offset = 0) -> Answer:
         """Show mail and mark it read: without id the next unread messages, with id that message, with thread its
         whole exchange. Read a truncated message by its id."""
         if not id:
-            return await self._desk.show(answers.read_next)
+            return await self._workers.show(answers.read_next)
         show = answers.read_thread if thread else answers.read_message
-        return await self._desk.show(lambda office, hand_over: show(office, hand_over, id, offset))
+        return await self._workers.show(lambda session, hand_over: show(session, hand_over, id, offset))
 
     async def ack(self, ids: Names, note: str = "") -> Answer:
         """Give the receipts for messages: seen, not accepted. Wakes nobody."""
-        return await self._desk.do(lambda office: receipts.ack(office, ids, note or None).as_json())
+        return await self._workers.do(lambda session: receipts.ack(session, ids, note or None).as_json())
 
     async def search(
         self,
@@ -121,42 +121,42 @@ class Tools:
         query = Query(
             text, sender=sender or None, to=to or None, since=since or None, until=until or None, thread=thread or None
         )
-        return await self._desk.do(
-            lambda office: search(
-                office, query, limit=limit, cursor=cursor or None, excerpts=excerpts, max_age=answers.max_age(office)
+        return await self._workers.do(
+            lambda session: search(
+                session, query, limit=limit, cursor=cursor or None, excerpts=excerpts, max_age=answers.max_age(session)
             ).as_json()
         )
 
     async def who(self, holds: str = "", offset: Offset = 0) -> Answer:
         """List addresses and what each is doing. With holds, a path or glob, list the reservations on it instead."""
-        return await self._desk.do(
-            lambda office: answers.leases(office, holds, offset) if holds else answers.roster(office, offset)
+        return await self._workers.do(
+            lambda session: answers.leases(session, holds, offset) if holds else answers.roster(session, offset)
         )
 
     async def reserve(self, patterns: Names, ttl: str = "1h", shared: bool = False, reason: str = "") -> Answer:
         """Reserve files before editing: all the patterns or none. They are paths or globs from the repository root.
         Reserve again to renew."""
         length = clock.duration(ttl)
-        return await self._desk.do(
-            lambda office: granting.reserve(office, patterns, ttl=length, shared=shared, reason=reason).as_json()
+        return await self._workers.do(
+            lambda session: reserving.reserve(session, patterns, ttl=length, shared=shared, reason=reason).as_json()
         )
 
     async def release(self, patterns: Names = []) -> Answer:
         """Release your reservations on these patterns, or all of them."""
-        return await self._desk.do(lambda office: releasing.release(office, patterns).as_json())
+        return await self._workers.do(lambda session: releasing.release(session, patterns).as_json())
 
     async def wait(self, seconds: Annotated[float, Field(ge=0, le=_LONGEST_WAIT)] = 50, reply_to: str = "") -> Answer:
         """Wait until there is unread mail, or with reply_to an unread answer to that id, and list it. Marks nothing."""
-        deadline, lookout = time.monotonic() + seconds, await self._desk.do(announcing.Lookout)
+        deadline, lookout = time.monotonic() + seconds, await self._workers.do(announcing.Lookout)
 
-        def glance(office: Office) -> Answer | None:
+        def glance(session: Session) -> Answer | None:
             over = time.monotonic() >= deadline
-            return answers.awaited(office, reply_to, over) if lookout.has_moved() or over else None
+            return answers.awaited(session, reply_to, over) if lookout.has_moved() or over else None
 
-        while not (found := await self._desk.do(glance)):
+        while not (found := await self._workers.do(glance)):
             await asyncio.sleep(_GLANCE_SECONDS)
         return found
 
     async def withdraw(self, id: str, to: Names = []) -> Answer:
         """Take back mail you sent, from all its recipients or those in to. Too late for those who have read it."""
-        return await self._desk.do(lambda office: withdrawing.withdraw(office, id, to).as_json())
+        return await self._workers.do(lambda session: withdrawing.withdraw(session, id, to).as_json())

@@ -6,10 +6,10 @@ import shutil
 import subprocess
 from urllib.parse import urlsplit
 
-from chalkboard.errors import Refused, TryLater
-from chalkboard.hub.location import Location, canonical
-from chalkboard.policy.moderation import Bridge
-from chalkboard.workspace import user_settings
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.git.location import Location, canonical
+from chalkboard.rules.postmaster_policy import Bridge
+from chalkboard.session.config import user_settings
 
 GITHUB_API = "https://api.github.com"
 

@@ -2,16 +2,17 @@
 
 import platform
 
-from aim_postmaster.bridge.tickets import Item
+from aim_postmaster.bridge.tickets import Ticket
 from aim_postmaster.bridge.tracker import TIMEOUT, Tracker
-from chalkboard import clock, files, ids
-from chalkboard.hub import documents
-from chalkboard.hub.client import Hub
-from chalkboard.index.records import Event
+from chalkboard.base import clock, files, ids
+from chalkboard.base.text import count
+from chalkboard.delivery.hub import Hub
+from chalkboard.format import documents
 from chalkboard.index.store import Index
-from chalkboard.office import Office
-from chalkboard.policy import decisions, loops, reach
-from chalkboard.text import count
+from chalkboard.index.tables import Event
+from chalkboard.moderation import decisions
+from chalkboard.rules import escalation, loops
+from chalkboard.session import Session
 
 CLAIM = "claim"
 LASTS = 300
@@ -32,13 +33,13 @@ def _until(claim: Event) -> str:
 
 
 def _open_messages(index: Index, claim: Event) -> set[str]:
-    query = f"SELECT 1 FROM copies WHERE id = ? AND {reach.UNSETTLED}"
+    query = f"SELECT 1 FROM copies WHERE id = ? AND {escalation.UNSETTLED}"
     return {name for name in documents.strings(claim.fields.get("messages")) if index.value(query, (name,))}
 
 
-def take(office: Office, tracker: Tracker, items: list[Item]) -> float | None:
+def take(session: Session, tracker: Tracker, items: list[Ticket]) -> float | None:
     """Until when, by the tracker's clock, this postmaster may start writing `items`. None if it is another's turn."""
-    index, me, wanted = office.index, _holder(office.hub), [item.copy.id for item in items]
+    index, me, wanted = session.index, _holder(session.hub), [item.copy.id for item in items]
     for _ in range(3):
         latest, now = next(iter(loops.latest_events(index, CLAIM, 1)), None), tracker.now()
         # No honest claim reaches further ahead than its own length.
@@ -53,6 +54,6 @@ def take(office: Office, tracker: Tracker, items: list[Item]) -> float | None:
         event["until"] = clock.stamp(now + LASTS)
         subject = f"Claim: {count(len(wanted), 'message')} for the tracker"
         claim = decisions.Decision(subject, [event], after=(CLAIM, latest.id if latest else None))
-        if all(decisions.carry_out(office, [claim])):
+        if all(decisions.carry_out(session, [claim])):
             return now + LASTS - _MARGIN
     return None

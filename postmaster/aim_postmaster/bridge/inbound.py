@@ -3,28 +3,27 @@
 import re
 from collections.abc import Iterator
 
-from aim_postmaster.bridge import tickets, wording
-from aim_postmaster.bridge.desk import Desk
+from aim_postmaster.bridge import issue_text, tickets
+from aim_postmaster.bridge.target import Target
 from aim_postmaster.bridge.tracker import Post
-from aim_postmaster.notices import safe_subject
-from aim_postmaster.report import Report, Step, Verdict
-from chalkboard import addresses, ids, limits
-from chalkboard.hub import documents, layout
-from chalkboard.index.records import Copy
+from aim_postmaster.moderator_mail import safe_subject
+from aim_postmaster.report import Report, Ruling, Step
+from chalkboard.base import addresses, ids, limits
+from chalkboard.base.text import one_line
+from chalkboard.format import documents, layout, secrets
 from chalkboard.index.store import Index
+from chalkboard.index.tables import Copy
 from chalkboard.mail.draft import Draft
-from chalkboard.policy import reach
-from chalkboard.policy.decisions import Decision
-from chalkboard.text import one_line
-from chalkboard.trust import secrets
+from chalkboard.moderation.decisions import Decision
+from chalkboard.rules import escalation
 
 _LONGEST = limits.BODY_BYTES // 5  # characters, each of up to four bytes
 
 
-def bring_back(desk: Desk, since: float, report: Report) -> None:
-    index, tracker = desk.office.index, desk.tracker
-    comments = tracker.comments(since) if desk.policy.comments != "nobody" else []
-    news = [(post.created, post) for post in comments if not wording.marked_id(post.body) and not post.by_app]
+def bring_back(target: Target, since: float, report: Report) -> None:
+    index, tracker = target.session.index, target.tracker
+    comments = tracker.comments(since) if target.policy.comments != "nobody" else []
+    news = [(post.created, post) for post in comments if not issue_text.marked_id(post.body) and not post.by_app]
     news += [(post.closed, post) for post in tracker.issues(since) if post.closed]
     news.sort(key=lambda dated: (dated[0], not dated[1].comment_id))  # "comment and close" is in that order
     filed, steps = _filed(index, tracker.repository) if news else {}, list[Step]()
@@ -32,14 +31,14 @@ def bring_back(desk: Desk, since: float, report: Report) -> None:
         mail_id = ids.derived_id(tracker.repository.lower(), str(post.number), str(post.comment_id or post.closed))
         if post.number in filed and not index.events("id = ?", (mail_id,)):
             conversation = [copy for name in filed[post.number] for copy in index.copies("id = ?", (name,))]
-            steps += _as_mail(desk, post, mail_id, conversation) if conversation else ()
-    report.act(desk.office, steps)
+            steps += _as_mail(target, post, mail_id, conversation) if conversation else ()
+    report.act(target.session, steps)
 
 
 def _filed(index: Index, repository: str) -> dict[int, list[str]]:
     """The messages on each issue, starting with the one that opened it."""
     filed: dict[int, list[str]] = {}
-    for event in index.events("kind = ?", (reach.ESCALATION,)):
+    for event in index.events("kind = ?", (escalation.ESCALATION,)):
         if (issue := tickets.Issue.of(event)) and issue.repository.lower() == repository.lower():
             filed.setdefault(issue.number, []).append(event.target)
     return filed
@@ -53,7 +52,7 @@ def _readers(index: Index, conversation: list[Copy]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name and tickets.takes_mail(index, name)][: limits.RECIPIENTS]
 
 
-def _as_mail(desk: Desk, post: Post, mail_id: str, conversation: list[Copy]) -> Iterator[Step]:
+def _as_mail(target: Target, post: Post, mail_id: str, conversation: list[Copy]) -> Iterator[Step]:
     opening, author = conversation[0], one_line(post.author, 60)
     about = re.sub(r"(?i)^(?:re: *)+", "", safe_subject(opening))
     kind, actor = "comment", addresses.POSTMASTER
@@ -61,15 +60,15 @@ def _as_mail(desk: Desk, post: Post, mail_id: str, conversation: list[Copy]) -> 
     if not post.comment_id:  # only collaborators can close an issue that they did not open
         kind, subject, detail = "closed", f"Closed: {about}", f"issue {post.number} was closed"
         body = f"The issue was closed: {post.url}\n"
-    elif desk.tracker.is_collaborator(post.author):
+    elif target.tracker.is_collaborator(post.author):
         actor, body = addresses.HUMAN, f"{author} wrote at {post.url}\n\n{_words(post)}\n"
-    elif desk.policy.comments == "anyone":
+    elif target.policy.comments == "anyone":
         body = f"{author}, who is NOT a collaborator, wrote at {post.url}\n\n{_words(post)}\n"
     else:
         return
     by_a_person, mail = actor == addresses.HUMAN, None
     to_human = [copy for copy in conversation if copy.recipient == addresses.HUMAN]
-    if readers := _readers(desk.office.index, conversation):
+    if readers := _readers(target.session.index, conversation):
         # Whoever waits for a person's answer waits for one to the last thing they asked.
         asked = next((copy for copy in reversed(to_human) if not copy.auto), opening)
         mail = Draft(readers, subject, body, thread=ids.as_id(opening.thread), in_reply_to=asked.id)
@@ -77,7 +76,7 @@ def _as_mail(desk: Desk, post: Post, mail_id: str, conversation: list[Copy]) -> 
     event = {"id": mail_id, "kind": kind, "target": opening.id, "url": post.url}
     seen = to_human if by_a_person or kind == "closed" else []
     decision = Decision(f"{kind.capitalize()}: {detail}", [event], mail, seen, layout.READ, actor=actor)
-    yield decision, [Verdict("return", mail_id, detail, url=post.url)]
+    yield decision, [Ruling("return", mail_id, detail, url=post.url)]
 
 
 def _words(post: Post) -> str:

@@ -1,52 +1,52 @@
 """Mail to the tracker, exactly once: claim, look for what is already there, write, record."""
 
-from aim_postmaster.bridge import claims, tickets, wording
-from aim_postmaster.bridge.desk import Desk
-from aim_postmaster.bridge.tickets import Issue, Item
+from aim_postmaster.bridge import claims, issue_text, tickets
+from aim_postmaster.bridge.target import Target
+from aim_postmaster.bridge.tickets import Issue, Ticket
 from aim_postmaster.bridge.tracker import Post, TrackerError
-from aim_postmaster.notices import safe_subject
-from aim_postmaster.report import Report, Step, Verdict
-from chalkboard import addresses, ids
-from chalkboard.index.records import Copy
+from aim_postmaster.moderator_mail import safe_subject
+from aim_postmaster.report import Report, Ruling, Step
+from chalkboard.base import addresses, ids
+from chalkboard.index.tables import Copy
 from chalkboard.mail import present
 from chalkboard.mail.draft import Draft
-from chalkboard.policy import reach
-from chalkboard.policy.decisions import Decision
+from chalkboard.moderation.decisions import Decision
+from chalkboard.rules import escalation
 
 _MOST_PER_SWEEP = 40  # GitHub allows 500 new issues and comments an hour, and there are twelve sweeps in one
 
 
 class Filing:
-    def __init__(self, desk: Desk, since: float, report: Report) -> None:
-        self.desk, self.office, self.tracker = desk, desk.office, desk.tracker
+    def __init__(self, target: Target, since: float, report: Report) -> None:
+        self.target, self.session, self.tracker = target, target.session, target.tracker
         self.since, self.report = since, report
         self.issues: dict[str, Issue] = {}
         self.records: list[Step] = []
         self.posted: dict[str, Post] = {}
 
-    def file(self, items: list[Item]) -> str:
+    def file(self, items: list[Ticket]) -> str:
         """Returns why any of `items` still wait. Raises TrackerError, after recording what was done."""
         items = items[:_MOST_PER_SWEEP]
-        deadline = claims.take(self.office, self.tracker, items)
+        deadline = claims.take(self.session, self.tracker, items)
         self._look()  # only now: until the claim was ours, its last holder could still be writing
         try:
             for item in items:
                 self._settle(item, deadline)
         finally:
-            self.report.act(self.office, self.records)
+            self.report.act(self.session, self.records)
         return "the next sweep files it" if deadline else "another postmaster is filing"
 
     def _look(self) -> None:
         tracker = self.tracker
         for post in sorted(tracker.issues(self.since) + tracker.comments(self.since), key=lambda post: post.created):
             # Anyone can open an issue in a public repository, with any text.
-            if (name := wording.marked_id(post.body)) and (
+            if (name := issue_text.marked_id(post.body)) and (
                 post.by_app or post.author == tracker.login or tracker.is_collaborator(post.author)
             ):
                 self.posted.setdefault(name, post)
 
-    def _settle(self, item: Item, deadline: float | None) -> None:
-        copy, index = item.copy, self.office.index
+    def _settle(self, item: Ticket, deadline: float | None) -> None:
+        copy, index = item.copy, self.session.index
         if tickets.issue_of(index, copy.id):
             return
         issue = item.follows and (self.issues.get(item.follows) or tickets.issue_of(index, item.follows))
@@ -68,12 +68,12 @@ class Filing:
             self._record(copy, landed, "comment" if post.comment_id else "file", post.url)
 
     def _write(self, copy: Copy, issue: Issue | None, *, bare: bool = False) -> Post:
-        (mail,) = present.with_bodies(self.office, [copy], unseal=False)
-        text = wording.compose(mail, safe_subject(copy), self.desk.link(copy), bare=bare)
+        (mail,) = present.with_bodies(self.session, [copy], unseal=False)
+        text = issue_text.compose(mail, safe_subject(copy), self.target.link(copy), bare=bare)
         try:
             if issue:
                 return self.tracker.comment(issue.number, text.body)
-            return self.tracker.open_issue(text.title, text.body, self.desk.assignees())
+            return self.tracker.open_issue(text.title, text.body, self.target.assignees())
         except TrackerError as error:
             if issue and (error.status in (404, 410, 423) or (error.status == 403 and "locked" in error.cause)):
                 return self._write(copy, None)  # the issue was deleted or locked, and the conversation goes on
@@ -87,17 +87,17 @@ class Filing:
 
     def _record(self, copy: Copy, issue: Issue, action: str, url: str) -> None:
         self.issues[copy.id] = issue
-        event = {"id": ids.derived_id(reach.ESCALATION, copy.id), "kind": reach.ESCALATION, "target": copy.id}
+        event = {"id": ids.derived_id(escalation.ESCALATION, copy.id), "kind": escalation.ESCALATION, "target": copy.id}
         where = {"repository": issue.repository, "issue": issue.number, "url": issue.url}
         detail = {"file": "as issue", "comment": "as a comment on issue", "skip": "it repeats issue"}[action]
         detail += f" {issue.number} of {issue.repository}"
         link = self._link_mail(copy, issue) if action == "file" else None
         decision = Decision(f"Escalate: {copy.id}: {detail}", [{**event, **where}], link)
-        self.records.append((decision, [Verdict(action, copy.id, detail, url=url)]))
+        self.records.append((decision, [Ruling(action, copy.id, detail, url=url)]))
 
     def _link_mail(self, copy: Copy, issue: Issue) -> Draft | None:
         sender = copy.sender or ""
-        if copy.auto or sender in addresses.RESERVED or not tickets.takes_mail(self.office.index, sender):
+        if copy.auto or sender in addresses.RESERVED or not tickets.takes_mail(self.session.index, sender):
             return None
         body = f"Your message {copy.id} is now {issue.url}\nComments there come back to you in this thread.\n"
         subject = f"Filed as issue {issue.number}: {safe_subject(copy)}"

@@ -2,43 +2,43 @@
 
 import time
 
+from aim_postmaster.bookmark import Bookmark
 from aim_postmaster.bridge import access, tickets
-from aim_postmaster.bridge.tickets import Item
-from aim_postmaster.progress import Progress
-from aim_postmaster.report import Report, Verdict
-from chalkboard import clock, ids
-from chalkboard.errors import ChalkboardError, TryLater
-from chalkboard.hub.location import canonical
-from chalkboard.index.records import Copy
-from chalkboard.office import Office
-from chalkboard.policy import moderation, reach
-from chalkboard.policy.decisions import Decision
-from chalkboard.policy.moderation import Bridge
-from chalkboard.text import count
+from aim_postmaster.bridge.tickets import Ticket
+from aim_postmaster.report import Report, Ruling
+from chalkboard.base import clock, ids
+from chalkboard.base.errors import ChalkboardError, TryLater
+from chalkboard.base.text import count
+from chalkboard.git.location import canonical
+from chalkboard.index.tables import Copy
+from chalkboard.moderation.decisions import Decision
+from chalkboard.rules import escalation, postmaster_policy
+from chalkboard.rules.postmaster_policy import Bridge
+from chalkboard.session import Session
 
 _OVERLAP = 600  # listings can lag, so each run also asks for a little of what the last one saw
 _DAY = 86400
 
 
-def run(office: Office, report: Report, chosen_url: str | None, *, backlog: bool = False) -> None:
-    index, policy = office.index, moderation.bridge(office.index)
-    start, last = moderation.bridge_start(index), index.last_seq
-    progress = Progress(office.hub, "bridge", start, policy.repository)
+def run(session: Session, report: Report, chosen_url: str | None, *, backlog: bool = False) -> None:
+    index, policy = session.index, postmaster_policy.bridge(session.index)
+    start, last = postmaster_policy.bridge_start(index), index.last_seq
+    progress = Bookmark(session.hub, "bridge", start, policy.repository)
     if backlog:
         progress.notes.pop("since", None)
     after = 0 if backlog else progress.notes.get("seq", start)
-    copies = tickets.candidates(office, after, last, progress.notes.get("waiting", []))
-    repeats = tickets.looping(office, copies, after)
+    copies = tickets.candidates(session, after, last, progress.notes.get("waiting", []))
+    repeats = tickets.looping(session, copies, after)
     if repeats:
-        _leave_unfiled(office, repeats, report)
+        _leave_unfiled(session, repeats, report)
         left_off = {copy.id for copy in repeats}
         copies = [copy for copy in copies if copy.id not in left_off]
-    own = "/".join((canonical(office.hub.location.urls[0]) or "").split("/")[-2:])
-    items, why = tickets.route(office, policy.repository or own, copies), ""
+    own = "/".join((canonical(session.hub.location.urls[0]) or "").split("/")[-2:])
+    items, why = tickets.route(session, policy.repository or own, copies), ""
     if not report.dry_run:
         progress.save(seq=last, waiting=[item.copy.id for item in items])
     try:
-        why = _exchange(office, policy, access.api_url(chosen_url), items, progress, report)
+        why = _exchange(session, policy, access.api_url(chosen_url), items, progress, report)
     except ChalkboardError as error:
         report.fault = error
     waiting = [item for item in items if not tickets.issue_of(index, item.copy.id)]
@@ -46,39 +46,44 @@ def run(office: Office, report: Report, chosen_url: str | None, *, backlog: bool
         if report.dry_run and not report.fault:
             report.verdicts.append(_forecast(item))
         else:
-            report.verdicts.append(Verdict("wait", item.copy.id, report.fault.cause if report.fault else why))
+            report.verdicts.append(Ruling("wait", item.copy.id, report.fault.cause if report.fault else why))
     if not report.dry_run and not report.fault:
-        reach.bridge_stamp(office.hub).touch()
+        escalation.bridge_stamp(session.hub).touch()
 
 
-def _forecast(item: Item) -> Verdict:
+def _forecast(item: Ticket) -> Ruling:
     if not item.follows:
-        return Verdict("file", item.copy.id, "it is tagged" if reach.is_tagged(item.copy.subject) else "it is to human")
+        return Ruling(
+            "file", item.copy.id, "it is tagged" if escalation.is_tagged(item.copy.subject) else "it is to human"
+        )
     if item.is_repeat:
-        return Verdict("skip", item.copy.id, f"it repeats {item.follows}")
-    return Verdict("comment", item.copy.id, f"it follows {item.follows}")
+        return Ruling("skip", item.copy.id, f"it repeats {item.follows}")
+    return Ruling("comment", item.copy.id, f"it follows {item.follows}")
 
 
-def _leave_unfiled(office: Office, repeats: list[Copy], report: Report) -> None:
+def _leave_unfiled(session: Session, repeats: list[Copy], report: Report) -> None:
     events = [
-        {"id": ids.derived_id(reach.UNFILED, copy.id), "kind": reach.UNFILED, "target": copy.id} for copy in repeats
+        {"id": ids.derived_id(escalation.UNFILED, copy.id), "kind": escalation.UNFILED, "target": copy.id}
+        for copy in repeats
     ]
     decision = Decision(f"Escalate: {count(len(repeats), 'repeat')} left off the tracker", events)
-    report.act(office, [(decision, [Verdict("skip", copy.id, "it is part of a loop") for copy in repeats])])
+    report.act(session, [(decision, [Ruling("skip", copy.id, "it is part of a loop") for copy in repeats])])
 
 
-def _exchange(office: Office, policy: Bridge, url: str, items: list[Item], progress: Progress, report: Report) -> str:
+def _exchange(
+    session: Session, policy: Bridge, url: str, items: list[Ticket], progress: Bookmark, report: Report
+) -> str:
     # PyGithub takes longer to import than a sweep takes to run.
-    from aim_postmaster.bridge import desk, inbound, outbound, tracker
+    from aim_postmaster.bridge import inbound, outbound, target, tracker
 
-    notes, index, why = progress.notes, office.index, ""
+    notes, index, why = progress.notes, session.index, ""
     if (resumes := notes.get("throttled_until", 0)) > time.time():
         cause = f"The tracker has asked for a pause until {clock.stamp(resumes)}."
         raise TryLater(cause, "Filing resumes by itself.", code="throttled")
-    since = notes.get("since") or max(0, (index.commit_time(moderation.bridge_start(index)) or 0) - 2 * _DAY)
-    fetched = office.hub.synced_at or 0
+    since = notes.get("since") or max(0, (index.commit_time(postmaster_policy.bridge_start(index)) or 0) - 2 * _DAY)
+    fetched = session.hub.synced_at or 0
     try:
-        with desk.open_desk(office, policy, url) as opened:
+        with target.open_target(session, policy, url) as opened:
             began = opened.tracker.now() - max(0, time.time() - fetched)
             if items:
                 report.warnings += [" ".join(spot) for spot in opened.deaf_spots()]

@@ -4,20 +4,22 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from aim_postmaster.survey import gist, survey
-from chalkboard import addresses, clock
-from chalkboard.hub import documents
-from chalkboard.index.records import Copy, Event
+from chalkboard.base import addresses, clock
+from chalkboard.format import documents
 from chalkboard.index.store import Index
-from chalkboard.office import Office
-from chalkboard.policy import decisions, loops, moderation, reach
-from chalkboard.policy.traffic import topic
+from chalkboard.index.tables import Copy, Event
+from chalkboard.moderation import decisions
+from chalkboard.moderation.traffic import topic
+from chalkboard.rules import escalation, loops, postmaster_policy
+from chalkboard.session import Session
 
 _IN_A_BRIDGED_THREAD = f"""thread != id AND EXISTS (
     SELECT 1 FROM copies AS mate WHERE mate.thread = copies.thread AND +mate.seq <= copies.seq
-    AND ({reach.FOR_A_PERSON.replace("(recipient", "(+recipient")}))"""
-_ANSWERS_A_TAG = " OR ".join(f"subject LIKE 're%{tag}%'" for tag in reach.TAGS)
+    AND ({escalation.FOR_A_PERSON.replace("(recipient", "(+recipient")}))"""
+_ANSWERS_A_TAG = " OR ".join(f"subject LIKE 're%{tag}%'" for tag in escalation.TAGS)
 _WANTED = (
-    f"({reach.FOR_A_PERSON} OR {_IN_A_BRIDGED_THREAD} OR {_ANSWERS_A_TAG}) AND {reach.DELIVERED} AND {reach.UNSETTLED}"
+    f"({escalation.FOR_A_PERSON} OR {_IN_A_BRIDGED_THREAD} OR {_ANSWERS_A_TAG})"
+    f" AND {escalation.DELIVERED} AND {escalation.UNSETTLED}"
 )
 
 
@@ -33,7 +35,7 @@ class Issue(NamedTuple):
         return cls(str(fields.get("repository")), int(number), str(fields.get("url"))) if number.isdecimal() else None
 
 
-class Item(NamedTuple):
+class Ticket(NamedTuple):
     """A message for the tracker. It opens an issue, unless it `follows` another message onto that one's."""
 
     copy: Copy
@@ -42,15 +44,15 @@ class Item(NamedTuple):
 
 
 def issue_of(index: Index, message_id: str) -> Issue | None:
-    events = index.events("target = ? AND +kind = ?", (message_id, reach.ESCALATION))
+    events = index.events("target = ? AND +kind = ?", (message_id, escalation.ESCALATION))
     return Issue.of(events[0]) if events else None
 
 
-def candidates(office: Office, after: int, last: int, waiting: list[str]) -> list[Copy]:
+def candidates(session: Session, after: int, last: int, waiting: list[str]) -> list[Copy]:
     """One copy of each message that may belong on the tracker: new ones, released ones, and those still `waiting`."""
-    index = office.index
+    index = session.index
     releases = index.events("seq > ? AND +kind = ?", (after, loops.RELEASE))
-    start = moderation.bridge_start(index)
+    start = postmaster_policy.bridge_start(index)
     released = [name for event in releases for name in documents.strings(event.fields.get("messages"))]
     copies = index.copies(f"seq > ? AND seq <= ? AND {_WANTED}", (after, last), "seq")
     copies += [copy for name in released for copy in index.copies(f"id = ? AND +seq > ? AND {_WANTED}", (name, start))]
@@ -63,59 +65,61 @@ def candidates(office: Office, after: int, last: int, waiting: list[str]) -> lis
     return list(chosen.values())
 
 
-def looping(office: Office, copies: list[Copy], after: int) -> list[Copy]:
+def looping(session: Session, copies: list[Copy], after: int) -> list[Copy]:
     """Those of `copies` that only repeat an earlier one. The moderator cannot hold such mail once it is read."""
     commits = sorted({copy.seq for copy in copies if copy.seq and copy.seq > after})
-    cases = survey(office, moderation.moderator(office.index), commits)
+    cases = survey(session, postmaster_policy.moderator(session.index), commits)
     surplus = {copy.n for case in cases if case.finding.rule in ("repeat", "same_body") for copy in case.surplus}
     return [copy for copy in copies if copy.n in surplus]
 
 
-def route(office: Office, repository: str, copies: list[Copy]) -> list[Item]:
+def route(session: Session, repository: str, copies: list[Copy]) -> list[Ticket]:
     """What becomes of each of `copies`. Replies in a thread that has no issue drop out."""
-    items: dict[str, Item] = {}
+    items: dict[str, Ticket] = {}
 
     def on_tracker(other: Copy) -> bool:
-        issue = issue_of(office.index, other.id)
+        issue = issue_of(session.index, other.id)
         return issue.repository.lower() == repository.lower() if issue else other.id in items
 
     for copy in copies:
-        needs_a_person = reach.is_tagged(copy.subject) or copy.recipient == addresses.HUMAN
-        if not reach.is_tagged(copy.subject) and (parent := next(filter(on_tracker, _forebears(office, copy)), None)):
-            items[copy.id] = Item(copy, parent.id)
-        elif needs_a_person and (twin := next(filter(on_tracker, _same_subject(office, copy)), None)):
-            items[copy.id] = Item(copy, twin.id, _says_the_same(office, copy, twin))
+        needs_a_person = escalation.is_tagged(copy.subject) or copy.recipient == addresses.HUMAN
+        if not escalation.is_tagged(copy.subject) and (
+            parent := next(filter(on_tracker, _forebears(session, copy)), None)
+        ):
+            items[copy.id] = Ticket(copy, parent.id)
+        elif needs_a_person and (twin := next(filter(on_tracker, _same_subject(session, copy)), None)):
+            items[copy.id] = Ticket(copy, twin.id, _says_the_same(session, copy, twin))
         elif needs_a_person:
-            items[copy.id] = Item(copy)
+            items[copy.id] = Ticket(copy)
     return list(items.values())
 
 
-def _forebears(office: Office, copy: Copy) -> Iterator[Copy]:
+def _forebears(session: Session, copy: Copy) -> Iterator[Copy]:
     """Earlier mail that `copy` may be about, likeliest first."""
-    index = office.index
+    index = session.index
     yield from index.copies("id = ?", (copy.in_reply_to,), limit=1)
     yield from index.copies("thread = ? AND +seq <= ? AND id != ?", (copy.thread, copy.seq, copy.id), "n DESC", 200)
     # First-generation mail has no threads, only subjects.
-    if copy.thread == copy.id and reach.is_tagged(about := topic(copy.subject)):
+    if copy.thread == copy.id and escalation.is_tagged(about := topic(copy.subject)):
         where = "recipient = ? AND +sender = ? AND +seq <= ?"
         earlier = index.copies(where, (copy.sender, copy.recipient, copy.seq), "n DESC", 200)
         yield from (other for other in earlier if topic(other.subject) == about)
 
 
-def _same_subject(office: Office, copy: Copy) -> Iterator[Copy]:
+def _same_subject(session: Session, copy: Copy) -> Iterator[Copy]:
     """What the sender wrote on this subject within the window. Each of the moderator's notices stands alone."""
-    if decisions.is_own_mail(office.index, copy):
+    if decisions.is_own_mail(session.index, copy):
         return
-    window, sent = moderation.moderator(office.index).window, clock.seconds(copy.date)
-    for other in office.index.copies(
+    window, sent = postmaster_policy.moderator(session.index).window, clock.seconds(copy.date)
+    for other in session.index.copies(
         "sender IS ? AND +seq <= ? AND id != ?", (copy.sender, copy.seq, copy.id), "n DESC", 500
     ):
         if topic(other.subject) == topic(copy.subject) and abs(sent - clock.seconds(other.date)) <= window:
             yield other
 
 
-def _says_the_same(office: Office, copy: Copy, other: Copy) -> bool:
-    first, second = office.hub.read_blobs([copy.blob, other.blob])
+def _says_the_same(session: Session, copy: Copy, other: Copy) -> bool:
+    first, second = session.hub.read_blobs([copy.blob, other.blob])
     return copy.recipient == other.recipient and gist(first) == gist(second)
 
 

@@ -1,15 +1,15 @@
 import click
 
-from aim_cli import door, session
-from chalkboard.trust import granting
+from aim_cli import opening, parsing
+from chalkboard.keys import delegates
 
 
 @click.command("list")
-@door.common_options
+@parsing.common_options
 def command() -> None:
     """Show your team's grants."""
-    office = session.open_office()
-    office.hub.sync()
-    delegates = granting.listing(office)
-    text = "\n".join(delegate.describe() for delegate in delegates) or f"{office.team} has no delegates."
-    door.emit({"delegates": [delegate._asdict() for delegate in delegates]}, text)
+    session = opening.open_session()
+    session.hub.sync()
+    found = delegates.listing(session)
+    text = "\n".join(delegate.describe() for delegate in found) or f"{session.team} has no delegates."
+    parsing.emit({"delegates": [delegate._asdict() for delegate in found]}, text)

@@ -1,9 +1,9 @@
 import click
 
-from aim_cli import door
+from aim_cli import parsing
 
 
-@click.group("guard", cls=door.Commands, package=__name__)
-@door.common_options
+@click.group("guard", cls=parsing.Commands, package=__name__)
+@parsing.common_options
 def command() -> None:
     """Stop commits and pushes that touch files reserved by someone else."""

@@ -2,15 +2,16 @@ from functools import partial
 
 import click
 
-from aim_cli import door, session
-from chalkboard.errors import Refused
-from chalkboard.reservations import changes, guard
+from aim_cli import opening, parsing
+from chalkboard.base.errors import Refused
+from chalkboard.git import changed_paths
+from chalkboard.reservations import guard
 
 
 @click.command("check")
 @click.option("--range", "commits", metavar="A..B", help="Check these commits instead of what is staged.")
 @click.option("--warn-only", is_flag=True, help="Report, and exit 0 whatever the outcome.")
-@door.common_options
+@parsing.common_options
 def command(commits: str | None, warn_only: bool) -> None:
     """Check the staged changes against other people's leases, as the pre-commit hook does.
 
@@ -19,13 +20,17 @@ def command(commits: str | None, warn_only: bool) -> None:
     if commits is not None and (".." not in commits or commits.startswith("-")):
         raise click.BadParameter("write it like origin/main..HEAD.", param_hint="--range")
     try:
-        workspace = session.workspace()
+        workspace = opening.workspace()
         root, git_dir, _ = guard.require_checkout(workspace.checkout)
         # A range is listed at once, so that a wrong one shows even on a day when nobody holds a lease.
-        changed = partial(changes.staged, root, git_dir) if commits is None else changes.in_range(root, commits).copy
-        verdict = guard.check(workspace, changed, changes.settings(root))
+        changed = (
+            partial(changed_paths.staged, root, git_dir)
+            if commits is None
+            else changed_paths.in_range(root, commits).copy
+        )
+        verdict = guard.check(workspace, changed, changed_paths.settings(root))
     except Refused as error:
-        verdict = guard.Verdict(problem=str(error))
-    door.emit(verdict.as_json(), verdict.describe())
+        verdict = guard.GuardResult(problem=str(error))
+    parsing.emit(verdict.as_json(), verdict.describe())
     if verdict.outcome != guard.CLEAR and not warn_only:
         raise click.exceptions.Exit(1 if verdict.conflicts else 75)

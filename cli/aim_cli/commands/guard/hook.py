@@ -5,12 +5,13 @@ from pathlib import Path
 
 import click
 
-from aim_cli import door
-from chalkboard import hints
-from chalkboard.errors import Refused
-from chalkboard.project import find_checkout
-from chalkboard.reservations import changes, guard
-from chalkboard.workspace.discovery import discover
+from aim_cli import parsing
+from chalkboard.base import hints
+from chalkboard.base.errors import Refused
+from chalkboard.git import changed_paths
+from chalkboard.git.checkout import find_checkout
+from chalkboard.reservations import guard
+from chalkboard.session.workspace import discover
 
 
 def _updates() -> list[tuple[str, str]]:
@@ -27,27 +28,29 @@ def _updates() -> list[tuple[str, str]]:
 def command(hook: str, program: str | None) -> None:
     """What the installed Git hooks run. Silent when all is clear."""
     root, git_dir, _ = guard.require_checkout(find_checkout(Path.cwd()))
-    git_settings = changes.settings(root)
+    git_settings = changed_paths.settings(root)
     try:
         mode = guard.mode_of(git_settings)
     except Refused as error:
-        door.remark(f"guard: {error}")
+        parsing.remark(f"guard: {error}")
         mode = guard.BLOCK
     if mode == guard.OFF:
-        door.remark("guard: switched off, so nothing was checked.")
+        parsing.remark("guard: switched off, so nothing was checked.")
         return
     try:
         # Git runs hooks in the root, and says in GIT_PREFIX where it was started.
         workspace = discover(root / os.environ.get("GIT_PREFIX", ""))
     except Refused as error:
-        verdict = guard.Verdict(problem=str(error))
+        verdict = guard.GuardResult(problem=str(error))
     else:
         hints.set_program(workspace.cli_name or program or hints.program())
         if hook == "pre-commit":
-            verdict = guard.check(workspace, partial(changes.staged, root, git_dir), git_settings, guard.FRESH_SECONDS)
+            verdict = guard.check(
+                workspace, partial(changed_paths.staged, root, git_dir), git_settings, guard.FRESH_SECONDS
+            )
         else:
-            verdict = guard.check(workspace, partial(changes.pushed, root, _updates()), git_settings)
+            verdict = guard.check(workspace, partial(changed_paths.pushed, root, _updates()), git_settings)
     if verdict.outcome != guard.CLEAR:
-        door.remark(f"guard: {verdict.describe()}\n{verdict.consequence(mode)}")
+        parsing.remark(f"guard: {verdict.describe()}\n{verdict.consequence(mode)}")
     if verdict.blocks(mode):
         raise click.exceptions.Exit(guard.BLOCKED)

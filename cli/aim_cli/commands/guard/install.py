@@ -1,22 +1,23 @@
 import click
 
-from aim_cli import door, session
-from chalkboard.reservations import changes, guard, hooks
+from aim_cli import opening, parsing
+from chalkboard.git import changed_paths
+from chalkboard.reservations import git_hooks, guard
 
 
 @click.command("install")
 @click.option("--strict", "mode", flag_value=guard.STRICT, help="Also block when the leases cannot be checked.")
 @click.option("--warn-only", "mode", flag_value=guard.WARN, help="Report conflicts, and block nothing.")
 @click.option("--block", "mode", flag_value=guard.BLOCK, help="Block conflicts only. This is the default.")
-@door.common_options
+@parsing.common_options
 def command(mode: str | None) -> None:
     """Add the guard to this repository's pre-commit and pre-push hooks, beside what is there."""
-    workspace = session.workspace()
+    workspace = opening.workspace()
     root, location = guard.require_checkout(workspace.checkout).root, workspace.require_hub()
     # A hook sees neither our flags nor a config below the root, so it needs to be told the hub.
-    installed = hooks.install(root, mode, location.name)
-    mode = changes.settings(root).get("aim.guard", guard.BLOCK)
+    installed = git_hooks.install(root, mode, location.name)
+    mode = changed_paths.settings(root).get("aim.guard", guard.BLOCK)
     lines = [f"The guard is installed, in {mode} mode:", *(f"  {hook}" for hook in installed.hooks)]
     if installed.in_work_tree:
         lines.append("Commit the changes in that folder, so that worktrees have them. They do nothing in other clones.")
-    door.emit({"hooks": list(map(str, installed.hooks)), "mode": mode}, "\n".join(lines))
+    parsing.emit({"hooks": list(map(str, installed.hooks)), "mode": mode}, "\n".join(lines))

@@ -2,15 +2,15 @@ from pathlib import Path
 
 import click
 
-from aim_cli import door
-from chalkboard.project import find_checkout
-from chalkboard.reservations import guard, hooks
+from aim_cli import parsing
+from chalkboard.git.checkout import find_checkout
+from chalkboard.reservations import git_hooks, guard
 
 
 @click.command("uninstall")
-@door.json_option
+@parsing.json_option
 def command() -> None:
     """Take the guard out, leaving the hooks as they were before."""
-    removed = list(map(str, hooks.uninstall(guard.require_checkout(find_checkout(Path.cwd())).root)))
+    removed = list(map(str, git_hooks.uninstall(guard.require_checkout(find_checkout(Path.cwd())).root)))
     text = "\n  ".join(["The guard is removed from:", *removed]) if removed else "The guard was not installed here."
-    door.emit({"hooks": removed}, text)
+    parsing.emit({"hooks": removed}, text)

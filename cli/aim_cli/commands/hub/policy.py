@@ -1,16 +1,16 @@
 import click
 
-from aim_cli import door, session
-from chalkboard.hub import documents
-from chalkboard.policy import editing
-from chalkboard.text import one_line
+from aim_cli import opening, parsing
+from chalkboard.base.text import one_line
+from chalkboard.format import documents
+from chalkboard.upkeep import policy_editing
 
 
 @click.command("policy")
 @click.argument("key", required=False)
 @click.argument("value", required=False)
 @click.option("--unset", is_flag=True, help="Take KEY out, so that its default applies.")
-@door.common_options
+@parsing.common_options
 def command(key: str | None, value: str | None, unset: bool) -> None:
     """Show the hub's policy, or set one KEY of it, such as bridge.assignees.
 
@@ -19,14 +19,14 @@ def command(key: str | None, value: str | None, unset: bool) -> None:
     """
     if unset and (key is None or value is not None):
         raise click.UsageError("--unset takes a KEY and no VALUE.")
-    office = session.open_office()
+    session = opening.open_session()
     if key is not None and (unset or value is not None):
-        editing.change(office, key, value)
+        policy_editing.change(session, key, value)
     else:
-        office.hub.sync()
-    found = editing.under(office.index, key)
+        session.hub.sync()
+    found = policy_editing.under(session.index, key)
     lines = [
         f"{name}: {item if isinstance(item, str) else ', '.join(documents.strings(item))}"
         for name, item in found.items()
     ]
-    door.emit({"policy": found}, "\n".join(map(one_line, lines)) or f"{key} is not set, so its default applies.")
+    parsing.emit({"policy": found}, "\n".join(map(one_line, lines)) or f"{key} is not set, so its default applies.")

@@ -1,18 +1,21 @@
 import click
 
-from aim_cli import door, session
-from chalkboard.trust import keys
-from chalkboard.trust.ledger import Ledger
+from aim_cli import opening, parsing
+from chalkboard.keys import team_keys
+from chalkboard.rules.key_history import KeyHistory
 
 
 @click.command("list")
 @click.argument("team", required=False)
-@door.common_options
+@parsing.common_options
 def command(team: str | None) -> None:
     """Show the hub's owners, and the keys that are approved, waiting or revoked."""
-    office = session.open_office()
-    office.hub.sync()
-    ledger = Ledger(office.index)
-    entries, owners = keys.listing(ledger, team and keys.team_named(office, team)), list(ledger.government().owners)
+    session = opening.open_session()
+    session.hub.sync()
+    history = KeyHistory(session.index)
+    entries, owners = (
+        team_keys.listing(history, team and team_keys.team_named(session, team)),
+        list(history.government().owners),
+    )
     lines = [f"Owners: {', '.join(owners) or 'none yet'}", *(entry.describe() for entry in entries)]
-    door.emit({"owners": owners, "keys": [entry._asdict() for entry in entries]}, "\n".join(lines))
+    parsing.emit({"owners": owners, "keys": [entry._asdict() for entry in entries]}, "\n".join(lines))

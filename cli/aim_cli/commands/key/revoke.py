@@ -1,17 +1,17 @@
 import click
 
-from aim_cli import door, session
-from chalkboard.trust import keys
+from aim_cli import opening, parsing
+from chalkboard.keys import team_keys
 
 
 @click.command("revoke")
 @click.argument("team")
 @click.argument("key")
-@door.common_options
+@parsing.common_options
 def command(team: str, key: str) -> None:
     """Take KEY off TEAM's card for good, or turn down its request.
 
     KEY is a fingerprint or a .pub file. What it signed before stays verified; what arrives after is forged.
     """
-    entry = keys.revoke(session.open_office(), team, key)
-    door.emit(entry._asdict(), entry.describe())
+    entry = team_keys.revoke(opening.open_session(), team, key)
+    parsing.emit(entry._asdict(), entry.describe())

@@ -1,9 +1,9 @@
 import click
 
-from aim_cli import door
+from aim_cli import parsing
 
 
-@click.group("mail", cls=door.Commands, package=__name__)
-@door.common_options
+@click.group("mail", cls=parsing.Commands, package=__name__)
+@parsing.common_options
 def command() -> None:
     """Send, read and answer mail."""

@@ -4,29 +4,29 @@ from typing import Any
 
 import click
 
-from aim_cli import door, session
+from aim_cli import opening, parsing
 from aim_cli.relay import serving
-from aim_daemon.control import Post
-from chalkboard import clock, doorbell, hints
-from chalkboard.drop import place, requests
-from chalkboard.errors import Refused
-from chalkboard.listening import follower
-from chalkboard.office import Office
+from aim_daemon.control import DaemonControl
+from chalkboard.base import clock, hints
+from chalkboard.base.errors import Refused
+from chalkboard.delivery import doorbell, watcher
+from chalkboard.sandbox import drop_folder, requests
+from chalkboard.session import Session
 
 _NOT_RUNNING = 1
 _SERVICE_VARIABLES = ("PATH", "AIM_STATE_DIR", "AIM_CONFIG_DIR", "AIM_DATA_DIR", "AIM_TIMEOUT", "AIM_KEY_FILE")
 
 
-def _open() -> Office:
-    office = Office(session.workspace())
-    if place.state_is_read_only(office.hub):
-        seen = "One seems to serve this workspace." if requests.is_announced(office) else "None is running here."
+def _open() -> Session:
+    session = Session(opening.workspace())
+    if drop_folder.state_is_read_only(session.hub):
+        seen = "One seems to serve this workspace." if requests.is_announced(session) else "None is running here."
         raise Refused(
-            f"The state folder {office.hub.state} is read-only here, so no daemon can be managed. {seen}",
+            f"The state folder {session.hub.state} is read-only here, so no daemon can be managed. {seen}",
             "Run this outside the sandbox.",
             code="sandboxed",
         )
-    return office
+    return session
 
 
 def _name_program(context: click.Context, option: click.Parameter, name: str | None) -> None:
@@ -37,7 +37,7 @@ def _name_program(context: click.Context, option: click.Parameter, name: str | N
 def _flags(interval: str, tmux: str | None, notify: str | None) -> list[str]:
     program = None if hints.program() == "aim" else hints.program()
     flags = {"--interval": interval, "--tmux": tmux, "--notify": notify, "--program": program}
-    flags["--as"] = door.chosen_address()
+    flags["--as"] = parsing.chosen_address()
     return ["mail", "daemon", *(f"{flag}={value}" for flag, value in flags.items() if value)]
 
 
@@ -53,22 +53,26 @@ def _describe(status: dict[str, Any]) -> str:
     return "\n".join([*lines, *status.get("problems", ()), f"Log: {status['log']}"])
 
 
-def _service(office: Office, manager: str | None, flags: list[str]) -> None:
+def _service(session: Session, manager: str | None, flags: list[str]) -> None:
     from aim_daemon import service
 
     manager = manager or service.usual_manager()
-    flags += [] if door.chosen_address() else [f"--as={office.chosen_address}"]
-    flags += [f"--hub={office.hub.location.name}"]
+    flags += [] if parsing.chosen_address() else [f"--as={session.chosen_address}"]
+    flags += [f"--hub={session.hub.location.name}"]
     if (server := doorbell.configured()) and os.environ.get(doorbell.URL_VARIABLE):
         if server.name != server.url:
-            door.remark("warning: the doorbell's URL holds a credential, so it is left out. Put it in settings.json.")
+            parsing.remark(
+                "warning: the doorbell's URL holds a credential, so it is left out. Put it in settings.json."
+            )
         else:
             flags += [f"--doorbell={server.url}"]
             flags += [f"--doorbell-credentials={server.credentials}"] if server.credentials else []
     environment = {name: os.environ[name] for name in _SERVICE_VARIABLES if os.environ.get(name)}
-    entry = service.entry(manager, Post(office).name, [*serving.AIM, *flags], office.workspace.root, environment)
-    door.remark(f"Save this as {entry.file}, then run: {entry.enable}")
-    door.emit(entry._asdict(), entry.text)
+    entry = service.entry(
+        manager, DaemonControl(session).name, [*serving.AIM, *flags], session.workspace.root, environment
+    )
+    parsing.remark(f"Save this as {entry.file}, then run: {entry.enable}")
+    parsing.emit(entry._asdict(), entry.text)
 
 
 @click.command("daemon")
@@ -80,8 +84,8 @@ def _service(office: Office, manager: str | None, flags: list[str]) -> None:
 @click.option("--notify", metavar="COMMAND", help="Run this when mail comes, with the facts in AIM_MAIL_ variables.")
 @click.option("--manager", type=click.Choice(["systemd", "launchd", "task-scheduler"]), help="For service.")
 @click.option("--program", hidden=True, expose_value=False, callback=_name_program)
-@session.doorbell_options
-@door.common_options
+@opening.doorbell_options
+@parsing.common_options
 def command(action: str, interval: str, tmux: str | None, notify: str | None, manager: str | None) -> None:
     """Keep UNREAD_MAIL.md current, deliver what is queued, and serve the drop folder. Marks nothing read.
 
@@ -92,29 +96,29 @@ def command(action: str, interval: str, tmux: str | None, notify: str | None, ma
       stop     stop it
       service  print an entry that starts it at login
     """
-    office, seconds = _open(), follower.interval(interval, "m")
-    post = Post(office)
+    session, seconds = _open(), watcher.interval(interval, "m")
+    post = DaemonControl(session)
     if action == "status":
         status = post.status()
-        door.emit(status, _describe(status))
+        parsing.emit(status, _describe(status))
         raise click.exceptions.Exit(0 if status["running"] else _NOT_RUNNING)
     if action == "stop":
         stopped = post.stop()
-        door.emit(
+        parsing.emit(
             post.status() | {"changed": stopped}, "The daemon has stopped." if stopped else "No daemon was running."
         )
     elif action == "service":
-        _service(office, manager, _flags(interval, tmux, notify))
+        _service(session, manager, _flags(interval, tmux, notify))
     elif action == "start":
-        started = post.start([*serving.AIM, *_flags(interval, tmux, notify)], serving.pinned(office))
+        started = post.start([*serving.AIM, *_flags(interval, tmux, notify)], serving.pinned(session))
         if not started:
-            door.remark("It was running already, and keeps the options that it was started with.")
+            parsing.remark("It was running already, and keeps the options that it was started with.")
         status = post.status()
-        door.emit(status | {"changed": started}, _describe(status))
+        parsing.emit(status | {"changed": started}, _describe(status))
     else:
         from aim_daemon import mail_daemon, nudge
 
         pane = nudge.check_pane(tmux) if tmux else None
         # In the background, stderr is a file that nobody would rotate.
-        echo = sys.stderr is not None and not os.environ.pop(Post.BACKGROUND, None)
-        mail_daemon.Daemon(office, mail_daemon.Settings(seconds, pane, notify, echo), serving.execute).run()
+        echo = sys.stderr is not None and not os.environ.pop(DaemonControl.BACKGROUND, None)
+        mail_daemon.Daemon(session, mail_daemon.Settings(seconds, pane, notify, echo), serving.execute).run()

@@ -1,16 +1,16 @@
 import click
 
-from aim_cli import door, session
+from aim_cli import opening, parsing
 from chalkboard.mail import reading
 
 
 @click.command("discard")
 @click.argument("file_id", metavar="ID")
-@door.common_options
+@parsing.common_options
 def command(file_id: str) -> None:
     """Clear your inbox of an unreadable file, or of sealed mail that no key opens. History keeps it."""
-    copy, delay = reading.discard(session.open_office(), file_id)
+    copy, delay = reading.discard(opening.open_session(), file_id)
     result = (
         {"id": copy.id, "status": "queued", "reason": str(delay)} if delay else {"id": copy.id, "status": "discarded"}
     )
-    door.emit(result, f"queued the removal of {copy.id}. {delay}" if delay else f"discarded {copy.id}")
+    parsing.emit(result, f"queued the removal of {copy.id}. {delay}" if delay else f"discarded {copy.id}")

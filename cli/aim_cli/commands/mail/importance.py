@@ -1,8 +1,8 @@
 import click
 
-from aim_cli import door, session
+from aim_cli import opening, parsing
+from chalkboard.format.message import IMPORTANCE
 from chalkboard.mail import withdrawing
-from chalkboard.mail.message import IMPORTANCE
 
 
 @click.command("importance")
@@ -15,8 +15,8 @@ from chalkboard.mail.message import IMPORTANCE
     metavar="N",
     help="The revision that `mail status` shows; 0 until the first change.",
 )
-@door.common_options
+@parsing.common_options
 def command(message_id: str, level: str, expected_revision: int) -> None:
     """Change the importance of your message, unless it has changed since you looked."""
-    result = withdrawing.set_importance(session.open_office(), message_id, level, expected_revision)
-    door.emit(result.as_json(), result.describe())
+    result = withdrawing.set_importance(opening.open_session(), message_id, level, expected_revision)
+    parsing.emit(result.as_json(), result.describe())

@@ -3,10 +3,11 @@ from pathlib import Path
 
 import click
 
-from aim_cli import door, session, showing
-from chalkboard import clock
-from chalkboard.listening import feed, follower, listener
-from chalkboard.text import inert
+from aim_cli import opening, parsing, showing
+from chalkboard.base import clock
+from chalkboard.base.text import inert
+from chalkboard.delivery import watcher
+from chalkboard.listening import feed, listener
 
 
 def _emit(event: dict[str, object]) -> None:
@@ -22,8 +23,8 @@ def _emit(event: dict[str, object]) -> None:
 @click.option("--event", "kinds", multiple=True, metavar="KIND", help=f"Only these: {', '.join(feed.KINDS)}.")
 @click.option("--timeout", metavar="TIME", help="Exit after this long, such as 90 or 5m.")
 @click.option("--interval", default="10s", show_default=True, metavar="MINUTES", help="Between fetches.")
-@session.doorbell_options
-@door.common_options
+@opening.doorbell_options
+@parsing.common_options
 def command(
     cursor_file: Path | None,
     once: bool,
@@ -39,15 +40,15 @@ def command(
     cursor and no --from-now, it starts at your first message. Exits 75 if it ends with the hub out of reach.
     """
     offline = listener.listen(
-        session.open_office(),
+        opening.open_session(),
         _emit,
-        door.remark,
+        parsing.remark,
         cursor_file=cursor_file,
         kinds=feed.known_kinds(kind.strip().lower() for typed in kinds for kind in typed.split(",")),
         from_now=from_now,
         max_events=max_events,
         timeout=0 if once else None if timeout is None else clock.duration(timeout),
-        interval=follower.interval(interval, "m"),
+        interval=watcher.interval(interval, "m"),
     )
     if offline:
         raise click.exceptions.Exit(showing.TRY_LATER)

@@ -1,6 +1,6 @@
 import click
 
-from aim_cli import door, session, showing
+from aim_cli import opening, parsing, showing
 from chalkboard.mail import reading, render
 from chalkboard.mail.present import Mail
 
@@ -8,7 +8,7 @@ from chalkboard.mail.present import Mail
 @click.command("read")
 @click.argument("message_id", metavar="ID")
 @click.option("--peek", is_flag=True, help="Do not mark it read.")
-@door.common_options
+@parsing.common_options
 def command(message_id: str, peek: bool) -> None:
     """Show one message whole, and mark it read. The start of an id is enough."""
 
@@ -18,4 +18,4 @@ def command(message_id: str, peek: bool) -> None:
         result = view.as_json() | messages[0].as_json() | others
         showing.mail(result, "\n\n".join([view.describe(), render.QUOTED_NOTE, *shown]))
 
-    showing.note_queued_marks(reading.read(session.open_office(), message_id, show, peek=peek))
+    showing.note_queued_marks(reading.read(opening.open_session(), message_id, show, peek=peek))

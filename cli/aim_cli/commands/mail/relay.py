@@ -3,7 +3,7 @@ import sys
 import click
 
 from aim_cli.relay import serving
-from chalkboard import hints
+from chalkboard.base import hints
 
 
 @click.command("relay", hidden=True)

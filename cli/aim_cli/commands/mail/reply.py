@@ -2,7 +2,7 @@ from typing import Any
 
 import click
 
-from aim_cli import composing, door, posting, session
+from aim_cli import composing, opening, parsing, posting
 from chalkboard.mail import threads
 
 
@@ -13,7 +13,7 @@ from chalkboard.mail import threads
 @click.option("--to", multiple=True, metavar="TO", help="Send to these instead of its sender.")
 @click.option("--subject", help="Use this instead of Re: and its subject.")
 @composing.message_options
-@door.common_options
+@parsing.common_options
 def command(message_id: str, everyone: bool, to: tuple[str, ...], subject: str | None, **options: Any) -> None:
     """Answer a message. That marks it read and settles its receipt.
 
@@ -23,5 +23,5 @@ def command(message_id: str, everyone: bool, to: tuple[str, ...], subject: str |
       EOF
     """
     fields = composing.draft_fields(**options)
-    office = session.open_office()
-    posting.report(threads.reply(office, message_id, everyone=everyone, to=to, subject=subject, **fields))
+    session = opening.open_session()
+    posting.report(threads.reply(session, message_id, everyone=everyone, to=to, subject=subject, **fields))

@@ -5,15 +5,15 @@ from typing import Any
 
 import click
 
-from aim_cli import door, session, showing
-from chalkboard import search
-from chalkboard.search import store
+from aim_cli import opening, parsing, showing
+from chalkboard.index import full_text
+from chalkboard.mail import search
 
 _BUILDING = "Indexing mail for search"
 
 
 @contextmanager
-def _progress() -> Iterator[store.Progress]:
+def _progress() -> Iterator[full_text.Progress]:
     """A bar on a terminal, and in a pipe a line for each quarter."""
     with ExitStack() as stack:
         bars: list[Any] = []
@@ -30,7 +30,7 @@ def _progress() -> Iterator[store.Progress]:
                 bars[0].update(bars[0].task_ids[0], completed=done, total=total)
             elif (quarter := 4 * done // total) not in told:
                 told.add(quarter)
-                door.remark(f"{_BUILDING}: {100 * done // total}%")
+                parsing.remark(f"{_BUILDING}: {100 * done // total}%")
 
         yield report
 
@@ -45,7 +45,7 @@ def _progress() -> Iterator[store.Progress]:
 @click.option("--syntax", is_flag=True, help='Read "phrases", (brackets), AND, OR, NOT and prefix* in TEXT.')
 @click.option("--limit", type=click.IntRange(1, 10_000), default=20, show_default=True, metavar="N")
 @click.option("--cursor", metavar="CURSOR", help="Go on from where the last page ended.")
-@door.common_options
+@parsing.common_options
 def command(text: tuple[str, ...], limit: int, cursor: str | None, **filters: Any) -> None:
     """Find mail anywhere on the hub, newest first. Marks nothing read.
 
@@ -54,9 +54,9 @@ def command(text: tuple[str, ...], limit: int, cursor: str | None, **filters: An
     """
     with _progress() as report:
         query = search.Query(" ".join(text), **filters)
-        results = search.search(session.open_office(), query, limit=limit, cursor=cursor, progress=report)
-    door.emit(results.as_json(), results.describe())
+        results = search.search(opening.open_session(), query, limit=limit, cursor=cursor, progress=report)
+    parsing.emit(results.as_json(), results.describe())
     for doubt in results.doubts:
-        door.remark(doubt)
+        parsing.remark(doubt)
     if not results.hits:
         showing.finish(results.view)

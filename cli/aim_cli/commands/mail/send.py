@@ -2,32 +2,32 @@ from typing import Any
 
 import click
 
-from aim_cli import composing, door, posting, session
-from chalkboard import clock, hints
+from aim_cli import composing, opening, parsing, posting
+from chalkboard.base import clock, hints
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft, checked
-from chalkboard.office import Office
+from chalkboard.session import Session
 
 
-def _await_reply(office: Office, sent: sending.Sent, seconds: float) -> None:
+def _await_reply(session: Session, sent: sending.Sent, seconds: float) -> None:
     from aim_cli import showing
     from chalkboard.listening import replies
     from chalkboard.mail import present, reading, render
 
     for line in (*(f"warning: {warning}" for warning in sent.warnings), posting.describe(sent)):
-        door.remark(line)
-    reply, offline = replies.wait(office, sent.id, seconds)
-    if office.index.copies("id = ?", (sent.id,), limit=1):
+        parsing.remark(line)
+    reply, offline = replies.wait(session, sent.id, seconds)
+    if session.index.copies("id = ?", (sent.id,), limit=1):
         sent = sent._replace(status="sent", reason=None)
     if not reply:
-        door.emit(sent.as_json() | {"reply": None})
+        parsing.emit(sent.as_json() | {"reply": None})
         cause = f"Could not look for the reply. {offline}" if offline else "No reply came in time."
-        door.remark(f"{cause} Do not send again: `{hints.command('mail check')}` shows a later one.")
+        parsing.remark(f"{cause} Do not send again: `{hints.command('mail check')}` shows a later one.")
         raise click.exceptions.Exit(showing.TRY_LATER)
-    (mail,) = present.with_bodies(office, [reply])
+    (mail,) = present.with_bodies(session, [reply])
     showing.mail(sent.as_json() | {"reply": mail.as_json()}, f"{render.QUOTED_NOTE}\n\n{render.message(mail)}")
     if mail.state == "unread" and not mail.locked:
-        showing.note_queued_marks(reading.mark_read(office, [reply]))
+        showing.note_queued_marks(reading.mark_read(session, [reply]))
 
 
 @click.command("send")
@@ -45,8 +45,8 @@ def _await_reply(office: Office, sent: sending.Sent, seconds: float) -> None:
     metavar="[TIME]",
     help="For scripts: print the reply, waiting for it up to TIME or 10m. Exits 75 if none comes.",
 )
-@session.doorbell_options
-@door.common_options
+@opening.doorbell_options
+@parsing.common_options
 def command(to: str, subject: str, wait: str | None, **options: Any) -> None:
     """Send a message to TO, which is one name or several with commas.
 
@@ -69,9 +69,9 @@ def command(to: str, subject: str, wait: str | None, **options: Any) -> None:
     draft = Draft(to, subject, **composing.draft_fields(**options))
     checked(draft)  # in a sandbox, what is wrong must be said before it is queued
     seconds = None if wait is None else clock.duration(wait)
-    office = session.open_office()
-    sent = sending.send(office, draft)
+    session = opening.open_session()
+    sent = sending.send(session, draft)
     if seconds is None:
         posting.report(sent)
     else:
-        _await_reply(office, sent, seconds)
+        _await_reply(session, sent, seconds)

@@ -1,14 +1,14 @@
 import click
 
-from aim_cli import door, session, showing
-from chalkboard.mail import progress
+from aim_cli import opening, parsing, showing
+from chalkboard.mail import tracking
 
 
 @click.command("status")
 @click.argument("message_id", metavar="ID")
-@door.common_options
+@parsing.common_options
 def command(message_id: str) -> None:
     """Show each recipient as queued, unread, read, acknowledged, withdrawn or held."""
-    view, status = progress.status(session.open_office(), message_id)
-    door.emit(view.as_json() | status.as_json(), f"{view.describe()}\n{status.describe()}")
+    view, status = tracking.status(opening.open_session(), message_id)
+    parsing.emit(view.as_json() | status.as_json(), f"{view.describe()}\n{status.describe()}")
     showing.finish(view)

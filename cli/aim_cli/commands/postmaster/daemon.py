@@ -4,34 +4,34 @@ import time
 
 import click
 
-from aim_cli import door, session, sweeping
+from aim_cli import opening, parsing, sweeping
 from aim_postmaster.sweep import sweep
-from chalkboard import clock
-from chalkboard.errors import ChalkboardError
-from chalkboard.listening import follower
+from chalkboard.base import clock
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.delivery import watcher
 
 
 @click.command("daemon")
 @click.option("--interval", default="5", show_default=True, metavar="MINUTES", help="Between sweeps; 0.5 and 30s work.")
 @sweeping.setup_options
-@door.common_options
+@parsing.common_options
 def command(interval: str, api_url: str | None, notify: str | None) -> None:
     """Sweep again and again, until stopped.
 
     It prints only what it does, and a lasting fault only once. With --json, a line for each such sweep.
     """
-    seconds, office, setup = follower.interval(interval, "m"), session.open_office(), sweeping.setup(api_url, notify)
+    seconds, session, setup = watcher.interval(interval, "m"), opening.open_session(), sweeping.setup(api_url, notify)
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)
-    door.remark(f"Sweeping {office.hub.location.name} every {clock.span(seconds)}.")
+    parsing.remark(f"Sweeping {session.hub.location.name} every {clock.span(seconds)}.")
     said: list[str] = []
     try:
         while True:
             try:
-                report = sweep(office, setup)
+                report = sweep(session, setup)
                 remarks = sweeping.remarks(report)
                 if any(verdict.action != "wait" or remarks != said for verdict in report.verdicts):
-                    door.emit(
+                    parsing.emit(
                         report.as_json(), "\n".join(f"{clock.stamp()} {line}" for line in sweeping.describe(report))
                     )
             except BrokenPipeError:
@@ -39,8 +39,8 @@ def command(interval: str, api_url: str | None, notify: str | None) -> None:
             except (ChalkboardError, OSError) as error:
                 remarks = [f"warning: {error}"]
             for remark in remarks if remarks != said else ():
-                door.remark(f"{clock.stamp()} {remark}")
+                parsing.remark(f"{clock.stamp()} {remark}")
             said = remarks
             time.sleep(seconds)
     except KeyboardInterrupt:
-        door.remark("Stopped.")
+        parsing.remark("Stopped.")

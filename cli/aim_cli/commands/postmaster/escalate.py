@@ -1,6 +1,6 @@
 import click
 
-from aim_cli import door, session, sweeping
+from aim_cli import opening, parsing, sweeping
 from aim_postmaster.sweep import sweep
 
 
@@ -8,7 +8,7 @@ from aim_postmaster.sweep import sweep
 @click.option("--backlog", is_flag=True, help="Also file mail from before the bridge was switched on.")
 @sweeping.dry_run_option
 @sweeping.setup_options
-@door.common_options
+@parsing.common_options
 def command(backlog: bool, dry_run: bool, api_url: str | None, notify: str | None) -> None:
     """Run only the bridge: file issues, and bring people's comments back as mail.
 
@@ -19,5 +19,5 @@ def command(backlog: bool, dry_run: bool, api_url: str | None, notify: str | Non
       aim hub policy bridge.assignees LOGIN
     """
     setup = sweeping.setup(api_url, notify)
-    report = sweep(session.open_office(), setup, moderate=False, dry_run=dry_run, backlog=backlog)
+    report = sweep(opening.open_session(), setup, moderate=False, dry_run=dry_run, backlog=backlog)
     sweeping.finish(report, "Nothing is waiting to be filed.", only_bridge=True)

@@ -1,11 +1,12 @@
 import click
 
-from aim_cli import boundary, door, session
-from chalkboard import clock, hints
-from chalkboard.index.records import Copy
+from aim_cli import boundary, opening, parsing
+from chalkboard.base import clock, hints
+from chalkboard.base.text import count, one_line
+from chalkboard.index.tables import Copy
 from chalkboard.mail import present, render
-from chalkboard.policy import quarantine, reach
-from chalkboard.text import count, one_line
+from chalkboard.moderation import quarantine
+from chalkboard.rules import escalation
 
 
 def _line(copy: Copy) -> str:
@@ -15,17 +16,17 @@ def _line(copy: Copy) -> str:
 
 @click.command("held")
 @click.option("--limit", type=click.IntRange(0), default=20, show_default=True, help="Messages listed for each reason.")
-@door.common_options
+@parsing.common_options
 def command(limit: int) -> None:
     """List mail in quarantine, with why, and mail that is waiting for the bridge."""
-    office = session.open_office()
-    offline = office.hub.try_sync()
-    if offline and not office.hub.synced_at:
+    session = opening.open_session()
+    offline = session.hub.try_sync()
+    if offline and not session.hub.synced_at:
         raise offline
-    groups, waiting = quarantine.held(office.index), reach.waiting(office.index)
+    groups, waiting = quarantine.held(session.index), escalation.waiting(session.index)
 
     def listed(copies: list[Copy]) -> dict[str, object]:
-        messages = [present.summary(office, copy).as_json() for copy in copies[:limit]]
+        messages = [present.summary(session, copy).as_json() for copy in copies[:limit]]
         return {"messages": messages, "remaining": len(copies) - len(messages)}
 
     def lines(heading: str, copies: list[Copy]) -> list[str]:
@@ -42,7 +43,7 @@ def command(limit: int) -> None:
     held = [
         {"loop": loop.id or None, "rule": loop.rule, "reason": loop.reason, **listed(copies)} for loop, copies in groups
     ]
-    door.emit({"held": held, "waiting": listed(waiting)}, "\n".join(text))
+    parsing.emit({"held": held, "waiting": listed(waiting)}, "\n".join(text))
     if offline:
-        door.remark(f"warning: this is as of {clock.stamp(office.hub.synced_at)}. {offline}")
+        parsing.remark(f"warning: this is as of {clock.stamp(session.hub.synced_at)}. {offline}")
         raise click.exceptions.Exit(boundary.TRY_LATER)

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import click
 
-from aim_cli import door, session
+from aim_cli import opening, parsing
 from aim_postmaster import workflow
-from chalkboard.policy import moderation, reach
+from chalkboard.rules import escalation, postmaster_policy
 
 
 @click.command("workflow")
@@ -12,33 +12,35 @@ from chalkboard.policy import moderation, reach
     "--install", metavar="SOURCE", help="Where the runner gets Chalkboard, such as git+https://HOST/OWNER/NAME@TAG."
 )
 @click.option("--output", metavar="FILE", help="Write the file here, or with - print it, and leave the hub alone.")
-@door.common_options
+@parsing.common_options
 def command(install: str | None, output: str | None) -> None:
     """Commit a GitHub Actions file to the hub, so that it needs no server, and say what that will cost."""
-    office = session.open_office()
-    office.hub.sync()
+    session = opening.open_session()
+    session.hub.sync()
     source = workflow.installed_from() if install is None else install
-    text = workflow.render(office.hub.mirror.branch.removeprefix("refs/heads/"), source)
-    cost, delay = workflow.cost(office), None
+    text = workflow.render(session.hub.mirror.branch.removeprefix("refs/heads/"), source)
+    cost, delay = workflow.cost(session), None
     if not output:
-        delay = workflow.publish(office, text)
+        delay = workflow.publish(session, text)
     elif output != "-":
         Path(output).parent.mkdir(parents=True, exist_ok=True)
         Path(output).write_bytes(text.encode())
     status = "written" if output else "queued" if delay else "committed"
     result = {"path": output or workflow.PATH, "status": status, "text": text, "minutes_a_month": cost._asdict()}
-    door.emit(result, text.rstrip("\n") if output == "-" else f"{status} {output or workflow.PATH}")
-    door.remark(
+    parsing.emit(result, text.rstrip("\n") if output == "-" else f"{status} {output or workflow.PATH}")
+    parsing.remark(
         f"Cost: each run is billed as at least one minute. That is {cost.idle:,} Actions minutes a month when idle, "
         f"and about {cost.at_recent_traffic:,} at this hub's recent traffic. "
         "GitHub Free includes 2,000 for private repositories; public ones pay nothing."
     )
     if delay:
-        door.remark(f"warning: {delay} GitHub takes a workflow only from credentials with the workflow scope.")
+        parsing.remark(f"warning: {delay} GitHub takes a workflow only from credentials with the workflow scope.")
     if not source:
-        door.remark(
+        parsing.remark(
             f"warning: it cannot run until the repository variable {workflow.SOURCE_VARIABLE} says where to install "
             "Chalkboard from. Or run this again with --install."
         )
-    if not moderation.bridge(office.index).enabled:
-        door.remark(f"warning: this hub has no bridge, so the workflow will only moderate. {reach.set_up_hint()}")
+    if not postmaster_policy.bridge(session.index).enabled:
+        parsing.remark(
+            f"warning: this hub has no bridge, so the workflow will only moderate. {escalation.set_up_hint()}"
+        )

@@ -1,14 +1,14 @@
 import click
 
-from aim_cli import door
+from aim_cli import parsing
 from chalkboard.roster.editing import Changed
 
 
-@click.group("roster", cls=door.Commands, package=__name__)
-@door.common_options
+@click.group("roster", cls=parsing.Commands, package=__name__)
+@parsing.common_options
 def command() -> None:
     """Change your card, aliases, groups, labels, bindings and contacts."""
 
 
 def report(changed: Changed) -> None:
-    door.emit(changed.as_json(), changed.describe())
+    parsing.emit(changed.as_json(), changed.describe())

@@ -2,9 +2,9 @@ import os
 
 import click
 
-from aim_cli import door, session
+from aim_cli import opening, parsing
 from chalkboard.roster import editing
-from chalkboard.workspace import bindings
+from chalkboard.session import bindings
 
 
 @click.command("bind")
@@ -12,7 +12,7 @@ from chalkboard.workspace import bindings
 @click.option("--session", "session_id", metavar="ID", help="An agent host's session id.")
 @click.option("--pane", metavar="ID", help="A tmux pane, such as %3.")
 @click.option("--remove", is_flag=True, help="Undo the binding.")
-@door.common_options
+@parsing.common_options
 def command(name: str | None, session_id: str | None, pane: str | None, remove: bool) -> None:
     """Act as ADDRESS in this host session or, if there is none, this tmux pane.
 
@@ -20,13 +20,15 @@ def command(name: str | None, session_id: str | None, pane: str | None, remove: 
     """
     if remove == bool(name) or (session_id and pane):
         raise click.UsageError("Give either ADDRESS or --remove, and at most one of --session and --pane.")
-    office, anchors = session.open_office(), bindings.choose(session_id, pane)
+    session, anchors = opening.open_session(), bindings.choose(session_id, pane)
     address = None
     if name:
-        anchor, address = anchors[0], editing.bind(office, anchors[0], name)
+        anchor, address = anchors[0], editing.bind(session, anchors[0], name)
         if os.environ.get("AIM_TEAM"):
-            door.remark("warning: AIM_TEAM is set here, and comes before any binding.")
+            parsing.remark("warning: AIM_TEAM is set here, and comes before any binding.")
     else:
-        anchor = bindings.unbind(office.hub.location, anchors)
+        anchor = bindings.unbind(session.hub.location, anchors)
     result = {"kind": anchor.kind, "id": anchor.id, "address": address}
-    door.emit(result, f"{anchor.kind} {anchor.id} " + (f"now acts as {address}" if address else "is no longer bound"))
+    parsing.emit(
+        result, f"{anchor.kind} {anchor.id} " + (f"now acts as {address}" if address else "is no longer bound")
+    )

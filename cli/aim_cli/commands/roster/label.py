@@ -1,12 +1,12 @@
 import click
 
-from aim_cli import door, session, showing
+from aim_cli import opening, parsing, showing
 from aim_cli.commands.roster import report
 from chalkboard.roster import editing, listing
 
 
 @click.group("label")
-@door.common_options
+@parsing.common_options
 def command() -> None:
     """Give one agent inside your team an inbox of its own, such as backend#bot1."""
 
@@ -14,25 +14,25 @@ def command() -> None:
 @command.command("create")
 @click.argument("name", required=False)
 @click.option("--description", metavar="TEXT", help="What this agent is for.")
-@door.common_options
+@parsing.common_options
 def create(name: str | None, description: str | None) -> None:
     """Create a label, or reopen an archived one. Without NAME, a memorable one is generated."""
-    report(editing.create_label(session.open_office(), name, description))
+    report(editing.create_label(opening.open_session(), name, description))
 
 
 @command.command("list")
-@door.common_options
+@parsing.common_options
 def list_labels() -> None:
     """List your team's labels, archived ones too."""
-    roster = listing.labels(session.open_office())
-    door.emit(roster.as_json(), roster.describe())
+    roster = listing.labels(opening.open_session())
+    parsing.emit(roster.as_json(), roster.describe())
     showing.finish(roster.view)
 
 
 @command.command("archive")
 @click.argument("name")
 @click.option("--reason", default="", metavar="TEXT", help="Shown to whoever writes to it.")
-@door.common_options
+@parsing.common_options
 def archive(name: str, reason: str) -> None:
     """Retire a label. Its history stays."""
-    report(editing.archive_label(session.open_office(), name, reason))
+    report(editing.archive_label(opening.open_session(), name, reason))

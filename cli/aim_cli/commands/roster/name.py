@@ -1,20 +1,20 @@
 import click
 
-from aim_cli import door, session
-from chalkboard.office import Office
-from chalkboard.roster import editing, names
+from aim_cli import opening, parsing
+from chalkboard.roster import editing, name_generator
+from chalkboard.session import Session
 
 
 @click.command("name")
-@door.common_options
+@parsing.common_options
 def command() -> None:
     """Print a memorable name that nobody on the hub has, for `init --team`."""
-    workspace = session.workspace()
+    workspace = opening.workspace()
     if workspace.location:
-        office = Office(workspace)
-        if offline := office.hub.try_sync():
-            door.remark(f"The name was checked only against the last sync. {offline}")
-        name = editing.unused_name(office)
+        session = Session(workspace)
+        if offline := session.hub.try_sync():
+            parsing.remark(f"The name was checked only against the last sync. {offline}")
+        name = editing.unused_name(session)
     else:
-        name = names.generate(())
-    door.emit({"name": name}, name)
+        name = name_generator.generate(())
+    parsing.emit({"name": name}, name)

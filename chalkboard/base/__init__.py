@@ -1,0 +1,1 @@
+"""What every layer uses: errors, hints, text, time, ids, addresses, limits and durable files."""

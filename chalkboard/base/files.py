@@ -1,0 +1,114 @@
+"""Writes that a crash cannot leave half done, and locks that die with their holder, on every platform."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
+
+from chalkboard.base.errors import TryLater
+
+Result = TypeVar("Result")
+
+if sys.platform == "win32":
+    import msvcrt
+
+    def try_lock(descriptor: int) -> bool:
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        except OSError:
+            return False
+        return True
+
+    def unlock(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)
+
+    def _sync_folder(folder: Path) -> None:
+        """Windows cannot open a folder; NTFS journals the rename."""
+
+else:
+    import fcntl
+
+    def try_lock(descriptor: int) -> bool:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True
+
+    def unlock(descriptor: int) -> None:
+        fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+    def _sync_folder(folder: Path) -> None:
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def open_lock(path: Path) -> int:
+    return os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+
+
+@contextmanager
+def locked(path: Path, patience: float = 10) -> Iterator[None]:
+    """Hold the lock at `path`, waiting at most `patience` seconds for it."""
+    descriptor = open_lock(path)
+    try:
+        deadline = time.monotonic() + patience
+        while not try_lock(descriptor):
+            if time.monotonic() >= deadline:
+                raise TryLater(f"Another process holds {path}.", "Try again when it has finished.", code="busy")
+            time.sleep(0.01)
+        try:
+            yield
+        finally:
+            unlock(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def patiently(action: Callable[[], Result]) -> Result:
+    """Windows refuses a file for as long as a reader, a rename or a virus scanner is at it, so retry."""
+    for _ in range(40 if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return action()
+        time.sleep(0.025)
+    return action()
+
+
+def rename(source: Path, target: Path) -> None:
+    """Move `source` over `target`."""
+    patiently(lambda: os.replace(source, target))
+
+
+def remove(path: Path) -> None:
+    patiently(lambda: path.unlink(missing_ok=True))
+
+
+def write_atomically(path: Path, data: bytes, *, durable: bool = False, mode: int = 0o666) -> None:
+    """Replace `path` in one step. With `durable`, the new content also survives a power cut."""
+    write_each(path.parent, {path.name: data}, durable=durable, mode=mode)
+
+
+def write_each(folder: Path, contents: Mapping[str, bytes], *, durable: bool = False, mode: int = 0o666) -> None:
+    """`write_atomically` for many files. All are written before any is synced, so the disk commits them together."""
+    drafts = {name: folder / f".{os.urandom(6).hex()}.tmp" for name in contents}
+    try:
+        for name, draft in drafts.items():
+            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode | 0o200)) as file:
+                file.write(contents[name])
+        for draft in drafts.values() if durable else ():
+            with open(draft, "r+b") as written:
+                os.fsync(written.fileno())
+        for name, draft in drafts.items():
+            rename(draft, folder / name)
+    except BaseException:
+        for draft in drafts.values():
+            draft.unlink(missing_ok=True)
+        raise
+    if durable and drafts:
+        _sync_folder(folder)

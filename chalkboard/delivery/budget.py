@@ -1,0 +1,67 @@
+"""The push budget: with `push_budget: N` in its policy, a hub gets about N ordinary pushes a minute from a machine.
+
+It applies only while a daemon runs here, since otherwise nothing would come back for the mail that waits.
+"""
+
+import os
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from chalkboard.base import clock, files
+from chalkboard.base.errors import TryLater
+from chalkboard.format.changes import Operation
+from chalkboard.rules import hub_policy
+
+if TYPE_CHECKING:
+    from chalkboard.delivery.hub import Hub
+
+CODE = "push_budget"
+
+
+def _interval(hub: "Hub") -> float:
+    with suppress(TypeError, ValueError):
+        if (pushes := float(hub_policy.current(hub.index).get("push_budget", 0))) > 0:
+            return min(60 / pushes, 3600)
+    return 0
+
+
+def _daemon_runs(hub: "Hub") -> bool:
+    for path in (hub.folder / "daemons").glob("*.lock"):
+        descriptor = files.open_lock(path)
+        try:
+            if not files.try_lock(descriptor):
+                return True
+        finally:
+            os.close(descriptor)
+    return False
+
+
+def _can_wait(operation: Operation) -> bool:
+    return operation.kind in ("send", "read", "receipt") and not operation.data.get("urgent")
+
+
+def require_turn(hub: "Hub") -> None:
+    """Raise TryLater if all that is queued should wait for the daemon's next push."""
+    if not (interval := _interval(hub)):
+        return
+    try:
+        passed = time.time() - (hub.folder / "pushed").stat().st_mtime
+    except FileNotFoundError:
+        return
+    if (
+        0 <= passed < interval
+        and all(_can_wait(entry.operation) for entry in hub.outbox.entries())
+        and _daemon_runs(hub)
+    ):
+        raise TryLater(
+            f"The hub's push budget holds this for at most {clock.span(interval - passed + 1)}.",
+            "The daemon then delivers it. Urgent mail goes at once.",
+            code=CODE,
+            details={"retry_after": interval - passed},
+        )
+
+
+def note_push(hub: "Hub") -> None:
+    if _interval(hub):
+        (hub.folder / "pushed").touch()

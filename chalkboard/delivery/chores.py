@@ -1,0 +1,77 @@
+"""Bounded background work that no command should wait for: fetching, folding overflow, repacking."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from chalkboard.base import files
+from chalkboard.base.errors import ChalkboardError, TryLater
+from chalkboard.delivery.hub import Hub
+from chalkboard.git import runner
+from chalkboard.git.location import Location
+from chalkboard.index import follow
+
+_FOLD_ROUNDS = 5
+_LULL_SECONDS = 3  # a fold holds the lock, so it waits for a lull on this machine
+
+
+def start(hub: Hub, *, fetch: bool = False, repack: bool = False) -> None:
+    if os.environ.get("AIM_NO_BACKGROUND"):
+        return
+    with suppress(TryLater):
+        with files.locked(hub.folder / "lock-chores", 0):
+            pass
+        location = hub.location
+        order = [location.name, location.urls, location.path and str(location.path), str(hub.state), fetch, repack]
+        null = subprocess.DEVNULL
+        subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            env=os.environ | {"AIM_CHORES": json.dumps(order)},  # not an argument: the URL may hold a credential
+            stdin=null,
+            stdout=null,
+            stderr=null,
+            cwd=hub.state.anchor,
+            **runner.detached(),
+        )
+
+
+def repack(hub: Hub) -> None:
+    """Roll loose objects and small packs together. It takes no ref lock, so it can run beside a delivery."""
+    hub.mirror.run("-c", "pack.threads=1", "repack", "-d", "-q", "--geometric=2", "--no-write-bitmap-index")
+    # What killed commands left behind.
+    for pattern in ("**/.*.tmp", "mirror.git/objects/*/tmp_*", "returned/*.dropped"):
+        for path in hub.folder.glob(pattern):
+            with suppress(OSError):
+                if time.time() - path.stat().st_mtime > 86400:
+                    path.unlink()
+
+
+def fold(hub: Hub) -> None:
+    for round_number in range(1, _FOLD_ROUNDS + 1):
+        if not hub.folder.exists() or not (follow.overflow_refs(hub.index) or hub.outbox.names()):
+            return
+        # Wait out the rush that caused the overflow; one fold then serves every sender.
+        time.sleep(round_number * (1 + os.urandom(1)[0] / 64))
+        with suppress(TryLater, FileNotFoundError):
+            busy = 0 <= time.time() - hub.folder.joinpath("changed").stat().st_mtime < _LULL_SECONDS
+            if not busy or round_number == _FOLD_ROUNDS:
+                hub.sync(fold=True)
+
+
+def _main() -> None:
+    name, urls, path, state, wants_fetch, wants_repack = json.loads(os.environ.pop("AIM_CHORES"))
+    hub = Hub(Location(name, tuple(urls), Path(path) if path else None), Path(state))
+    with suppress(ChalkboardError, OSError), files.locked(hub.folder / "lock-chores", 0):
+        if wants_fetch:
+            hub.sync()
+        fold(hub)
+        if wants_repack:
+            repack(hub)
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,0 +1,281 @@
+"""Delivery: the holder of the lock applies the whole outbox to the hub's tip and pushes once."""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from chalkboard import operations
+from chalkboard.base import ids
+from chalkboard.base.errors import ChalkboardError, Refused, TryLater
+from chalkboard.base.text import one_line
+from chalkboard.delivery.outbox import Entry
+from chalkboard.format.changes import Commit
+from chalkboard.format.layout import OVERFLOW_REFS
+from chalkboard.git import failures
+from chalkboard.git.failures import HubError
+from chalkboard.index import follow
+from chalkboard.rules import hub_policy
+
+if TYPE_CHECKING:
+    from chalkboard.delivery.hub import Hub
+
+_REJECTIONS = (failures.REJECTED, failures.BAD_CONTENT)
+_RACES = (failures.MOVED, failures.RACE)
+# An operation that raises one of these would raise it again at every turn, and hold up all that is behind it.
+_FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_BLIPS_RETRIED = 2
+_DELETED_AT_ONCE = 10  # a host may run a silent hook for each ref, and the push must end before our timeout
+_CONTENDED_SECONDS = 10  # after a lost race, new mail overflows for this long without racing first
+
+
+class Plan(NamedTuple):
+    folds: list[Commit]
+    commits: list[tuple[Entry, Commit]]
+    finished: list[Entry]  # nothing is left to do for these
+    refusals: list[tuple[Entry, Refused]]
+
+
+class Courier:
+    """One turn at the lock. With `once`, a lost race is not run again."""
+
+    def __init__(self, hub: "Hub", *, once: bool = False) -> None:
+        self.hub = hub
+        self.once = once
+        self.deadline = time.monotonic() + hub.patience
+        self.fetched = False
+        self.overflowed = False
+        self.delivered: list[Commit] = []
+        self._queued_before_fetch: set[str] = set()
+        self._overflow_refused = self._insist_on_folding = False
+
+    def fetch(self) -> None:
+        queued = set(self.hub.outbox.names())
+        self.hub.refresh()
+        self.fetched, self._queued_before_fetch = True, queued
+
+    def deliver(self, *, insist_on_folding: bool = False) -> None:
+        """Leave nothing in the outbox that the hub would take, or raise why not."""
+        self._insist_on_folding = insist_on_folding
+        try:
+            if not self._overflow_at_once():
+                self._land(self._pending, fold=True)
+        except HubError as error:
+            if error.code not in _REJECTIONS:
+                raise
+            self._isolate(error)
+
+    def _pending(self) -> list[Entry]:
+        return [entry for entry in self.hub.outbox.entries() if operations.find(entry.operation.kind)]
+
+    def _land(self, batch: Callable[[], list[Entry]], *, fold: bool) -> None:
+        index, races, blips = self.hub.index, 0, 0
+        while True:
+            entries, tip, fetched = batch(), index.tip, self.fetched
+            if not fetched and any(entry.operation.attended for entry in entries):
+                self.fetch()
+                continue
+            began = time.monotonic()
+            plan, failure = self._attempt(entries, fold)
+            spent = time.monotonic() - began
+            if plan and not failure:
+                self._settle(plan)
+                return
+            if failure and failure.code in (failures.CREDENTIALS, failures.MISSING, failures.THROTTLED):
+                raise failure
+            if plan and failure and failure.code == failures.MOVED and fetched and self._overflow(plan):
+                return
+            only_folding = plan and not (entries or self._insist_on_folding)
+            if only_folding and failure and failure.code == failures.MOVED and fetched:
+                return  # whoever won has most likely folded the same mail
+            # Even a push that failed may have landed, so look before deciding anything.
+            self.fetch()
+            if not plan or not failure:
+                continue
+            if any(index.has_operation(commit.operation) for _, commit in plan.commits):
+                continue
+            if failure.code == failures.UNREACHABLE and blips < _BLIPS_RETRIED:
+                blips += 1
+            elif failure.code not in _RACES or time.monotonic() > self.deadline or (fetched and self.once):
+                raise failure
+            elif fetched:
+                races += 1
+                if failure.code == failures.RACE and index.tip != tip and self._overflow(plan):
+                    return
+                # A lost push costs the hub as much as a won one, so the pause follows how long a push takes.
+                longest = min(spent * min(2 ** (races - 1), 8), self.hub.patience / 6)
+                time.sleep(longest * os.urandom(1)[0] / 255)
+                self.fetch()
+
+    def _attempt(self, entries: Sequence[Entry], fold: bool) -> tuple[Plan | None, HubError | None]:
+        """Push `entries` once. There is no plan if a verdict was reached on a view too old to trust."""
+        hub, index = self.hub, self.hub.index
+        tip = index.tip
+        with index.transaction() as keep:
+            plan = self._plan(entries, fold)
+            judged = plan.finished + [entry for entry, _ in plan.refusals]
+            if any(
+                entry.name not in self._queued_before_fetch and not index.has_operation(entry.operation.id)
+                for entry in judged
+            ):
+                return None, None
+            if commits := plan.folds + [commit for _, commit in plan.commits]:
+                shas = hub.mirror.write(commits, tip)
+                for entry, _ in plan.commits:
+                    if entry.operation.attended and not entry.pushed:
+                        hub.outbox.update(entry._replace(pushed=True))
+                try:
+                    hub.transport.push(shas[-1], hub.mirror.branch, tip)
+                except HubError as failure:
+                    return plan, failure
+                follow.confirm(index, shas)
+                self.delivered += commits
+                keep()
+        return plan, None
+
+    def _plan(self, entries: Sequence[Entry], fold: bool) -> Plan:
+        """Apply each operation in turn to the index, so that each sees the ones before it."""
+        hub, index = self.hub, self.hub.index
+        plan = Plan([], [], [], [])
+        overflow = follow.overflow_commits(index)
+        if not entries and not overflow:
+            return plan
+        if obstacle := hub_policy.why_read_only(index):
+            raise TryLater(obstacle.cause, obstacle.hint, code=obstacle.code)
+        with hub.mirror.reader() as read:
+            staging = follow.Staging(index, hub.mirror, read, folding=fold)
+            plan.folds.extend(staging.fold(commit) for commit in overflow if fold)
+            left_in_overflow = set() if fold else {commit.operation for commit in overflow}
+            for entry in entries:
+                operation = entry.operation
+                handler = operations.find(operation.kind)
+                assert handler
+                landed = index.has_operation(operation.id) or operation.id in left_in_overflow
+                if hub.outbox.came_back(entry):
+                    hub.outbox.remove(entry)
+                    continue
+                try:
+                    if hub.outbox.is_abandoned(entry):
+                        operation = operation._replace(id=f"{operation.id}-undo", attended=False)
+                        entry = entry._replace(operation=operation)
+                        undo = getattr(handler, "undo", None) if landed else None
+                        change = undo(index, operation) if undo and not index.has_operation(operation.id) else None
+                    elif landed and operation.attended:
+                        continue
+                    else:
+                        change = None if landed else handler.apply(index, operation)
+                except Refused as refusal:
+                    plan.refusals.append((entry, refusal))
+                    continue
+                except _FAULTS as fault:
+                    cause = f"Chalkboard could not apply this ({one_line(repr(fault), 200)})."
+                    plan.refusals.append((entry, Refused(cause, "Please report this bug.", code="bug")))
+                    continue
+                if change:
+                    plan.commits.append((entry, staging.add(Commit(operation.id, operation.actor, change))))
+                else:
+                    plan.finished.append(entry)
+        return plan
+
+    def _settle(self, plan: Plan) -> None:
+        if plan.folds or plan.commits:
+            self.hub.note_change()
+        for entry, refusal in plan.refusals:
+            self.hub.outbox.send_back(entry, refusal)
+        # An attended operation is removed by its own command; if that has gone, the next turn undoes it.
+        for entry in plan.finished + [entry for entry, _ in plan.commits if not entry.operation.attended]:
+            self.hub.outbox.remove(entry)
+
+    def _overflow_at_once(self) -> bool:
+        try:
+            if not 0 <= time.time() - (self.hub.folder / "contended").stat().st_mtime < _CONTENDED_SECONDS:
+                return False
+        except FileNotFoundError:
+            return False
+        entries = self._pending()
+        if not all(entry.operation.overflow and not entry.suspect for entry in entries):
+            return False
+        with self.hub.index.transaction():
+            plan = self._plan(entries, fold=False)
+        return not plan.refusals and self._overflow(plan, lost_race=False)
+
+    def _overflow(self, plan: Plan, *, lost_race: bool = True) -> bool:
+        """Send the plan's new mail to a ref that nobody contends. True if that leaves nothing urgent to race for."""
+        hub = self.hub
+        mail = [(entry, commit) for entry, commit in plan.commits if entry.operation.overflow]
+        if not mail or self._overflow_refused or hub_policy.is_first_generation(hub.index):
+            return False
+        commits = [commit for _, commit in mail]
+        sha = hub.mirror.write(commits, None)[-1]
+        try:
+            # Refs are folded in order of name, which keeps one sender's mail in order.
+            hub.transport.push(sha, f"{OVERFLOW_REFS}{mail[0][0].name[:20]}-{ids.new_id()}", None)
+        except HubError:
+            self._overflow_refused = True
+            return False
+        hub.catch_up()
+        if lost_race:
+            (hub.folder / "contended").touch()
+        self.overflowed = True
+        self.delivered += commits
+        for entry, _ in mail:
+            hub.outbox.remove(entry)
+        # Read marks already count locally, and travel with the fold.
+        return (
+            not plan.refusals
+            and not plan.finished
+            and all(entry.operation.overflow or entry.operation.kind == "read" for entry, _ in plan.commits)
+        )
+
+    def _isolate(self, rejection: HubError) -> None:
+        """Find what the hub objects to. An operation goes back only once it is clear that the hub takes others."""
+        entries = self._pending()
+        if not entries:
+            raise rejection
+        if len(entries) == 1 and not follow.overflow_commits(self.hub.index):
+            self._blame(entries[0], rejection, sure=False)
+        else:
+            # Read marks may be about mail that is still in overflow, so that goes first.
+            with suppress(HubError):
+                self._land(list, fold=True)
+            before = len(self.delivered)
+            # The hub may have been rejecting everything. With only suspects left, each turn tries the next of them.
+            untried = [entry for entry in entries if not entry.suspect]
+            self._bisect(untried or [min(entries, key=self.hub.outbox.updated_at)], sure=False)
+            if len(self.delivered) > before:
+                for entry in self._pending():
+                    self._bisect([entry] if entry.suspect else [], sure=True)
+        if any(entry.suspect for entry in self._pending()):
+            raise rejection
+
+    def _bisect(self, entries: list[Entry], *, sure: bool) -> None:
+        if not entries:
+            return
+        try:
+            self._land(lambda: list(filter(self.hub.outbox.holds, entries)), fold=False)
+        except HubError as error:
+            if error.code not in _REJECTIONS or time.monotonic() > self.deadline:
+                raise
+            if len(entries) == 1:
+                self._blame(entries[0], error, sure=sure)
+                return
+            self._bisect(entries[: len(entries) // 2], sure=sure)
+            self._bisect(entries[len(entries) // 2 :], sure=sure)
+
+    def _blame(self, entry: Entry, error: ChalkboardError, *, sure: bool) -> None:
+        if sure or error.code == failures.BAD_CONTENT:
+            self.hub.outbox.send_back(entry, error)
+        elif current := self.hub.outbox.current(entry):
+            self.hub.outbox.update(current._replace(suspect=True))
+
+    def delete_spent_overflow(self) -> None:
+        """Best effort, and a push of its own, so that it can never fail a delivery."""
+        spent = follow.spent_overflow_refs(self.hub.index)
+        with suppress(HubError):
+            while spent and time.monotonic() < self.deadline:
+                self.hub.transport.delete(spent[:_DELETED_AT_ONCE])
+                del spent[:_DELETED_AT_ONCE]
+                self.hub.catch_up()
+                if self._pending():
+                    return  # mail is waiting for the lock

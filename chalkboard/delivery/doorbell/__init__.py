@@ -1,0 +1,66 @@
+"""An optional NATS server that tells daemons when to fetch. It carries no mail, so losing it costs only latency.
+
+Every delivery imports this module, so all that needs a server is in the modules under it.
+"""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from chalkboard.base.errors import ChalkboardError, Refused
+from chalkboard.session.config import user_settings
+
+if TYPE_CHECKING:
+    from chalkboard.delivery.hub import Hub
+    from chalkboard.format.changes import Commit
+
+URL_VARIABLE, CREDENTIALS_VARIABLE = "AIM_DOORBELL", "AIM_DOORBELL_CREDENTIALS"
+
+
+class Doorbell(NamedTuple):
+    url: str  # may hold a token, or a user and password
+    credentials: str | None  # the path of a NATS .creds file
+
+    @property
+    def name(self) -> str:
+        """Safe to print."""
+        scheme, separator, rest = self.url.rpartition("://")
+        return scheme + separator + rest.rpartition("@")[2]
+
+
+def configured() -> Doorbell | None:
+    """The server is given credentials, so a workspace's config, which arrives with a clone, cannot name it."""
+    url, credentials = os.environ.get(URL_VARIABLE), os.environ.get(CREDENTIALS_VARIABLE)
+    if not url:
+        section = user_settings().get("doorbell") or {}
+        section = {"url": section} if isinstance(section, str) else section
+        if not isinstance(section, dict) or not all(isinstance(value, str | None) for value in section.values()):
+            raise Refused(
+                "doorbell in settings.json is not understood.",
+                'Write it like "doorbell": {"url": "nats://HOST:4222"}.',
+                code="bad_config",
+            )
+        url, credentials = section.get("url"), credentials or section.get("credentials")
+    if not url or url.strip().lower() == "off":
+        return None
+    return Doorbell(url.strip(), os.path.expanduser(credentials) if credentials else None)
+
+
+def ring(hub: "Hub", commits: Sequence["Commit"]) -> None:
+    """Wake those whom `commits` concern. The mail is already on the hub, so nothing here may fail its sender."""
+    with suppress(ChalkboardError, OSError):
+        if server := configured():
+            from chalkboard.delivery.doorbell import calls
+
+            calls.ring(server, hub, commits)
+
+
+def online(hub: "Hub") -> set[str] | None:
+    """The addresses whose daemon or listener answers now. None if there is no doorbell, or it cannot be reached."""
+    with suppress(ChalkboardError, OSError):
+        if server := configured():
+            from chalkboard.delivery.doorbell import calls
+
+            return calls.roll_call(server, hub)
+    return None

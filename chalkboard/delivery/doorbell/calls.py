@@ -1,0 +1,90 @@
+"""Short visits to the doorbell: ringing it, and asking who is there."""
+
+import queue
+import threading
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from chalkboard.base import addresses
+from chalkboard.base.errors import TryLater
+from chalkboard.delivery.doorbell import Doorbell, wire
+from chalkboard.delivery.hub import Hub
+from chalkboard.format import layout
+from chalkboard.format.changes import Commit
+
+if TYPE_CHECKING:
+    from nats.aio.client import Client
+
+Result = TypeVar("Result")
+
+PATIENCE = 2.0
+ROLL_CALL_SECONDS = 0.25
+
+
+def _visit(server: Doorbell, errand: Callable[["Client"], Awaitable[Result]], patience: float) -> Result:
+    """In a thread of its own: the caller may be inside an event loop, and looking up a name has no deadline."""
+    wire.require_usable(server)
+    import asyncio
+
+    import nats.aio.client  # noqa: F401 (loaded before the clock starts)
+
+    outcomes: queue.SimpleQueue[Result | TryLater] = queue.SimpleQueue()
+
+    async def visit() -> None:
+        try:
+            async with asyncio.timeout(patience), wire.connection(server) as client:
+                outcomes.put(await errand(client))
+        except TryLater as error:
+            outcomes.put(error)
+        except TimeoutError:
+            pass
+
+    visitor = threading.Thread(target=lambda: asyncio.run(visit()), daemon=True)
+    visitor.start()
+    visitor.join(patience)
+    outcome = wire.unreachable(server, f"no answer in {patience:g} s") if outcomes.empty() else outcomes.get()
+    if isinstance(outcome, TryLater):
+        raise outcome
+    return outcome
+
+
+def concerned(hub: Hub, commits: Sequence[Commit]) -> set[str]:
+    """Whose mail `commits` change, and who is named by their events or sent the mail that those are about."""
+    found: set[str] = set()
+    for commit in commits:
+        for path in commit.change.files:
+            if (place := layout.place_of(path)) and place.recipient != commit.actor:
+                found.add(place.recipient)
+            elif path.startswith("events/"):
+                for event in hub.index.events("id = ?", (path.rpartition("/")[2].removesuffix(".yaml"),)):
+                    copies = hub.index.copies("id = ?", (event.target,), limit=1)
+                    found |= {event.recipient, *(copy.sender or "" for copy in copies)} - {"", event.actor}
+    return found
+
+
+def ring(server: Doorbell, hub: Hub, commits: Sequence[Commit]) -> None:
+    async def publish(client: "Client") -> None:
+        for address in recipients:
+            await client.publish(wire.ring_subject(hub, address))
+        await client.flush()
+
+    if recipients := concerned(hub, commits):
+        _visit(server, publish, PATIENCE)
+
+
+def roll_call(server: Doorbell, hub: Hub) -> set[str]:
+    import asyncio
+
+    async def ask(client: "Client") -> set[bytes]:
+        inbox = client.new_inbox()
+        subscription = await client.subscribe(inbox)
+        asked = time.monotonic()
+        await client.publish(wire.roll_call_subject(hub), reply=inbox)
+        await client.flush()
+        # Nobody knows how many will answer. Allow them a round trip like ours, and some time to wake.
+        await asyncio.sleep(min(2 * (time.monotonic() - asked), 1) + ROLL_CALL_SECONDS)
+        return {(await subscription.next_msg()).data for _ in range(subscription.pending_msgs)}
+
+    answers = _visit(server, ask, PATIENCE + 1 + ROLL_CALL_SECONDS)
+    return {name for name in (*hub.index.inboxes(), addresses.HUMAN) if wire.token(hub, name).encode() in answers}

@@ -1,0 +1,333 @@
+"""This machine's side of one hub: a mirror, an outbox and an index, shared by every process and thread."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from chalkboard.base import clock, files, folders, limits
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.delivery import budget, lock
+from chalkboard.delivery.courier import Courier
+from chalkboard.delivery.outbox import Entry, Outbox
+from chalkboard.format.changes import Operation
+from chalkboard.git.failures import CREDENTIALS, MISSING, TIMEOUT, UNREACHABLE, MirrorDamaged
+from chalkboard.git.location import Location
+from chalkboard.git.mirror import Mirror, remove_tree
+from chalkboard.git.transport import Transport
+from chalkboard.index import follow
+from chalkboard.index.store import Index, IndexDamaged
+from chalkboard.rules import hub_policy
+
+Result = TypeVar("Result")
+
+FRESH_SECONDS = 15.0  # a push this soon after a fetch does not fetch first
+_DEFAULT_TIMEOUT = 15.0
+_COMMITS_BETWEEN_REPACKS = 250
+
+
+class Outcome(NamedTuple):
+    """What became of an operation. With neither set, it is on the hub."""
+
+    refusal: Refused | None = None
+    delay: TryLater | None = None  # why it is still queued
+
+
+class Hub:
+    """`timeout` is how long the hub may stay silent in one call; `patience` bounds lock waits and retries."""
+
+    def __init__(
+        self, location: Location, state: Path | None = None, timeout: float | None = None, patience: float | None = None
+    ) -> None:
+        self.location = location
+        self.state = state or folders.state_folder()
+        self.folder = self.state / "hubs" / location.key
+        self.derived = self.folder / "derived"  # for caches, which are deleted when history is rewritten
+        self.rewrites = self.folder / "rewrites"  # a line for each that was seen: when, the old tip, the new tip
+        chosen = os.environ.get("AIM_TIMEOUT")
+        timeout = timeout or (chosen and clock.duration(chosen)) or _DEFAULT_TIMEOUT
+        self.patience = patience or 3 * timeout
+        self.mirror = Mirror(self.folder / "mirror.git")
+        self.transport = Transport(location, self.mirror, timeout)
+        self.outbox = Outbox(self.folder)
+        self.index = Index(self.folder, self._rebuild_index)
+        self._holder: int | None = None
+
+    def close(self) -> None:
+        self.index.close()
+
+    def make_folder(self) -> None:
+        for folder in (self.state, self.folder.parent, self.folder):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+    @property
+    def synced_at(self) -> float | None:
+        """When the last successful fetch began."""
+        try:
+            return (self.folder / "synced").stat().st_mtime
+        except OSError:
+            return None
+
+    def is_fresh(self, max_age: float) -> bool:
+        synced = self.synced_at
+        recent = synced is not None and 0 <= time.time() - synced <= max_age
+        return recent and self.index.tip is not None and self.mirror.exists()
+
+    def sync(self, max_age: float = 0, *, fold: bool = False, now: bool = False) -> TryLater | None:
+        """Fetch, unless someone has within `max_age` seconds, and deliver what is queued.
+
+        Raises TryLater if the hub could not be read, and returns why anything is still queued. Overflow is folded with
+        any push; `fold` asks for a push for that alone. `now` sets the push budget aside, and insists on the fold.
+        """
+        asked = time.time()
+
+        def current() -> bool:
+            return self.is_fresh(time.time() - asked + max_age)
+
+        def has_work() -> bool:
+            return bool(self.outbox.names() or (fold and follow.overflow_refs(self.index)))
+
+        def work(courier: Courier) -> TryLater | None:
+            if not current():
+                courier.fetch()
+            try:
+                if has_work():
+                    if not now:
+                        budget.require_turn(self)
+                    courier.deliver(insist_on_folding=now)
+                if fold:
+                    courier.delete_spent_overflow()
+            except (IndexDamaged, MirrorDamaged):
+                raise
+            except TryLater as delay:
+                return delay
+            return None
+
+        try:
+            delay = self._turn(work, lambda: current() and not has_work())
+        except TryLater as error:
+            if error.code != "busy" or not current():
+                raise
+            delay = error
+        hub_policy.require_known_format(self.index)
+        return delay
+
+    def try_sync(self, max_age: float = 0) -> TryLater | None:
+        """Like `sync`, but returns why the hub could not be read, so that the caller can go on with what it has."""
+        try:
+            self.sync(max_age)
+        except TryLater as error:
+            hub_policy.require_known_format(self.index)
+            return error
+        return None
+
+    def accept(self, operations: Sequence[Operation]) -> list[Entry]:
+        """Queue `operations` durably. From here on they arrive, or come back with a reason."""
+        if obstacle := hub_policy.why_read_only(self.index):
+            raise obstacle
+        return self.outbox.accept(operations)
+
+    def submit(self, operations: Sequence[Operation], *, once: bool = False) -> list[Outcome]:
+        """Accept `operations` and wait for their delivery, by this process or another."""
+        return self.deliver(self.accept(operations), once=once)
+
+    def submit_one(self, operation: Operation) -> TryLater | None:
+        """Raises its refusal, and gives the reason if it is only queued."""
+        (outcome,) = self.submit([operation])
+        if outcome.refusal:
+            raise outcome.refusal
+        return outcome.delay
+
+    def deliver(self, entries: Sequence[Entry], *, once: bool = False) -> list[Outcome]:
+        delay = self._deliver_until(lambda: not any(self.outbox.holds(entry) for entry in reversed(entries)), once)
+        return [
+            Outcome(delay=delay or _unexplained())
+            if self.outbox.holds(entry)
+            else Outcome(self.outbox.take_refusal(entry))
+            for entry in entries
+        ]
+
+    def decide(self, operation: Operation) -> None:
+        """Have the hub's branch decide on `operation` now; it is never left queued. Raises Refused or TryLater.
+
+        TryLater with the code `uncertain` means that it may have landed. The next sync then calls its `undo`, as it
+        does if this process is killed.
+        """
+        operation = operation._replace(attended=True)
+        self.make_folder()
+        with self.outbox.attending(operation):
+            (entry,) = self.accept([operation])
+
+            def decided() -> bool:
+                return not self.outbox.holds(entry) or self.index.has_operation(operation.id)
+
+            delay = self._deliver_until(decided, once=False) or _unexplained()
+            if decided():
+                self.outbox.remove(entry)
+                if refusal := self.outbox.take_refusal(entry):
+                    raise refusal
+                return
+        # Only with the lock is it certain that no other command is pushing it just now.
+        with suppress(TryLater), self.locked(patience=0):
+            latest = self.outbox.current(entry)
+            if not self.index.has_operation(operation.id) and not (latest and latest.pushed):
+                self.outbox.remove(entry)
+        if self.outbox.holds(entry) and delay.code in ("busy", TIMEOUT, UNREACHABLE, MISSING, CREDENTIALS):
+            cause = f"{delay.cause} The outcome is uncertain; the next sync undoes it."
+            raise TryLater(cause, delay.hint, code="uncertain")
+        raise delay
+
+    def _deliver_until(self, done: Callable[[], bool], once: bool) -> TryLater | None:
+        def work(courier: Courier) -> None:
+            budget.require_turn(self)
+            self._gather()
+            if not self.is_fresh(FRESH_SECONDS):
+                courier.fetch()
+            courier.deliver()
+
+        try:
+            self._turn(work, done, once=once)
+        except TryLater as delay:
+            return delay
+        except Exception as error:
+            # What was accepted stays queued, and reporting a failure would make the sender send it again.
+            said = str(error) if isinstance(error, OSError | Refused) else repr(error)
+            return TryLater(f"Delivery could not run: {said}", code="local")
+        return None
+
+    def _gather(self) -> None:
+        """Senders released by the last push are often about to send again; a short wait lets them share the next."""
+        with suppress(OSError, ValueError):
+            senders, pushed_at, push_seconds = map(float, (self.folder / "crowd").read_bytes().split())
+            until = min(pushed_at, time.time()) + min(push_seconds / 3, 0.25)
+            while time.time() < until and len(self.outbox.names()) < senders:
+                time.sleep(0.005)
+
+    def _turn(
+        self, work: Callable[[Courier], Result], unless: Callable[[], bool], *, once: bool = False
+    ) -> Result | None:
+        courier, before = None, 0
+        try:
+            with self.locked(unless) as held:
+                if not held:
+                    return None
+                courier, started = Courier(self, once=once), time.time()
+                try:
+                    before = self.index.last_seq
+                    return work(courier)
+                except (IndexDamaged, MirrorDamaged) as damage:
+                    if isinstance(damage, MirrorDamaged):
+                        self.mirror.discard()
+                    self.index.discard()
+                    self._build_index()
+                    return work(courier)
+                finally:
+                    with suppress(OSError, TryLater):
+                        self._note_push(courier, started)
+        finally:
+            if courier:
+                self._after_turn(courier, before)
+
+    def _note_push(self, courier: Courier, started: float) -> None:
+        if not courier.delivered:
+            return
+        budget.note_push(self)
+        if (senders := len({commit.actor for commit in courier.delivered}) + len(self.outbox.names())) > 1:
+            now = time.time()
+            (self.folder / "crowd").write_text(f"{senders} {now} {now - started}", encoding="ascii")
+
+    def _after_turn(self, courier: Courier, seq_before: int) -> None:
+        if courier.delivered:
+            from chalkboard.delivery import doorbell
+
+            doorbell.ring(self, courier.delivered)
+        with suppress(TryLater, OSError):
+            grown = self.index.last_seq // _COMMITS_BETWEEN_REPACKS > seq_before // _COMMITS_BETWEEN_REPACKS
+            repack = grown and seq_before > 0
+            if courier.overflowed or repack or (courier.delivered and follow.spent_overflow_refs(self.index)):
+                from chalkboard.delivery import chores
+
+                chores.start(self, repack=repack)
+
+    @contextmanager
+    def locked(self, unless: Callable[[], bool] = bool, patience: float | None = None) -> Iterator[bool]:
+        """Hold this hub's lock, unless `unless()` comes true first; the value says which. A thread may nest it."""
+        if self._holder == threading.get_ident():
+            yield True
+            return
+        self.make_folder()
+        with lock.hold(self.folder, self.patience if patience is None else patience, unless) as inherited:
+            if inherited is None:
+                yield False
+                return
+            self._holder, self.mirror.inherit = threading.get_ident(), inherited
+            try:
+                yield True
+            finally:
+                self._holder = self.mirror.inherit = None
+
+    def refresh(self) -> None:
+        """Fetch and index. Only for the holder of the lock."""
+        began = time.time()
+        if follow.overflow_refs(self.index) or not self.transport.known_unchanged(self.index.tip):
+            self.transport.fetch()
+            self.catch_up()
+        stamp = self.folder / "synced"
+        stamp.touch()
+        os.utime(stamp, (began, began))
+
+    def catch_up(self) -> None:
+        """Bring the index level with the mirror. Only for the holder of the lock."""
+        old_tip = self.index.tip
+        progress = follow.catch_up(self.index, self.mirror, self.synced_at or 0)
+        if progress.purged:
+            with self.rewrites.open("a", encoding="ascii") as log:
+                log.write(f"{clock.stamp()} {old_tip} {self.index.tip or '-'}\n")
+            # An owner rewrites history to be rid of something, so keep no copy of it.
+            remove_tree(self.derived)
+            self.index.compact()
+            self.mirror.clear_stale_locks()
+            self.mirror.run("gc", "--quiet", "--prune=now")
+        if progress.changed:
+            self.note_change()
+
+    def note_change(self) -> None:
+        """Replace the `changed` file, which lets a watcher see that the index has moved without opening it."""
+        with suppress(OSError):
+            files.write_atomically(self.folder / "changed", os.urandom(8).hex().encode())
+
+    def _rebuild_index(self, damaged: bool) -> None:
+        with self.locked(lambda: not damaged and self.index.is_built()) as held:
+            if held and (damaged or not self.index.is_built()):
+                self.index.discard()
+                self._build_index()
+
+    def _build_index(self) -> None:
+        remove_tree(self.derived)
+        try:
+            follow.build(self.index, self.mirror)
+        except MirrorDamaged:
+            self.mirror.discard()
+            follow.build(self.index, self.mirror)
+        if not self.mirror.exists():
+            (self.folder / "synced").unlink(missing_ok=True)
+        self.note_change()
+
+    def read_blobs(self, blobs: Sequence[str], limit: int = limits.FILE_BYTES) -> list[bytes | None]:
+        """The content of each blob, or None where it is over `limit` bytes."""
+        try:
+            with self.mirror.reader() as read:
+                return list(read(blobs, limit))
+        except MirrorDamaged:
+            with self.locked():
+                self.mirror.discard()
+                self.refresh()
+        with self.mirror.reader() as read:
+            return list(read(blobs, limit))
+
+
+def _unexplained() -> TryLater:
+    return TryLater("The hub has not taken it yet.", "Any later command delivers it.")

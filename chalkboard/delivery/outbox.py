@@ -1,0 +1,171 @@
+"""Operations that have been accepted and are not yet on the hub, one durable file each.
+
+A file's name says all that a waiter needs: it is queued while it is in `outbox/`, it came back if it is in `returned/`,
+and otherwise it is done.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from chalkboard.base import clock, files
+from chalkboard.base.errors import ChalkboardError, Refused
+from chalkboard.format.changes import Operation
+
+VERSION = 1
+
+
+class Entry(NamedTuple):
+    name: str
+    operation: Operation
+    accepted: str
+    suspect: bool = False  # the hub has rejected it on its own
+    pushed: bool = False  # kept for attended operations only: it may have reached the hub
+    refusal: dict[str, Any] | None = None
+
+
+class Outbox:
+    def __init__(self, folder: Path) -> None:
+        self.queue = folder / "outbox"
+        self.returns = folder / "returned"
+
+    def names(self) -> list[str]:
+        return _names(self.queue)
+
+    def entries(self, kind: str | None = None) -> list[Entry]:
+        """What is queued, oldest first. A file that this version cannot read stays where it is; see `unreadable`."""
+        names = [name for name in self.names() if kind is None or f".{kind}." in name]
+        return [entry for name in names if (entry := _load(self.queue / name))]
+
+    def unreadable(self) -> list[Path]:
+        return [path for name in self.names() if not _load(path := self.queue / name) and path.exists()]
+
+    def returned(self) -> list[Entry]:
+        return [entry for name in _names(self.returns) if (entry := _load(self.returns / name))]
+
+    def holds(self, entry: Entry) -> bool:
+        return (self.queue / entry.name).exists()
+
+    def current(self, entry: Entry) -> Entry | None:
+        return _load(self.queue / entry.name)
+
+    def updated_at(self, entry: Entry) -> int:
+        try:
+            return (self.queue / entry.name).stat().st_mtime_ns
+        except FileNotFoundError:
+            return 0
+
+    def accept(self, operations: Sequence[Operation]) -> list[Entry]:
+        self.queue.mkdir(exist_ok=True)
+        # Never behind what is already queued, so that a clock set back cannot reorder one sender's operations.
+        numbers = [int(name[:20]) for name in self.names() if name[:20].isdecimal()]
+        first = max(time.time_ns(), max(numbers, default=0) + 1)
+        entries = [
+            Entry(f"{first + offset:020}.{operation.kind}.{os.urandom(4).hex()}.json", operation, clock.stamp())
+            for offset, operation in enumerate(operations)
+        ]
+        try:
+            _store(self.queue, *entries)
+        except OSError:
+            # The caller is about to be told that nothing was accepted.
+            for entry in entries:
+                self.remove(entry)
+            raise
+        return entries
+
+    def update(self, entry: Entry) -> None:
+        if self.holds(entry):
+            _store(self.queue, entry)
+
+    def remove(self, entry: Entry) -> None:
+        files.remove(self.queue / entry.name)
+
+    def send_back(self, entry: Entry, error: ChalkboardError) -> None:
+        self.returns.mkdir(exist_ok=True)
+        refusal = {"code": error.code, "cause": error.cause, "hint": error.hint, "details": error.details}
+        _store(self.returns, entry._replace(refusal=refusal))
+        self.remove(entry)
+
+    def drop(self, entry: Entry) -> None:
+        """Forget `entry` at its sender's wish. A command still waiting for it must not take that for delivery."""
+        if self.holds(entry):
+            self.returns.mkdir(exist_ok=True)
+            (self.returns / f"{entry.name}.dropped").touch()
+            self.remove(entry)
+        self.forget_return(entry)
+
+    def came_back(self, entry: Entry) -> bool:
+        return (self.returns / entry.name).exists()
+
+    def take_refusal(self, entry: Entry) -> Refused | None:
+        """The refusal of `entry`, if it came back. The caller reports it, so it is not kept."""
+        if (self.returns / f"{entry.name}.dropped").exists():
+            return Refused("It was dropped from the outbox before it was delivered.", "Send it again.", code="dropped")
+        returned = _load(self.returns / entry.name)
+        if not returned or not returned.refusal:
+            return None
+        self.forget_return(entry)
+        return Refused(**returned.refusal)
+
+    def forget_return(self, entry: Entry) -> None:
+        files.remove(self.returns / entry.name)
+
+    def _attendance(self, operation: Operation) -> Path:
+        return self.queue / f".{operation.id}.waiting"
+
+    @contextmanager
+    def attending(self, operation: Operation) -> Iterator[None]:
+        """Show, in a way that ends when this process does, that someone is waiting for the verdict."""
+        self.queue.mkdir(exist_ok=True)
+        try:
+            with files.locked(self._attendance(operation)):
+                yield
+        finally:
+            with suppress(OSError):
+                self._attendance(operation).unlink()
+
+    def is_abandoned(self, entry: Entry) -> bool:
+        if not entry.operation.attended:
+            return False
+        path = self._attendance(entry.operation)
+        descriptor = files.open_lock(path)
+        try:
+            abandoned = files.try_lock(descriptor)
+        finally:
+            os.close(descriptor)
+        if abandoned:
+            path.unlink(missing_ok=True)
+        # Its command removes the entry before it stops attending, so one that is gone was collected.
+        return abandoned and self.holds(entry)
+
+
+def _names(folder: Path) -> list[str]:
+    try:
+        return sorted(name for name in os.listdir(folder) if name.endswith(".json"))
+    except FileNotFoundError:
+        return []
+
+
+def _record(entry: Entry) -> bytes:
+    record = {"version": VERSION, **entry.operation._asdict(), **entry._asdict()}
+    del record["name"], record["operation"]
+    return json.dumps(record).encode()
+
+
+def _store(folder: Path, *entries: Entry) -> None:
+    files.write_each(folder, {entry.name: _record(entry) for entry in entries}, durable=True, mode=0o600)
+
+
+def _load(path: Path) -> Entry | None:
+    try:
+        record: dict[str, Any] = json.loads(files.patiently(path.read_bytes))
+        if record["version"] != VERSION:
+            return None
+        operation = Operation(*(record[field] for field in Operation._fields))
+        return Entry(path.name, operation, *(record[field] for field in Entry._fields[2:]))
+    except (FileNotFoundError, PermissionError, ValueError, KeyError, TypeError):
+        return None

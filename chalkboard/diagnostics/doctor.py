@@ -1,0 +1,143 @@
+"""Looking for what would stop mail, each fault with its cure."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from chalkboard.base import clock, hints, ids
+from chalkboard.base.errors import ChalkboardError, TryLater
+from chalkboard.base.text import count, one_line
+from chalkboard.delivery.hub import Hub
+from chalkboard.format import layout
+from chalkboard.format.changes import Change, Commit
+from chalkboard.git import failures, runner
+from chalkboard.index import follow
+from chalkboard.mail import queue, render
+from chalkboard.rules import directory, hub_policy
+from chalkboard.session import Session
+from chalkboard.session.workspace import Workspace
+
+OK, WARNING, FAULT = "ok", "warning", "fault"
+_OLD_UNREAD = 86400
+_TEAMS_LISTED = 20
+
+
+class Finding(NamedTuple):
+    check: str
+    status: str
+    detail: str
+    cure: str | None = None
+
+
+def fault(check: str, error: ChalkboardError) -> Finding:
+    return Finding(check, FAULT, error.cause, error.hint)
+
+
+def git_version() -> Finding:
+    said = runner.local(["--version"]).output.decode(errors="replace").strip()
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < (2, 39):
+        return Finding("git", FAULT, said, "Install Git 2.39 or newer.")
+    return Finding("git", OK, said)
+
+
+def configuration(workspace: Workspace) -> Finding:
+    overrides = [name for name in ("AIM_HUB", "AIM_TEAM") if os.environ.get(name)]
+    detail = str(workspace.config_path or "no config file") + "".join(f"; {name} is set" for name in overrides)
+    if workspace.settings.get("cli_name") and not workspace.cli_name:
+        return Finding("config", WARNING, f"{detail}; cli_name is ignored", "Make it one word or path, with no spaces.")
+    return Finding("config", OK, detail)
+
+
+def examine(session: Session) -> Iterator[Finding]:
+    hub = session.hub
+    try:
+        delay = hub.sync(fold=True, now=True)
+    except ChalkboardError as error:
+        delay = None
+        yield fault("hub", error)
+    else:
+        yield _format(hub)
+        yield fault("push", delay) if delay else _push_rights(hub)
+    yield _identity(session)
+    yield from _queue(hub)
+    yield from _backlog(hub)
+
+
+def _format(hub: Hub) -> Finding:
+    index, name = hub.index, hub.location.name
+    policy = index.document(layout.POLICY)
+    if policy and policy.problem:
+        detail = f"{layout.POLICY} {policy.problem}, so its last good version applies"
+        return Finding("hub", FAULT, detail, "Correct that file on the hub.")
+    if obstacle := hub_policy.why_read_only(index):
+        return fault("hub", obstacle)
+    if hub_policy.needs_setting_up(index):
+        return Finding("hub", WARNING, f"{name} has no inboxes", f"Run `{hints.command('init --team NAME')}`.")
+    kind = "first generation" if hub_policy.is_first_generation(index) else f"format {layout.FORMAT}"
+    return Finding("hub", OK, f"{name} is reachable; {kind}")
+
+
+def _push_rights(hub: Hub) -> Finding:
+    with hub.locked():
+        tip = hub.index.tip
+        (sha,) = hub.mirror.write([Commit(ids.new_id(), "doctor", Change("Probe", {}))], tip)
+        try:
+            hub.transport.push(sha, hub.mirror.branch, tip, "--dry-run")
+        except TryLater as error:
+            if error.code != failures.MOVED:
+                return fault("push", error)
+    if hub.location.path and not os.access(hub.location.path, os.W_OK):
+        return Finding("push", FAULT, f"{hub.location.path} is read-only", "Give this user write access to it.")
+    return Finding("push", OK, "a dry run was accepted; a branch rule shows only on a real push")
+
+
+def _identity(session: Session) -> Finding:
+    try:
+        address = session.address
+        directory.require_distinct(session.index, address)
+    except ChalkboardError as error:
+        return fault("identity", error)
+    if session.hub.synced_at and not directory.exists(session.index, address):
+        return Finding(
+            "identity", FAULT, f"{address} has no inbox", f"Run `{hints.command(f'init --team {address}')}`."
+        )
+    return Finding("identity", OK, address)
+
+
+def _queue(hub: Hub) -> Iterator[Finding]:
+    items = queue.items(hub)
+    if queued := [item for item in items if item.status == "queued"]:
+        age = clock.span(time.time() - clock.seconds(queued[0].accepted))
+        cure = f"Cure any fault above, then run `{hints.command('mail flush')}`. Do not send again."
+        yield Finding("queue", FAULT, f"{count(len(queued), 'operation')} queued, the oldest for {age}", cure)
+    if came_back := len(items) - len(queued):
+        yield Finding("queue", WARNING, f"{came_back} came back", f"See `{hints.command('mail outbox --all')}`.")
+    for path in hub.outbox.unreadable():
+        yield Finding(
+            "queue",
+            FAULT,
+            f"{path} is damaged, unreadable or from a later version",
+            "Upgrade Chalkboard, or delete it.",
+        )
+    if waiting := len(follow.overflow_commits(hub.index)):
+        yield Finding("queue", WARNING, f"{waiting} in overflow refs", f"Run `{hints.command('mail flush')}`.")
+    if not items and not hub.outbox.names():
+        yield Finding("queue", OK, "empty")
+
+
+def _backlog(hub: Hub) -> Iterator[Finding]:
+    query = """SELECT recipient, count(*), min(date) FROM copies WHERE state = 'unread' AND problem IS NULL AND NOT twin
+        GROUP BY recipient ORDER BY 3"""
+    teams = hub.index.rows(query)
+    for team, waiting, oldest in teams[:_TEAMS_LISTED]:
+        age = time.time() - clock.seconds(oldest)
+        detail = f"{render.name(team)} has {waiting:,} unread, the oldest for {clock.span(age)}"
+        cure = f"Have it run `{hints.command('mail check')}`, or stop writing to it."
+        yield Finding("unread", WARNING, detail, cure) if age > _OLD_UNREAD else Finding("unread", OK, detail)
+    if len(teams) > _TEAMS_LISTED:
+        yield Finding("unread", OK, f"{len(teams) - _TEAMS_LISTED} more have newer unread mail")
+    for copy in hub.index.copies("state = 'unread' AND problem IS NOT NULL", limit=_TEAMS_LISTED):
+        cure = f"Correct it on the hub, or have its recipient run `{hints.command(f'mail discard {copy.id}')}`."
+        yield Finding("unread", WARNING, one_line(f"{copy.path!r} {copy.problem}"), cure)

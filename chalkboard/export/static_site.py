@@ -1,0 +1,97 @@
+"""Threads as a static site that opens from disk: no script, no server, nothing remote."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterable
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import jinja2
+from markupsafe import Markup
+
+from chalkboard.base import text
+from chalkboard.export.letters import ExportedThread, Letter
+from chalkboard.format import markup
+
+_THREADS_PER_PAGE = 500
+# Opened from disk, HTML or SVG would run its script and Windows would run a program, so all else gets `.bin` added.
+_PASSIVE = {*markup.IMAGE_TYPES, ".txt", ".log", ".md", ".json", ".csv", ".diff", ".patch", ".pdf", ".zip", ".gz"}
+
+
+class _Row(NamedTuple):
+    latest: str
+    url: str
+    subject: str
+    people: list[str]
+    size: int
+    forged: bool
+
+
+def write(folder: Path, threads: Iterable[ExportedThread], about: str) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    templates.filters.update(line=text.one_line, count=text.count, when=lambda date: f"{date[:10]} {date[11:16]} UTC")
+
+    def render(path: str, template: str, **values: Any) -> None:
+        _save(folder / path, templates.get_template(template).render(about=about, **values).encode())
+
+    rows = []
+    for thread in threads:
+        # Thread keys are other people's text, so they never become file names.
+        url = f"threads/{hashlib.sha256(thread.key.encode(errors='replace')).hexdigest()[:20]}.html"
+        render(url, "thread.html", root="../", letters=[_shown(folder, letter) for letter in thread.letters])
+        rows.append(_row(url, thread.letters))
+    rows.sort(reverse=True)
+    pages = ["index.html", *(f"index-{number + 1}.html" for number in range(1, -(-len(rows) // _THREADS_PER_PAGE)))]
+    totals = f"{text.count(sum(row.size for row in rows), 'message')} in {text.count(len(rows), 'thread')}"
+    for number, page in enumerate(pages):
+        shown = rows[number * _THREADS_PER_PAGE : (number + 1) * _THREADS_PER_PAGE]
+        render(page, "index.html", root="", rows=shown, pages=pages, page=page, totals=totals)
+    _save(folder / "style.css", files(__package__).joinpath("templates/style.css").read_bytes())
+
+
+def _row(url: str, letters: list[Letter]) -> _Row:
+    people = dict.fromkeys(name for letter in letters for name in (letter.sender, *letter.to) if name)
+    forged = any(letter.trust == "forged" for letter in letters)
+    return _Row(max(letter.date for letter in letters), url, letters[0].subject, list(people), len(letters), forged)
+
+
+def _shown(folder: Path, letter: Letter) -> dict[str, Any]:
+    urls = {}
+    for enclosure in letter.enclosures:
+        if (data := enclosure.read()) is not None:
+            path = f"files/{hashlib.sha256(data).hexdigest()[:16]}-{_file_name(enclosure.name)}"
+            _save(folder / path, data)
+            urls[enclosure.path] = f"../{path}"
+    inline = set()
+
+    def local_url(target: str) -> str | None:
+        path = re.sub(r"^(?:\.\./|/)+", "", unquote(target))
+        inline.add(path)
+        return urls.get(path)
+
+    body = Markup(markup.to_html(letter.body, local_url))
+    attachments = [
+        (each.name, urls.get(each.path), markup.image_type(each.name) and each.path not in inline)
+        for each in letter.enclosures
+    ]
+    return letter._asdict() | {"body": body, "attachments": attachments}
+
+
+def _file_name(name: str) -> str:
+    safe = re.sub(r"[^a-z0-9._-]+", "_", name.lower())[-60:]
+    return safe if posixpath.splitext(f"x{safe}")[1] in _PASSIVE else f"{safe}.bin"
+
+
+def _save(path: Path, data: bytes) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(data)

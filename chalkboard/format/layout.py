@@ -1,0 +1,75 @@
+"""Where things are on a hub."""
+
+import hashlib
+import re
+import unicodedata
+from typing import NamedTuple
+
+from chalkboard.base import addresses
+
+FORMAT = 1
+POLICY = "chalkboard.yaml"
+OVERFLOW_REFS = "refs/chalkboard/overflow/"
+FEATURES: frozenset[str] = frozenset()  # what a file may name under `requires:`
+
+UNREAD, READ, HELD, WITHDRAWN, DELETED = "unread", "read", "held", "withdrawn", "deleted"
+_ROOTS = {"inbox": UNREAD, "quarantine": HELD, "withdrawn": WITHDRAWN}
+_DATED_NAME = re.compile(
+    r"(\d{4})-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])(?:[_T-]([01]\d|2[0-3])([0-5]\d)([0-5]\d))?(?!\d)"
+)
+
+
+class Place(NamedTuple):
+    recipient: str
+    state: str
+    name: str
+
+
+def place_of(path: str) -> Place | None:
+    """Whose mail the file at `path` is, or None if it is not mail."""
+    parts = path.split("/")
+    state = _ROOTS.get(parts[0])
+    if not state or len(parts) < 3 or parts[-1].startswith("."):
+        return None
+    if state == UNREAD and len(parts) > 3:
+        if parts[2].lower() not in ("archive", "escalated"):
+            return None
+        state = READ
+    return Place(addresses.fold(parts[1]), state, parts[-1])
+
+
+def message_name(date: str, subject: str, message_id: str) -> str:
+    letters = unicodedata.normalize("NFKD", subject).encode("ascii", "ignore").decode()
+    slug = re.sub(r"[^a-z0-9]+", "-", letters.lower()).strip("-")[:30].rstrip("-") or "mail"
+    digits = re.sub(r"\D", "", date)
+    return f"{digits[:8]}_{digits[8:]}_{slug}_{message_id}.md"
+
+
+def date_in_name(name: str) -> str | None:
+    found = _DATED_NAME.match(name)
+    return "{}-{}-{}T{}:{}:{}Z".format(*found.groups("00")) if found else None
+
+
+def day_shards(date: str) -> str:
+    return date[:10].replace("-", "/")
+
+
+def card_path(team: str) -> str:
+    return f"teams/{team}.yaml"
+
+
+def event_path(date: str, event_id: str) -> str:
+    return f"events/{day_shards(date)}/{date[11:13]}/{event_id}.yaml"
+
+
+def _hash_shards(digest: str) -> str:
+    return f"{digest[:2]}/{digest[2:4]}/{digest[4:32]}"
+
+
+def key_path(sender: str, key: str) -> str:
+    return "keys/" + _hash_shards(hashlib.sha256(f"{sender}\0{key}".encode()).hexdigest()) + ".yaml"
+
+
+def attachment_path(sha256: str, name: str) -> str:
+    suffix = re.search(r"\.[A-Za-z0-9]{1,10}$", name)
+    return f"attachments/{_hash_shards(sha256)}{suffix[0].lower() if suffix else ''}"

@@ -1,0 +1,158 @@
+"""A message file, whoever wrote it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from chalkboard.base import addresses, clock, ids, limits, text
+from chalkboard.format import documents, layout
+from chalkboard.format.documents import Fields, Unreadable
+
+IMPORTANCE = ("low", "normal", "high", "urgent")
+NORMAL, URGENT = 1, 3
+
+_FENCE = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
+_STAMP = re.compile(r"2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\dZ", re.ASCII)
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_IMPORTANCE_WORDS = {word: rank for rank, word in enumerate(IMPORTANCE)} | {"critical": URGENT}
+
+
+class Message(NamedTuple):
+    id: str
+    subject: str
+    date: str
+    body: str
+    fields: Fields  # the rest of the header; `to`, `cc` and `bcc` are lists of folded names
+    digest: bytes
+    signature: str | None = None
+    sender: str | None = None
+    thread: str | None = None
+    in_reply_to: str | None = None
+    supersedes: str | None = None
+    importance: int = NORMAL
+    ack: bool = False
+    quiet: bool = False
+    auto: bool = False
+    expires: str | None = None
+    legacy: bool = True
+
+
+def text_of(content: bytes | None) -> str:
+    """The text of a hub file. None stands for one that was too large to fetch."""
+    if content is None:
+        raise Unreadable("is too large to be mail (the limit for a body is 1 MiB)")
+    try:
+        decoded = text.decode(content)
+        decoded.encode()
+    except UnicodeError:
+        raise Unreadable("is not UTF-8 or UTF-16 text; if it is mail, save it as UTF-8") from None
+    if "\0" in decoded:
+        raise Unreadable("is binary")
+    return decoded
+
+
+def attachment_links(attachments: object) -> str:
+    """What follows the body so that a host's web view shows the attachments. The links survive archiving."""
+    links = []
+    for attachment in attachments if isinstance(attachments, Sequence) else ():
+        if isinstance(attachment, Mapping):
+            name, path = re.sub(r"[^\w. -]", "_", str(attachment.get("name"))), str(attachment.get("path"))
+            links.append(f"{'!' if path.endswith(_IMAGES) else ''}[{name}](/{path})\n")
+    return "\n\n<!-- attachments -->\n" + "\n".join(links) if links else ""
+
+
+def serialize(header: Mapping[str, object], body: str) -> str:
+    return f"---\n{documents.dump(header)}---\n\n{body}{attachment_links(header.get('attachments'))}"
+
+
+def split(content: str) -> tuple[Fields, str]:
+    """The header fields and the body of a file's text. Keys are lower case; scalars are strings."""
+    # A file that was saved with other line ends reads like a clean one; in our own files the body stays exact.
+    if re.match(r"[^\n]*\r", content) or not content.startswith("---\n"):
+        content = content.replace("\r\n", "\n").replace("\r", "\n")
+    opening = re.match(r"\s*---[ \t]*\n", content)
+    closing = _FENCE.search(content, opening.end()) if opening else None
+    if opening and closing:
+        header = content[opening.end() : closing.start()]
+        if len(header) > limits.HEADER_BYTES // 4 and len(header.encode()) > limits.HEADER_BYTES:
+            raise Unreadable("has front matter over the limit of 64 KiB")
+        body = content[closing.end() :].removeprefix("\n")
+        fields = documents.load_own(header)
+        if fields and "id" in fields and "subject" in fields:
+            return fields, body
+    from chalkboard.format import handwritten
+
+    if opening and closing and (typed := handwritten.front_matter(header, body)):
+        return typed
+    return handwritten.headers(content)
+
+
+def parse(name: str, content: bytes | None, committed: str) -> Message:
+    """Raises Unreadable. `committed` dates a file that names no date of its own."""
+    if not name.lower().endswith((".md", ".markdown", ".txt")):
+        raise Unreadable("is not a Markdown file; if it is mail, name it .md")
+    whole = text_of(content)
+    fields, body = split(whole)
+    body = body.removesuffix(attachment_links(fields.get("attachments")))
+    digest, signature = documents.fingerprint(whole)
+    fields.pop("signature", None)
+
+    def take(key: str) -> str:
+        value = fields.pop(key, "")
+        return value if isinstance(value, str) else ", ".join(documents.strings(value))
+
+    own_id = ids.as_id(take("id"))
+    subject, sender, in_reply_to = take("subject"), _name(take("from")), ids.as_id(take("in_reply_to"))
+    if not subject.strip():
+        from chalkboard.format import handwritten
+
+        subject = handwritten.opening_words(body) or name
+    for key in ("to", "cc", "bcc"):
+        if key in fields:
+            listed = (part for item in documents.strings(fields[key]) for part in _names(item))
+            fields[key] = [found for part in listed if (found := _name(part))][: limits.RECIPIENTS]
+    named = layout.date_in_name(name)
+    importance = _IMPORTANCE_WORDS.get(take("importance").lower(), NORMAL)
+    auto, asked = documents.flag(take("auto")), take("ack")
+    ack = documents.flag(asked) if asked else not (in_reply_to or auto or subject.lower().startswith("receipt:"))
+    return Message(
+        id=own_id or ids.derived_id(name, whole.replace("\r\n", "\n")),
+        subject=subject[: limits.SUBJECT_CHARACTERS],
+        date=_date(take("date"), named) or _date(named or "", None) or committed,
+        body=body,
+        fields=fields,
+        digest=digest,
+        signature=signature,
+        sender=sender,
+        thread=take("thread")[:96] or None,
+        in_reply_to=in_reply_to,
+        supersedes=ids.as_id(take("supersedes")),
+        importance=URGENT if subject.lstrip()[:8].upper() == "[URGENT]" else importance,
+        ack=ack and sender is not None,
+        quiet=documents.flag(take("quiet")),
+        auto=auto,
+        expires=_date(take("expires"), None),
+        legacy=own_id is None,
+    )
+
+
+def _names(typed: str) -> list[str]:
+    return [typed] if addresses.is_address(typed) else addresses.split(re.sub(r"\([^()]*\)", "", typed))
+
+
+def _name(typed: str) -> str | None:
+    """The address in a hand-typed name such as "`Backend` team (night shift)", or else the name as typed."""
+    if addresses.is_address(typed):
+        return typed
+    plain = re.sub(r"\([^()]*\)|<[^<>]*>|[`*\"\[\]]", "", typed[:200]).strip()
+    bare = addresses.fold(re.sub(r"(?i)^(?:the|team) +| +team$| +[-–—] .*", "", plain))
+    if bare in ("", "unknown", "null", "none", "~"):
+        return None
+    return bare if addresses.is_address(bare) else text.one_line(plain, 100)
+
+
+def _date(typed: str, named: str | None) -> str | None:
+    if not typed or _STAMP.fullmatch(typed):
+        return typed or None
+
+    return clock.parse_date(typed, named)

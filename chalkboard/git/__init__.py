@@ -1,0 +1,1 @@
+"""Every call to Git, and what its errors mean."""

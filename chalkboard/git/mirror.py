@@ -1,0 +1,202 @@
+"""The private bare copy of a hub. It has no work tree, index file or merge that could be left half done."""
+
+import hashlib
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import IO
+
+from chalkboard.base import files
+from chalkboard.base.errors import TryLater
+from chalkboard.base.text import one_line
+from chalkboard.format.changes import TRAILER, Commit, Edit, Landed
+from chalkboard.git import runner
+from chalkboard.git.failures import MirrorDamaged
+
+ReadBlobs = Callable[[Sequence[str], int], Iterator[bytes | None]]
+
+_OPERATION = re.compile(rf"^{TRAILER}: (\S+)$", re.MULTILINE)
+_LATEST_TIME = 32503680000  # the year 3000; Windows cannot spell a later time
+_REQUESTS_AT_ONCE = 48  # fits the smallest pipe buffer, so that neither side can block the other
+
+
+def remove_tree(folder: Path) -> None:
+    import shutil
+
+    # Git makes objects read-only, and Windows will not delete those.
+    for parent, _, names in os.walk(folder) if os.name == "nt" else ():
+        for name in names:
+            os.chmod(os.path.join(parent, name), 0o600)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+class Mirror:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.inherit: int | None = None  # the lock that children keep while its holder works
+        self._algorithm: str | None = None
+
+    def exists(self) -> bool:
+        return self.path.is_dir()
+
+    def discard(self) -> None:
+        doomed = self.path.with_name("discarded.git")
+        remove_tree(doomed)
+        if self.exists():
+            files.rename(self.path, doomed)
+            remove_tree(doomed)
+
+    def _failure(self, said: str) -> TryLater:
+        if re.search("no space left|quota exceeded|file too large", said, re.IGNORECASE):
+            return TryLater(f"The disk that holds {self.path} is full.", "Free some space.", code="disk_full")
+        return MirrorDamaged(f"Git could not use {self.path} ({one_line(said, 200)}).", "Run the command again.")
+
+    def run(self, *arguments: str, stdin: bytes = b"") -> str:
+        finished = runner.local([f"--git-dir={self.path}", *arguments], stdin, self.inherit)
+        if finished.status:
+            raise self._failure(finished.errors)
+        return finished.output.decode(errors="replace")
+
+    def clear_stale_locks(self) -> bool:
+        """Only for the holder of the hub's lock, which is the only one who may have Git write here."""
+        stale = [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock"), *self.path.glob("objects/*.lock")]
+        for path in stale:
+            path.unlink(missing_ok=True)
+        return bool(stale)
+
+    def _text(self, name: str) -> str:
+        try:
+            return (self.path / name).read_text(encoding="utf-8", errors="replace")
+        except FileNotFoundError as error:
+            raise self._failure(f"{name} is missing") from error
+
+    @property
+    def branch(self) -> str:
+        return self._text("HEAD").removeprefix("ref: ").strip()
+
+    def refs(self) -> dict[str, str]:
+        """Every ref with its commit. If HEAD names a branch that does not exist, it is pointed at one that does."""
+        listing = self.run("for-each-ref", "--format=%(refname) %(objectname)")
+        refs = {name: sha for name, _, sha in (line.partition(" ") for line in listing.splitlines())}
+        heads = [name for name in refs if name.startswith("refs/heads/")]
+        if heads and self.branch not in heads:
+            usual = [name for name in ("refs/heads/main", "refs/heads/master") if name in heads]
+            self.run("symbolic-ref", "HEAD", (usual or heads)[0])
+        return refs
+
+    def blob_id(self, content: bytes) -> str:
+        if not self._algorithm and self.exists():
+            self._algorithm = "sha256" if "objectformat = sha256" in self._text("config").lower() else "sha1"
+        return hashlib.new(self._algorithm or "sha1", b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+    def write(self, commits: Sequence[Commit], parent: str | None) -> list[str]:
+        """Store `commits` in a line after `parent`, moving no ref, and give their ids."""
+        stream: list[bytes] = []
+        marks: dict[bytes, int] = {}
+        for number, commit in enumerate(commits, 1):
+            edits = []
+            for path, content in commit.change.files.items():
+                if isinstance(content, bytes) and content not in marks:
+                    marks[content] = len(commits) + len(marks) + 1
+                    stream += (b"blob\nmark :%d\ndata %d\n" % (marks[content], len(content)), content)
+                source = f":{marks[content]}" if isinstance(content, bytes) else content
+                edits.append(f"M 100644 {source} {_quoted(path)}\n" if source else f"D {_quoted(path)}\n")
+            name = re.sub(r"[<>\n\0]", "", commit.actor)
+            message = f"{commit.subject}\n\n{TRAILER}: {commit.operation}\n".encode()
+            header = (
+                f"commit refs/staging\nmark :{number}\n"
+                f"committer {name} <{name}@chalkboard.invalid> {int(time.time())} +0000\ndata {len(message)}\n"
+            )
+            start = f"from {parent}\n" if parent and number == 1 else ""
+            stream += (header.encode(), message, f"{start}{''.join(edits)}\n".encode())
+        stream += (b"get-mark :%d\n" % number for number in range(1, len(commits) + 1))
+        stream.append(b"reset refs/staging\n\ndone\n")
+        return self.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).split()
+
+    def log(self, *revisions: str) -> Iterator[Landed]:
+        """The first-parent commits in `revisions`, oldest first."""
+        options = "--first-parent --reverse --raw -z --root --no-abbrev --no-renames --diff-merges=first-parent"
+        arguments = [f"--git-dir={self.path}", "log", *options.split(), "--format=%H %ct %P%n%an%n%B", *revisions, "--"]
+        with runner.streaming(arguments) as process:
+            assert process.stdout
+            fields = _fields(process.stdout)
+            commit = None
+            for field in fields:
+                if field.startswith((b":", b"\n:")):
+                    assert commit
+                    _, mode, _, blob, status = field.decode().split()
+                    edit = Edit(_path_text(next(fields)), None if status == "D" else blob, mode.startswith("100"))
+                    commit.edits.append(edit)
+                    continue
+                if commit:
+                    yield commit
+                summary, author, message = field.decode(errors="replace").split("\n", 2)
+                sha, seconds, parents = summary.split(" ", 2)  # Git prints no time where it cannot read it
+                operation = _OPERATION.search(message)
+                subject = message.partition("\n")[0]
+                when = min(int(seconds), _LATEST_TIME) if seconds.isdigit() else 0
+                commit = Landed(sha, parents.split(), when, author, subject, operation[1] if operation else None, [])
+            if process.wait():
+                raise self._failure("its history cannot be read")
+            if commit:
+                yield commit
+
+    def operations_in(self, *revisions: str) -> list[str]:
+        return _OPERATION.findall(self.run("log", "--format=%B", *revisions, "--"))
+
+    def has_ancestor(self, tip: str, ancestor: str) -> bool:
+        return runner.local([f"--git-dir={self.path}", "merge-base", "--is-ancestor", ancestor, tip]).status == 0
+
+    @contextmanager
+    def reader(self) -> Iterator[ReadBlobs]:
+        """A function from blob ids and a size limit to their contents, with None for each that is too large."""
+        with ExitStack() as stack:
+            pipes: list[IO[bytes]] = []
+
+            def read(blobs: Sequence[str], limit: int) -> Iterator[bytes | None]:
+                if blobs and not pipes:
+                    process = stack.enter_context(runner.streaming([f"--git-dir={self.path}", "cat-file", "--batch"]))
+                    assert process.stdin and process.stdout
+                    stack.callback(process.communicate)  # let it end: on Windows, stopping it takes another process
+                    pipes.extend((process.stdin, process.stdout))
+                for start in range(0, len(blobs), _REQUESTS_AT_ONCE):
+                    wanted = blobs[start : start + _REQUESTS_AT_ONCE]
+                    try:
+                        os.write(pipes[0].fileno(), "".join(f"{blob}\n" for blob in wanted).encode())
+                    except OSError as error:
+                        raise self._failure("its objects cannot be read") from error
+                    yield from [self._next_blob(pipes[1], limit) for _ in wanted]
+
+            yield read
+
+    def _next_blob(self, output: IO[bytes], limit: int) -> bytes | None:
+        header = output.readline().split()
+        if len(header) != 3:
+            raise self._failure("an object is missing")
+        size = int(header[2])
+        content = output.read(size) if size <= limit else None
+        for skipped in range(0, size if content is None else 0, 1 << 20):
+            output.read(min(1 << 20, size - skipped))
+        if output.read(1) != b"\n":
+            raise self._failure("an object is cut short")
+        return content
+
+
+def _fields(output: IO[bytes]) -> Iterator[bytes]:
+    rest = b""
+    while chunk := os.read(output.fileno(), 1 << 16):
+        *fields, rest = (rest + chunk).split(b"\0")
+        yield from fields
+
+
+def _path_text(path: bytes) -> str:
+    """Git paths are bytes. Spelling out the backslash as well as what is not UTF-8 keeps that reversible."""
+    return path.replace(b"\\", b"\\x5c").decode(errors="backslashreplace")
+
+
+def _quoted(path: str) -> str:
+    octal = re.sub(r'\\x(..)|["\n]', lambda found: f"\\{int(found[1], 16) if found[1] else ord(found[0]):03o}", path)
+    return f'"{octal}"'

@@ -1,0 +1,162 @@
+"""Starting Git for hub work: it never prompts, runs the user's hooks or touches the user's repository."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from chalkboard.base.errors import Refused
+
+LOCAL_DEADLINE = 900.0
+# Any other GIT_ variable, such as the GIT_DIR and GIT_INDEX_FILE that a hook inherits, could redirect our writes.
+_USER_SETTINGS = ("GIT_SSH", "GIT_SSL", "GIT_PROXY", "GIT_HTTP_", "GIT_CONFIG_", "GIT_EXEC_PATH")
+_FIXED = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_ASKPASS": "",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GCM_INTERACTIVE": "never",
+    "GIT_ALLOW_PROTOCOL": "file:https:http:ssh:git",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "LC_ALL": "C",
+}
+# Git takes /dev/null on Windows too.
+_OPTIONS = ("-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
+
+
+class Finished(NamedTuple):
+    status: int | None  # None when it was stopped for silence
+    output: bytes
+    errors: str
+    http_trace: str = ""  # the only place where Git shows a response's headers
+
+
+def detached() -> dict[str, Any]:
+    """Arguments that start a child without our terminal, so that it cannot prompt and can be stopped as a group."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
+    else:  # noqa: RET505 (mypy skips only whole branches)
+        return {"start_new_session": True}
+
+
+def _program() -> str:
+    if sys.platform == "win32":
+        # Windows would look in the current folder first, where a clone could have put a git.exe.
+        found = (Path(folder, "git.exe") for folder in os.get_exec_path() if os.path.isabs(folder))
+        return str(next((path for path in found if path.is_file()), "git"))
+    else:  # noqa: RET505
+        return "git"
+
+
+def _start(
+    arguments: Sequence[str], *, user_config: bool, inherit: int | None, trace: Path | None = None, **streams: Any
+) -> "subprocess.Popen[bytes]":
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith("GIT_") or (name.startswith(_USER_SETTINGS) and user_config) or name == "GIT_EXEC_PATH"
+    }
+    environment |= _FIXED
+    if trace:
+        environment |= {"GIT_TRACE_CURL": str(trace), "GIT_TRACE_CURL_NO_DATA": "1"}
+    if not user_config:
+        environment |= {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
+    inherited = (inherit,) if inherit is not None and sys.platform != "win32" else ()
+    try:
+        return subprocess.Popen(
+            [_program(), *_OPTIONS, *arguments], env=environment, pass_fds=inherited, **detached(), **streams
+        )
+    except FileNotFoundError:
+        raise Refused("Git is not on PATH.", "Install Git 2.39 or newer.", code="no_git") from None
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    if process.poll() is not None:
+        return
+    if sys.platform == "win32":
+        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True, check=False)
+    else:
+        # SIGTERM first: it lets Git remove its lock files.
+        with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, signal.SIGTERM)
+            process.wait(2)
+    process.kill()
+    process.wait()
+
+
+@contextmanager
+def _watched(process: "subprocess.Popen[bytes]", patience: float, log: IO[bytes] | None) -> Iterator[list[bool]]:
+    """Stop `process` once `log` has not grown for `patience` seconds. The list says whether that happened."""
+    done, stopped = threading.Event(), list[bool]()
+
+    def watch() -> None:
+        size, quiet, step = 0, 0.0, patience / 8
+        while not done.wait(step):
+            previous, size = size, os.fstat(log.fileno()).st_size if log else 0
+            quiet = quiet + step if size == previous else 0
+            if quiet >= patience:
+                stopped.append(True)
+                _stop(process)
+                return
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    with process:
+        try:
+            yield stopped
+        finally:
+            done.set()
+            watcher.join()
+            _stop(process)
+
+
+def local(arguments: Sequence[str], stdin: bytes = b"", inherit: int | None = None) -> Finished:
+    """Run a command that stays on this machine, free of the user's Git config."""
+    pipe = subprocess.PIPE
+    process = _start(arguments, user_config=False, inherit=inherit, stdin=pipe, stdout=pipe, stderr=pipe)
+    with _watched(process, LOCAL_DEADLINE, None):
+        output, errors = process.communicate(stdin)
+    return Finished(process.returncode, output, errors.decode(errors="replace"))
+
+
+@contextmanager
+def streaming(arguments: Sequence[str]) -> Iterator["subprocess.Popen[bytes]"]:
+    """Like `local`, for a command that is talked to while it runs."""
+    pipe = subprocess.PIPE
+    process = _start(arguments, user_config=False, inherit=None, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    with _watched(process, LOCAL_DEADLINE, None):
+        yield process
+
+
+def remote(arguments: Sequence[str], log: Path, patience: float, inherit: int | None) -> Finished:
+    """Run a command that talks to the hub, with the user's credentials. All that it prints is returned as `errors`.
+
+    The deadline counts silence, so a large first fetch may take its time. Output goes to a file, because a grandchild
+    that outlives Git, such as a shared SSH connection, would hold a pipe open.
+    """
+    trace = log.with_suffix(".http")
+    with suppress(OSError):
+        log.unlink()
+    with log.open("w+b") as file:
+        process = _start(
+            arguments,
+            user_config=True,
+            inherit=inherit,
+            trace=trace,
+            stdin=subprocess.DEVNULL,
+            stdout=file,
+            stderr=file,
+        )
+        with _watched(process, patience, file) as stopped:
+            process.wait()
+        file.seek(0)
+        said = file.read().decode(errors="replace")
+    headers = b""
+    with suppress(OSError):
+        headers = trace.read_bytes() if process.returncode else b""
+        trace.unlink()
+    return Finished(None if stopped else process.returncode, b"", said, headers.decode(errors="replace"))

@@ -1,0 +1,148 @@
+"""The calls that cross from the mirror to the hub."""
+
+import re
+import shlex
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from chalkboard.base import files
+from chalkboard.base.errors import TryLater
+from chalkboard.format.layout import OVERFLOW_REFS
+from chalkboard.git import failures, runner
+from chalkboard.git.location import Location
+from chalkboard.git.mirror import Mirror, remove_tree
+from chalkboard.git.throttle import Throttle, asked_pause
+
+_HUB_HEAD = "refs/chalkboard/HEAD"
+# HEAD is given as a pattern, which may match nothing: an empty hub has no HEAD.
+_REFSPECS = ("+refs/heads/*:refs/heads/*", f"+{OVERFLOW_REFS}*:{OVERFLOW_REFS}*", f"+HEAD*:{_HUB_HEAD}*")
+_REMOTE = "chalkboard-hub"
+_ABANDONED_LOCK_SECONDS = 5  # Git holds a ref's lock for milliseconds
+
+
+class Transport:
+    def __init__(self, location: Location, mirror: Mirror, timeout: float) -> None:
+        self.location = location
+        self.mirror = mirror
+        self.timeout = timeout
+        self._folder = mirror.path.parent
+        self._throttle = Throttle(self._folder, location.name)
+
+    def fetch(self) -> None:
+        if self.mirror.exists():
+            options = ("--prune", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+            self._call(lambda url: [*self._configured(url), "fetch", *options, _REMOTE])
+            self._follow_default_branch()
+            return
+        draft = self._folder / "joining.git"
+
+        def clone(url: str) -> list[str]:
+            remove_tree(draft)
+            options = ("--bare", "--no-local", "--progress", "--no-tags", "--template=", "--origin=origin")
+            overflow = f"--config=remote.origin.fetch={_REFSPECS[1]}"
+            return ["-c", "init.defaultBranch=main", "clone", *options, overflow, "--", url, str(draft)]
+
+        self._call(clone)
+        # The URL may hold a credential, and it is given anew with each call.
+        config = draft / "config"
+        config.write_bytes(re.sub(rb'\[remote "origin"\]\r?\n(?:\t.*\n)*', b"", config.read_bytes()))
+        files.rename(draft, self.mirror.path)
+
+    def _follow_default_branch(self) -> None:
+        """An owner may choose another default branch and keep the old one, where no newcomer would look for mail."""
+        refs = self.mirror.refs()
+        candidates = [ref for ref, sha in refs.items() if ref.startswith("refs/heads/") and sha == refs.get(_HUB_HEAD)]
+        if candidates and candidates != [self.mirror.branch]:
+            said = self._call(lambda url: [*self._configured(url), "ls-remote", "--symref", _REMOTE, "HEAD"])
+            if (named := re.search(r"^ref: (\S+)\tHEAD$", said, re.MULTILINE)) and named[1] in refs:
+                self.mirror.run("symbolic-ref", "HEAD", named[1])
+
+    def push(self, sha: str, ref: str, expected: str | None, *options: str) -> None:
+        """Move `ref` only if it is still at `expected`. A plain push could put back what an owner has just purged."""
+        self._push(*options, f"--force-with-lease={ref}:{expected or ''}", _REMOTE, f"{sha}:{ref}")
+
+    def delete(self, refs: Sequence[str]) -> None:
+        self._push(_REMOTE, *(f":{ref}" for ref in refs))
+
+    def _push(self, *arguments: str) -> None:
+        options = ["--porcelain", "--progress", "--no-verify", "--no-signed", "--no-follow-tags"]
+        if hub := self._local_git_dir():
+            # A hub on this machine runs under the user's own config, whose global hooks are not the hub's.
+            settings = ["-c", "receive.denyCurrentBranch=updateInstead"]
+            if b"hookspath" not in (hub / "config").read_bytes().lower():
+                settings += ["-c", f"core.hooksPath={(hub / 'hooks').as_posix()}"]
+            options.append("--receive-pack=" + shlex.join(["git", *settings, "receive-pack"]))
+        try:
+            self._call(lambda url: [*self._configured(url), "push", *options, *arguments])
+        except failures.HubError:
+            self._clear_abandoned_hub_locks()
+            raise
+
+    def _configured(self, url: str) -> list[str]:
+        settings = [f"remote.{_REMOTE}.url={url}", *(f"remote.{_REMOTE}.fetch={spec}" for spec in _REFSPECS)]
+        settings += ["push.negotiate=false", "push.recurseSubmodules=no", "fetch.writeCommitGraph=false"]
+        return [f"--git-dir={self.mirror.path}", *(word for setting in settings for word in ("-c", setting))]
+
+    def _call(self, arguments: Callable[[str], list[str]]) -> str:
+        """Try each way to reach the hub, starting with the one that last worked. Gives what Git printed."""
+        self._throttle.require_open()
+        urls, remembered = self.location.urls, self._folder / "prefers-ssh"
+        if len(urls) > 1 and remembered.exists():
+            urls = urls[::-1]
+        errors: list[TryLater] = []
+        for url in urls:
+            finished = self._run(arguments(url))
+            if finished.status and ".lock" in finished.errors and self.mirror.clear_stale_locks():
+                finished = self._run(arguments(url))
+            if finished.status == 0:
+                self._throttle.clear()
+                if errors and url == self.location.urls[0]:
+                    remembered.unlink(missing_ok=True)
+                elif errors:
+                    remembered.touch()
+                return finished.errors
+            silent = finished.status is None
+            error = (
+                failures.silent(self.location, self.timeout)
+                if silent
+                else failures.explain(finished.errors, self.location)
+            )
+            if (asked := asked_pause(finished.http_trace)) is not None or error.code == failures.THROTTLED:
+                raise self._throttle.pause(asked)
+            if error.code not in (failures.CREDENTIALS, failures.MISSING, failures.UNREACHABLE):
+                raise error
+            errors.append(error)
+        raise errors[0]
+
+    def _run(self, arguments: list[str]) -> runner.Finished:
+        return runner.remote(arguments, self._folder / "runner.log", self.timeout, self.mirror.inherit)
+
+    def _local_git_dir(self) -> Path | None:
+        path = self.location.path
+        return next((folder for folder in (path / ".git", path) if (folder / "HEAD").is_file()), None) if path else None
+
+    def known_unchanged(self, tip: str | None) -> bool:
+        """Whether a hub on this machine is seen to be at `tip` with no overflow, which saves starting Git."""
+        hub = self._local_git_dir()
+        if not hub or not self.mirror.exists():
+            return False
+        try:
+            packed = hub / "packed-refs"
+            overflow = any((hub / OVERFLOW_REFS).glob("*")) or (
+                packed.exists() and OVERFLOW_REFS.encode() in packed.read_bytes()
+            )
+            branch = self.mirror.branch
+            head, sha = ((hub / name).read_text(encoding="utf-8").strip() for name in ("HEAD", branch))
+            return not overflow and (head, sha) == (f"ref: {branch}", tip)
+        except OSError:
+            return False
+
+    def _clear_abandoned_hub_locks(self) -> None:
+        """A hub on this machine has no server to tidy up after a push that was killed while it moved a ref."""
+        if hub := self._local_git_dir():
+            for path in (hub / "HEAD.lock", hub / "packed-refs.lock", hub / f"{self.mirror.branch}.lock"):
+                with suppress(OSError):
+                    if time.time() - path.stat().st_mtime > _ABANDONED_LOCK_SECONDS:
+                        path.unlink()

@@ -1,1 +1,0 @@
-"""The hub: its format, the private mirror of it, and delivery to it."""

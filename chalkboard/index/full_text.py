@@ -1,0 +1,127 @@
+"""The full-text index: a cache of its own, filled at the first search and topped up at each later one."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from chalkboard.base.errors import TryLater
+from chalkboard.delivery.hub import Hub
+from chalkboard.format import message, words
+
+Progress = Callable[[int, int], object]  # how many commits are done, and of how many
+
+_VERSION = 1
+_COMMITS_AT_ONCE = 4000
+_BODIES_AT_ONCE = 250
+_TOKENIZER = "unicode61 remove_diacritics 0 categories 'L* M* N* P* S* Co'"  # `words.split` has done the work
+WORDS = f"USING fts5(text, facets, content='', tokenize=\"{_TOKENIZER}\")"
+_TABLES = f"""
+    CREATE TABLE IF NOT EXISTS mail (
+        n INTEGER PRIMARY KEY, id, name, recipients, date, sealed, UNIQUE (id, name, recipients));
+    CREATE INDEX IF NOT EXISTS by_date ON mail (date);
+    CREATE INDEX IF NOT EXISTS sealed ON mail (n) WHERE sealed;
+    CREATE VIRTUAL TABLE IF NOT EXISTS words {WORDS};
+"""
+_MESSAGES = """SELECT id, name, json_group_array(recipient), date, json_type(raw_fields, '$.sealed') IS NOT NULL,
+    sender, thread, subject, blob FROM copies WHERE {} AND problem IS NULL AND NOT twin
+    GROUP BY seq, id, name ORDER BY min(n)"""
+
+
+class _Message(NamedTuple):
+    id: str
+    name: str
+    recipients: str
+    date: str
+    sealed: bool
+    sender: str | None
+    thread: str
+    subject: str
+    blob: str
+
+
+class Damaged(TryLater):
+    code = "index_damaged"
+
+
+def facet(kind: str, value: str) -> str:
+    """A sender, recipient or thread as one word, so that filters are answered by the same lookup as the text."""
+    return hashlib.blake2s(f"{kind} {value.lower()}".encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def row(subject: str, body: str, sender: str | None, recipients: Iterable[str], thread: str) -> tuple[str, str]:
+    facets = [facet("from", sender or ""), facet("thread", thread), *(facet("to", name) for name in recipients)]
+    return " ".join(words.split(f"{subject}\n{body}")), " ".join(facets)
+
+
+def discard(hub: Hub, keeping: Path | None = None) -> None:
+    for path in hub.derived.glob(f"search-{_VERSION}-*"):
+        if not (keeping and path.name.startswith(keeping.name)):
+            with suppress(OSError):
+                path.unlink()
+
+
+@contextmanager
+def opened(hub: Hub, progress: Progress | None) -> Iterator[sqlite3.Connection]:
+    """The index, level with the hub as it was last fetched."""
+    path = hub.derived / f"search-{_VERSION}-{hub.index.epoch}.sqlite"
+    if not path.exists():
+        hub.derived.mkdir(exist_ok=True)
+        discard(hub, keeping=path)
+    try:
+        with closing(sqlite3.connect(path, timeout=hub.patience, isolation_level=None)) as database:
+            database.execute("PRAGMA temp_store = MEMORY")
+            database.executescript(_TABLES)
+            _top_up(hub, database, progress)
+            yield database
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+            raise Damaged(f"The search index {path} is damaged.", "Run the command again.") from error
+        hint = "If another search is building it, try again shortly; otherwise check the disk and its permissions."
+        raise TryLater(f"The search index {path} cannot be used: {error}.", hint) from error
+
+
+def _indexed(database: sqlite3.Connection) -> int:
+    """The last commit taken in. It is saved in the same transaction as its mail, so a killed build carries on."""
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _top_up(hub: Hub, database: sqlite3.Connection, progress: Progress | None) -> None:
+    # Overflow first: mail that is folded meanwhile is then among the commits.
+    waiting = hub.index.rows(_MESSAGES.format("seq IS NULL"))
+    first, last = _indexed(database), hub.index.last_seq
+    report = progress if last > first and (not first or last - first > _COMMITS_AT_ONCE) else None
+    while _indexed(database) < last:
+        database.execute("BEGIN IMMEDIATE")
+        done = _indexed(database)  # another search may have got further meanwhile
+        if report:
+            report(done - first, last - first)
+        until = max(done, min(last, done + _COMMITS_AT_ONCE))
+        _add(hub, database, hub.index.rows(_MESSAGES.format("seq > ? AND seq <= ?"), (done, until)))
+        database.execute(f"PRAGMA user_version = {until}")
+        database.commit()
+    if report:
+        report(last - first, last - first)
+    if waiting:
+        database.execute("BEGIN IMMEDIATE")
+        _add(hub, database, waiting)
+        database.commit()
+
+
+def _add(hub: Hub, database: sqlite3.Connection, rows: list[Any]) -> None:
+    new = []
+    for found in map(_Message._make, rows):
+        recipients = json.dumps(sorted(json.loads(found.recipients)))
+        values = found._replace(recipients=recipients)[:5]
+        added = database.execute("INSERT OR IGNORE INTO mail VALUES (NULL, ?, ?, ?, ?, ?)", values)
+        new += [(added.lastrowid, found)] if added.rowcount else []
+    for start in range(0, len(new), _BODIES_AT_ONCE):
+        batch = new[start : start + _BODIES_AT_ONCE]
+        for (n, found), content in zip(batch, hub.read_blobs([found.blob for _, found in batch]), strict=True):
+            # Every identity on this machine shares the file, so nothing sealed goes into it.
+            body = "" if found.sealed else message.parse(found.name, content, found.date).body
+            text = row(found.subject, body, found.sender, json.loads(found.recipients), found.thread)
+            database.execute("INSERT INTO words (rowid, text, facets) VALUES (?, ?, ?)", (n, *text))

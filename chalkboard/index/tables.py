@@ -1,0 +1,140 @@
+"""The index's tables, and their rows as Python sees them. `seq` numbers the branch's commits from 1."""
+
+import json
+from typing import NamedTuple
+
+from chalkboard.format.documents import Fields
+
+# Part of the file's name: a new version builds its own index beside the old one.
+VERSION = 1
+
+TABLES = {
+    "meta": "(key TEXT PRIMARY KEY, value) WITHOUT ROWID",
+    # `time` is the committer's word. `absent_at` is our own: when we last fetched and it was not there, or 0.
+    "commits": "(seq INTEGER PRIMARY KEY, sha, time, author, subject, operation, absent_at)",
+    "operations": "(id TEXT PRIMARY KEY, seq) WITHOUT ROWID",
+    "files": "(path TEXT PRIMARY KEY, blob) WITHOUT ROWID",  # everything at the tip that is not mail
+    "inboxes": "(address TEXT PRIMARY KEY, folder, files) WITHOUT ROWID",
+    "overflow": "(ref, sha, operation, actor, subject, files)",
+    "documents": "(path TEXT, blob, seq INTEGER, until INTEGER, raw_fields, digest, signature, problem)",
+    "events": """(id TEXT UNIQUE, seq INTEGER, kind TEXT, actor TEXT, target TEXT, recipient TEXT, date TEXT, path,
+        raw_fields, digest, signature)""",
+    "copies": """(n INTEGER PRIMARY KEY, id TEXT, recipient TEXT, state TEXT, path TEXT, name, blob, seq INTEGER,
+        moved INTEGER, twin, sender TEXT, subject TEXT, date TEXT, thread TEXT, in_reply_to TEXT, supersedes TEXT,
+        importance, revision, ack, owed, settled_by, quiet, auto, expires, legacy, problem, raw_fields, digest,
+        signature)""",
+}
+# Taking in commits needs these. The others are made after a first build, which is much faster than keeping them up.
+BUILDING_INDEXES = (
+    "copies (id)",
+    "copies (path)",
+    "copies (sender) WHERE owed",
+    "copies (in_reply_to) WHERE in_reply_to IS NOT NULL",
+    "documents (path) WHERE until IS NULL",
+    "documents (path, seq)",
+    "events (target)",
+    "commits (sha)",
+)
+INDEXES = (
+    "commits (author)",
+    "events (seq)",
+    "events (kind)",
+    "copies (state) WHERE state = 'held'",
+    "copies (date) WHERE state = 'unread' AND importance = 3",
+    "events (recipient)",
+    "copies (date)",
+    "copies (date) WHERE owed",
+    "copies (recipient, date, state, twin) WHERE state = 'unread' AND NOT twin",  # covers each backlog's count
+    "copies (recipient)",
+    "copies (recipient, importance DESC) WHERE state = 'unread'",
+    "copies (recipient) WHERE owed",
+    "copies (sender)",
+    "copies (thread)",
+    "copies (seq)",
+    "copies (moved)",
+    "copies (supersedes) WHERE supersedes IS NOT NULL",
+)
+
+
+class Copy(NamedTuple):
+    """One recipient's copy of a message."""
+
+    n: int  # order of arrival; not stable between rebuilds, so never store it
+    id: str
+    recipient: str
+    state: str  # unread, read, held, withdrawn, or deleted (taken off the hub before it was read)
+    path: str | None  # None once the file is only in history
+    name: str
+    blob: str
+    seq: int | None  # the commit that brought it; None while it is in an overflow ref
+    moved: int | None  # the commit that gave it its present state
+    twin: int  # a second file for a copy that is already known, which is never shown
+    sender: str | None  # as the file claims; free text in hand-typed mail
+    subject: str
+    date: str
+    thread: str
+    in_reply_to: str | None
+    supersedes: str | None
+    importance: int  # an index into message.IMPORTANCE
+    revision: int
+    ack: int  # it asked for a receipt
+    owed: int  # and has not had one
+    settled_by: str | None  # the id of the receipt or reply
+    quiet: int
+    auto: int
+    expires: str | None
+    legacy: int  # it has no id of its own, so its sender cannot see events
+    problem: str | None  # why it cannot be read
+    raw_fields: str
+    digest: bytes
+    signature: str | None
+
+    @property
+    def fields(self) -> Fields:
+        """The header, less what has a column here."""
+        return _fields(self.raw_fields)
+
+    @property
+    def key(self) -> str:
+        """What identifies it within an inbox, on every machine."""
+        return f"{self.id}/{self.digest[:8].hex()}"
+
+
+class Event(NamedTuple):
+    id: str
+    seq: int
+    kind: str
+    actor: str
+    target: str
+    recipient: str
+    date: str
+    path: str
+    raw_fields: str
+    digest: bytes
+    signature: str | None
+
+    @property
+    def fields(self) -> Fields:
+        return _fields(self.raw_fields)
+
+
+class Document(NamedTuple):
+    """One version of a YAML file that is not an event."""
+
+    path: str
+    blob: str
+    seq: int
+    until: int | None  # the commit that replaced or deleted it
+    raw_fields: str
+    digest: bytes
+    signature: str | None
+    problem: str | None
+
+    @property
+    def fields(self) -> Fields:
+        return _fields(self.raw_fields)
+
+
+def _fields(raw: str) -> Fields:
+    fields: Fields = json.loads(raw)
+    return fields

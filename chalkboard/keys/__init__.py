@@ -1,0 +1,1 @@
+"""Changing the keys and delegates on cards. See docs/security.md."""

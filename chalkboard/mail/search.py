@@ -1,0 +1,186 @@
+"""Full-text search over all mail that the hub has ever held, newest first."""
+
+import json
+import re
+import sqlite3
+from typing import NamedTuple
+
+from chalkboard.base import addresses, clock
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
+from chalkboard.format import words
+from chalkboard.index import full_text
+from chalkboard.index.full_text import Progress
+from chalkboard.index.tables import Copy
+from chalkboard.mail import present, reading, render, threads
+from chalkboard.mail.present import Mail
+from chalkboard.mail.reading import View
+from chalkboard.rules import directory
+from chalkboard.session import Session
+
+_QUERY_CHARACTERS = 1000
+_SEALED_OPENED = 200
+
+
+class Query(NamedTuple):
+    text: str
+    sender: str | None = None
+    to: str | None = None
+    since: str | None = None
+    until: str | None = None
+    thread: str | None = None
+    syntax: bool = False  # read quotes, brackets, AND, OR, NOT and a final * in `text`
+
+
+class Hit(NamedTuple):
+    mail: Mail  # without its body
+    excerpt: words.Excerpt
+
+    @property
+    def marked(self) -> str:
+        return "".join(f"«{piece}»" if matched else piece for piece, matched in self.excerpt)
+
+    def describe(self) -> str:
+        mail = self.mail
+        to = render.name(mail.to[0]) + (f" +{len(mail.to) - 1}" if mail.to[1:] else "")
+        heading = f"{mail.id} {mail.date[:16]}Z {render.name(mail.sender)} to {to} ({', '.join(render.flags(mail))})"
+        return f"{heading} > {one_line(mail.subject, 120)}" + (f"\n  > {self.marked}" if self.excerpt else "")
+
+
+class Results(NamedTuple):
+    view: View
+    hits: list[Hit]
+    next: str | None  # the cursor of the following page
+    doubts: tuple[str, ...] = ()  # about filters that may be why nothing matches
+
+    def as_json(self) -> dict[str, object]:
+        messages = [hit.mail.as_json() | {"excerpt": hit.marked} for hit in self.hits]
+        return self.view.as_json() | {"messages": messages, "next": self.next}
+
+    def describe(self) -> str:
+        nothing = "Nothing that had arrived by then matches." if self.view.offline else "Nothing matches."
+        more = [f"For older matches, add --cursor {self.next}"] if self.next else []
+        return "\n".join([self.view.describe(), *([hit.describe() for hit in self.hits] or [nothing]), *more])
+
+
+def _address_facets(session: Session, kind: str, typed: str) -> str:
+    address = directory.canonical(session.index, addresses.fold(one_line(typed)))
+    spellings = {typed.strip(), address, *directory.aliases(session.index, address)}
+    return f"facets: ({' OR '.join(full_text.facet(kind, name) for name in spellings)})"
+
+
+def _expression(session: Session, query: Query, terms: words.Terms) -> str:
+    parts = [f"text: ({terms.expression})"] if terms.expression else []
+    parts += [_address_facets(session, kind, name) for kind, name in (("from", query.sender), ("to", query.to)) if name]
+    if query.thread:
+        parts.append(f"facets: {full_text.facet('thread', threads.key_of(session, query.thread))}")
+    if not (parts or query.since or query.until):
+        raise Refused("There is nothing to search for.", "Give some text, or a filter such as --from.")
+    return " AND ".join(parts)
+
+
+def _doubts(session: Session, query: Query) -> tuple[str, ...]:
+    """A name without an inbox is no error, since old and hand-typed mail can bear any."""
+    index, found = session.index, []
+    for typed in filter(None, (query.sender, query.to)):
+        address = directory.canonical(index, addresses.fold(one_line(typed, 80)))
+        if address != addresses.POSTMASTER and not directory.exists(index, address):
+            near = addresses.nearest(address, directory.known(index))
+            found.append(f"No inbox is named {render.name(address)}." + (f" Did you mean {near[0]}?" if near else ""))
+    return tuple(found)
+
+
+def _position(session: Session, cursor: str | None) -> int:
+    if not cursor:
+        return 1 << 62
+    if found := re.fullmatch(rf"1-{session.index.epoch[:4]}-([0-9]{{1,12}})", cursor):
+        return int(found[1])
+    raise Refused("That cursor is not from this index.", "Search again without it.", code="bad_cursor")
+
+
+def _copy(session: Session, message_id: str, name: str) -> Copy | None:
+    copies = session.index.copies("id = ? AND problem IS NULL", (message_id,))
+    named = [copy for copy in copies if copy.name == name] or copies  # it may have been renamed by hand
+    return next(iter(threads.one_each(named, session.address)), None)
+
+
+def _open_my_sealed_mail(session: Session, database: sqlite3.Connection) -> bool:
+    """Put its plain text in a table that is only in this connection's memory. False if there is none."""
+    if not database.execute("SELECT 1 FROM mail WHERE sealed").fetchone():
+        return False
+    where = "(recipient = ?1 OR sender = ?1) AND problem IS NULL AND instr(raw_fields, '\"sealed\":')"
+    copies = threads.one_each(
+        session.index.copies(where, (session.address,), "n DESC", _SEALED_OPENED), session.address
+    )
+    database.execute(f"CREATE VIRTUAL TABLE temp.opened {full_text.WORDS}")
+    for copy, mail in zip(copies, present.with_bodies(session, copies), strict=True):
+        query = "SELECT n, recipients FROM mail WHERE id = ? AND name = ?"
+        for n, recipients in database.execute(query, (copy.id, copy.name)).fetchall():
+            text = full_text.row(copy.subject, mail.body or "", copy.sender, json.loads(recipients), copy.thread)
+            database.execute("INSERT INTO opened (rowid, text, facets) VALUES (?, ?, ?)", (n, *text))
+    return bool(copies)
+
+
+def _matches(
+    session: Session, database: sqlite3.Connection, query: Query, expression: str, before: int, limit: int
+) -> list[tuple[int, str, str]]:
+    since, until = clock.period(query.since or None, query.until or None)
+    dates, low, high = (since or "", until or "~"), 0, before - 1
+    if since or until:
+        # Mail arrives roughly in order of date, so this spares walking through the matches outside the period.
+        span = database.execute("SELECT min(n), max(n) FROM mail INDEXED BY by_date WHERE date BETWEEN ? AND ?", dates)
+        first, last = span.fetchone()
+        low, high = first or 0, min(high, last or 0)
+    if not expression:
+        listing = "SELECT n, id, name FROM mail WHERE n BETWEEN ? AND ? AND +date BETWEEN ? AND ?"
+        return database.execute(f"{listing} ORDER BY n DESC LIMIT ?", (low, high, *dates, limit)).fetchall()
+    found: set[tuple[int, str, str]] = set()
+    for table in ("words", "opened") if query.text and _open_my_sealed_mail(session, database) else ("words",):
+        matching = f"""SELECT n, id, name FROM {table} CROSS JOIN mail ON n = {table}.rowid WHERE {table} MATCH ?
+            AND {table}.rowid BETWEEN ? AND ? AND date BETWEEN ? AND ? ORDER BY {table}.rowid DESC LIMIT ?"""
+        try:
+            found.update(database.execute(matching, (expression, low, high, *dates, limit)))
+        except sqlite3.OperationalError as error:
+            if query.syntax and error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+                raise words.bad_syntax() from None
+            raise
+    return sorted(found, reverse=True)[:limit]
+
+
+def search(
+    session: Session,
+    query: Query,
+    *,
+    limit: int = 20,
+    cursor: str | None = None,
+    max_age: float | None = 0,
+    progress: Progress | None = None,
+    excerpts: bool = True,
+) -> Results:
+    """Every term must be in the subject or the body. Marks nothing read, and works with the hub out of reach.
+
+    Without `excerpts` no body is read, which is most of a search's time.
+    """
+    if len(query.text) > _QUERY_CHARACTERS:
+        raise Refused("A search has at most 1,000 characters.", "Use a few distinctive words.", code="too_large")
+    terms = words.Terms(query.text, query.syntax)
+    view = reading.look(session, max_age)
+    expression, before = _expression(session, query, terms), _position(session, cursor)
+
+    def attempt() -> list[tuple[int, str, str]]:
+        with full_text.opened(session.hub, progress) as database:
+            return _matches(session, database, query, expression, before, limit + 1)
+
+    try:
+        found = attempt()
+    except full_text.Damaged:
+        full_text.discard(session.hub)
+        found = attempt()
+    copies = threads.one_each(filter(None, (_copy(session, message_id, name) for _, message_id, name in found[:limit])))
+    if excerpts:
+        opened = present.with_bodies(session, copies)
+        hits = [Hit(mail._replace(body=None), terms.excerpt(mail.subject, mail.body or "")) for mail in opened]
+    else:
+        hits = [Hit(present.summary(session, copy), []) for copy in copies]
+    following = f"1-{session.index.epoch[:4]}-{found[limit - 1][0]}" if found[limit:] else None
+    return Results(view, hits, following, () if hits else _doubts(session, query))

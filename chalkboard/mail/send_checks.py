@@ -1,0 +1,119 @@
+"""What makes a conversation cheap: warnings and refusals before mail is accepted.
+
+Every send comes through here, so each rule starts with an indexed query and loads more only if that finds something.
+"""
+
+import time
+
+from chalkboard.base import addresses, clock, hints
+from chalkboard.base.errors import Refused
+from chalkboard.format import documents, subjects
+from chalkboard.mail.draft import Draft
+from chalkboard.rules import activity, directory, hub_policy
+from chalkboard.session import Session
+
+_NAMED = 5
+_IDLE_SECONDS = 7 * 86400
+
+
+def review(session: Session, draft: Draft) -> list[str]:
+    """Warnings about a resolved draft. Raises Refused."""
+    directory.require_active(session.index, session.address)
+    if draft.auto or subjects.receipted(draft.subject) is not None:
+        return []
+    recipients = [*draft.to, *draft.cc, *draft.bcc]
+    _pace(session, draft, recipients)
+    return [*_newer_unread(session, draft), *_receipts_owed(session, draft, recipients), *_idle(session, recipients)]
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (" and more" if len(names) > _NAMED else "")
+
+
+def _newer_unread(session: Session, draft: Draft) -> list[str]:
+    query = """thread = (SELECT thread FROM copies WHERE id = ?1) AND +recipient = ?2 AND +state = 'unread'
+        AND id != ?1 AND n > (SELECT min(n) FROM copies WHERE id = ?1)"""
+    newer = session.index.copies(query, (draft.in_reply_to, session.address)) if draft.in_reply_to else []
+    if not newer:
+        return []
+    from chalkboard.mail import mailbox, render
+
+    marked = mailbox.queued_marks(session)
+    named = [f"{copy.id} from {render.name(copy.sender)}" for copy in newer if copy.key not in marked]
+    see = hints.command(f"mail thread {draft.in_reply_to}")
+    return [f"Newer mail in this thread is unread: {_listed(named)}. To see it: `{see}`"] if named else []
+
+
+def _receipts_owed(session: Session, draft: Draft, recipients: list[str]) -> list[str]:
+    index = session.index
+    owing = "SELECT 1 FROM copies WHERE recipient = ? AND owed AND +state = 'read' AND ifnull(expires >= ?, 1) LIMIT 1"
+    if draft.in_reply_to or not index.value(owing, (session.address, clock.stamp())):
+        return []
+    from chalkboard.mail import mailbox
+
+    owed = [copy.id for copy in mailbox.owed(session, _NAMED + 1) if {copy.sender} != set(recipients)]
+    if not owed:
+        return []
+    cause = f"You owe a receipt for {_listed(owed)}."
+    hint = f"Reply, or run `{hints.command('mail ack ' + ' '.join(owed[:_NAMED]))}`"
+    # No rule of manners may keep an agent from reaching a person.
+    if str(hub_policy.section(index, "receipts").get("when_owed")).lower() == "refuse" and recipients != [
+        addresses.HUMAN
+    ]:
+        raise Refused(f"{cause} This hub wants receipts before new mail.", hint, code="receipts_owed")
+    return [f"{cause} {hint}"]
+
+
+def _idle(session: Session, recipients: list[str]) -> list[str]:
+    now, idle = time.time(), []
+    for address in recipients:
+        if address not in (addresses.HUMAN, session.address):
+            since = activity.idle_since(session.index, address, now - _IDLE_SECONDS)
+            idle += [f"{address} for {clock.span(now - since)}"] if since is not None else []
+    advice = f"This may not be read soon; `{hints.command('who')}` shows who is active."
+    return [f"The hub has seen nothing from {_listed(idle)}. {advice}"] if idle else []
+
+
+def _pace(session: Session, draft: Draft, recipients: list[str]) -> None:
+    rules = hub_policy.section(session.index, "pacing")
+    if not rules or draft.supersedes:
+        return
+    if draft.in_reply_to and documents.flag(rules.get("one_reply")):
+        _require_first_reply(session, draft.in_reply_to)
+    most = str(rules.get("max_unanswered", ""))
+    if most.isdecimal() and (limit := int(most[:9])) and (not draft.in_reply_to if draft.ack is None else draft.ack):
+        _require_room(session, [name for name in recipients if name != addresses.HUMAN], limit)
+
+
+def _queued_headers(session: Session) -> list[tuple[documents.Fields, list[str]]]:
+    from chalkboard.format import message
+    from chalkboard.mail import mailbox
+
+    return [(message.split(data["text"])[0], data["recipients"]) for data in mailbox.queued_mail(session)]
+
+
+def _require_first_reply(session: Session, parent: str) -> None:
+    where = "in_reply_to = ? AND +sender = ? AND +state != 'withdrawn'"
+    earlier = [copy.id for copy in session.index.copies(where, (parent, session.address))]
+    earlier += [header["id"] for header, _ in _queued_headers(session) if header.get("in_reply_to") == parent]
+    if earlier:
+        raise Refused(
+            f"You have answered {parent} with {earlier[0]}, and this hub allows one reply to a message.",
+            f"To correct it: `{hints.command(f'mail send TO SUBJECT --supersedes {earlier[0]}')}`",
+            code="pacing",
+        )
+
+
+def _require_room(session: Session, recipients: list[str], limit: int) -> None:
+    from chalkboard.mail import tracking
+
+    waiting = {(copy.id, copy.recipient) for copy in tracking.awaited(session)}
+    for header, names in _queued_headers(session):
+        waiting |= {(header["id"], name) for name in names if documents.flag(header.get("ack"))}
+    for peer in recipients:
+        if len(unanswered := sorted(message_id for message_id, name in waiting if name == peer)) >= limit:
+            raise Refused(
+                f"{peer} has yet to answer {_listed(unanswered)}, and this hub allows {limit} unanswered a peer.",
+                f"Wait, or supersede or withdraw one of them: `{hints.command('mail list --awaiting')}`",
+                code="pacing",
+            )

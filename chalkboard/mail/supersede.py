@@ -1,0 +1,67 @@
+"""Drafts that act on earlier mail: one that supersedes it, and a receipt in the form `Receipt: SUBJECT`."""
+
+import re
+from typing import NamedTuple
+
+from chalkboard.base import ids
+from chalkboard.format import layout, subjects
+from chalkboard.format.changes import Operation
+from chalkboard.index.tables import Copy
+from chalkboard.mail import mailbox, outgoing, receipts, withdrawing
+from chalkboard.mail.draft import Draft
+from chalkboard.rules import directory
+from chalkboard.session import Session
+
+_SETTLED_SEARCHED = 200
+
+
+class Sequel(NamedTuple):
+    draft: Draft
+    then: list[Operation]  # these travel behind the message
+    instead: Operation | None = None  # a receipt that takes its place
+
+
+def prepare(session: Session, draft: Draft, message_id: str) -> Sequel:
+    """For a checked draft. Raises Refused."""
+    if draft.supersedes:
+        own = outgoing.find(session, draft.supersedes, "supersede it")
+        draft = draft._replace(supersedes=own.id, thread=draft.thread or ids.as_id(own.thread))
+        # Those who have not read the old message never need to.
+        return Sequel(draft, [withdrawing.operation(session, own, own.recipients, message_id)])
+    copy = None if draft.in_reply_to else _receipted(session, draft, message_id)
+    if not copy:
+        return Sequel(draft, [])
+    if _fits_a_receipt(draft, copy):
+        note = None if re.fullmatch(r"(?i)\s*confirmed\W*", draft.body) else receipts.checked_note(draft.body)
+        return Sequel(draft, [], receipts.operation(session, [copy], note, message_id))
+    linked = draft._replace(in_reply_to=copy.id, thread=draft.thread or ids.as_id(copy.thread))
+    return Sequel(linked, [mailbox.read_mark(session, [copy])] if copy.state == layout.UNREAD else [])
+
+
+def _receipted(session: Session, draft: Draft, receipt_id: str) -> Copy | None:
+    """The message from the draft's recipient that has this subject; first one that was read and still owes."""
+    index, wanted = session.index, subjects.receipted(draft.subject)
+    if len(draft.to) != 1:
+        return None
+    sender, me = directory.canonical(index, draft.to[0]), session.address
+    here = "recipient = ? AND +state IN ('unread', 'read') AND problem IS NULL AND +sender IS NOT NULL"
+    candidates = index.copies(f"{here} AND owed", (me,), "state = 'unread', n")
+    candidates += index.copies(here, (me,), "n DESC", _SETTLED_SEARCHED)
+    matches = [
+        copy
+        for copy in candidates
+        if subjects.fold(copy.subject) == wanted and directory.canonical(index, str(copy.sender)) == sender
+    ]
+    # A repeat under an idempotency key must not settle a second message with the same subject.
+    repeated = {event.target for event in index.events("id = ?", (receipt_id,))}
+    answered = mailbox.queued_answers(session)
+    return min(matches, key=lambda copy: (copy.id not in repeated, copy.id in answered), default=None)
+
+
+def _fits_a_receipt(draft: Draft, copy: Copy) -> bool:
+    """Whether an event can say all that the draft does, to a sender who would see it."""
+    # A first-generation sender sees only mail, but a receipt for a receipt must end the exchange.
+    if copy.legacy and subjects.receipted(copy.subject) is None:
+        return False
+    extras = draft.cc or draft.bcc or draft.attachments or draft.seal or "sealed" in copy.fields
+    return not extras and len(draft.body.strip()) <= receipts.NOTE_CHARACTERS

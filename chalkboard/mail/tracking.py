@@ -1,0 +1,185 @@
+"""How far a message has got with each recipient, and what I am waiting for."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from chalkboard.base import clock, hints
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.text import first_few, one_line, quote
+from chalkboard.format import layout, message
+from chalkboard.index.tables import Copy, Event
+from chalkboard.mail import events, mailbox, outgoing, present, queue, reading, render, threads
+from chalkboard.mail.present import Mail
+from chalkboard.mail.reading import View
+from chalkboard.rules import verdicts
+from chalkboard.session import Session
+
+_LIVE = "+state IN ('unread', 'read', 'held') AND (expires IS NULL OR expires >= ?)"
+
+
+class Standing(NamedTuple):
+    recipient: str
+    state: str  # queued, unread, read, acknowledged, withdrawn, held, or deleted (by hand, while unread)
+    note: str | None = None
+    reply: str | None = None  # the id of their answer
+    read_late: bool = False  # a read was recorded after it had been taken out
+    warning: str | None = None
+
+    def as_json(self) -> dict[str, object]:
+        return {key: value for key, value in self._asdict().items() if value}
+
+    def describe(self) -> str:
+        line = f"{render.name(self.recipient)}: {self.state}"
+        if self.read_late:
+            line += ", but they had seen it: their read was recorded afterwards"
+        elif self.state == layout.WITHDRAWN:
+            line += " before any read was recorded"
+        line += f", answered by {self.reply}" if self.reply else ""
+        line += f". WARNING: {self.warning}" if self.warning else ""
+        return f"{line}\n{quote(self.note)}" if self.note else line
+
+
+class Status(NamedTuple):
+    id: str
+    sender: str | None
+    subject: str
+    importance: str
+    revision: int
+    recipients: list[Standing]
+    superseded_by: str | None = None
+
+    def as_json(self) -> dict[str, object]:
+        fields = self._asdict() | {"recipients": [standing.as_json() for standing in self.recipients]}
+        return {"from": fields.pop("sender")} | {key: value for key, value in fields.items() if value is not None}
+
+    def describe(self) -> str:
+        facts = f"{self.importance}, revision {self.revision}"
+        facts += f", superseded by {self.superseded_by}" if self.superseded_by else ""
+        heading = f"{self.id} from {render.name(self.sender)} ({facts}) > {one_line(self.subject, 120)}"
+        return "\n".join([heading, *(standing.describe() for standing in self.recipients)])
+
+    def brief(self) -> str:
+        states = [f"{render.name(standing.recipient)} {standing.state}" for standing in self.recipients]
+        return first_few(states, 6)
+
+
+def _standing(session: Session, copy: Copy, about: list[Event], replies: list[Copy]) -> Standing:
+    index = session.index
+    claimed = [event for event in about if event.kind == events.RECEIPT and event.actor == copy.recipient]
+    receipts = [event for event in claimed if events.is_genuine(index, event)]
+    notes = [note for event in receipts if (note := events.text(event, "note"))]
+    theirs = (answer for answer in reversed(replies) if answer.sender == copy.recipient)
+    reply = next((answer.id for answer in theirs if verdicts.of_copy(index, answer).trust != verdicts.FORGED), None)
+    answered = bool(receipts or reply or copy.settled_by)
+    warning = events.doubt(index, receipts[-1]) if receipts else None
+    if len(claimed) > len(receipts):
+        warning = "A forged receipt was ignored."
+    standing = Standing(copy.recipient, copy.state, notes[-1][:2000] if notes else None, reply, False, warning)
+    if copy.state in (layout.UNREAD, layout.READ):
+        return standing._replace(state="acknowledged") if answered else standing
+    if copy.state == layout.WITHDRAWN:
+        event = events.withdrawal_of(index, copy)
+        unproven = "Nothing shows that its sender withdrew it; anyone may have moved it."
+        standing = standing._replace(warning=events.doubt(index, event) if event else unproven)
+    seen = any(event.kind == events.LATE_READ and event.actor == copy.recipient for event in about)
+    return standing._replace(read_late=answered or seen)
+
+
+def status_of(session: Session, copies: Sequence[Copy]) -> Status:
+    """For the copies of one message."""
+    index, first = session.index, copies[0]
+    about, replies = index.events("target = ?", (first.id,)), index.copies("in_reply_to = ?", (first.id,))
+    standings = [_standing(session, copy, about, replies) for copy in copies]
+    newer = index.copies("supersedes = ? AND +sender = ? AND +state != 'withdrawn'", (first.id, first.sender), "n DESC")
+    entitled = (copy for copy in newer if verdicts.of_copy(index, copy).is_as_good_as(verdicts.of_copy(index, first)))
+    successor = next((copy.id for copy in entitled), None)
+    importance = message.IMPORTANCE[first.importance]
+    return Status(first.id, first.sender, first.subject, importance, first.revision, standings, successor)
+
+
+def _queued(session: Session) -> list[Status]:
+    statuses = []
+    for data in mailbox.queued_mail(session):
+        if not session.index.copies("id = ?", (data["id"],), limit=1):
+            importance = message.IMPORTANCE[message.parse(data["name"], data["text"].encode(), "").importance]
+            standings = [Standing(name, "queued") for name in data["recipients"]]
+            statuses.append(Status(data["id"], session.address, data["subject"], importance, 0, standings))
+    return statuses
+
+
+def status(session: Session, prefix: str, max_age: float | None = 0) -> tuple[View, Status]:
+    view = reading.look(session, max_age)
+    if own := outgoing.in_outbox(session, prefix):
+        for found in _queued(session):
+            if found.id == own.id:
+                return view, found
+    try:
+        return view, status_of(session, mailbox.find(session, prefix, view.offline))
+    except (Refused, TryLater):
+        for item in queue.returned(session.hub, view.team):
+            if prefix and item.id.startswith(prefix.lower()):
+                hint = f"See `{hints.command(f'mail outbox {item.id}')}`."
+                raise Refused(f"{item.id} came back undelivered. {item.reason}", hint, code="returned") from None
+        raise
+
+
+def _still_wanted(session: Session, copy: Copy) -> bool:
+    """Not if it has been replaced, or was slipped in unsigned. Other signatures are checked when they are shown."""
+    if copy.signature and not session.index.value("SELECT 1 FROM copies WHERE supersedes = ?", (copy.id,)):
+        return True
+    mail = present.summary(session, copy)
+    return mail.trust != verdicts.FORGED and not mail.superseded_by
+
+
+def awaited(session: Session) -> list[Copy]:
+    """The copies of my mail that still owe me a receipt, oldest first."""
+    copies = session.index.copies(f"sender = ? AND owed AND {_LIVE}", (session.address, clock.stamp()))
+    return [copy for copy in copies if _still_wanted(session, copy)]
+
+
+def acknowledged_unanswered(session: Session, side: str, since: str) -> list[Copy]:
+    """Requests that got a receipt after `since`, and no reply. `side` says whether I am `sender` or `recipient`."""
+    where = f"""{side} = ? AND ack AND {_LIVE}
+        AND EXISTS (SELECT 1 FROM events WHERE events.id = copies.settled_by AND events.date >= ?)
+        AND NOT EXISTS (SELECT 1 FROM copies AS answer
+            WHERE answer.in_reply_to = copies.id AND +answer.sender = copies.recipient)"""
+    copies = session.index.copies(where, (session.address, clock.stamp(), since), "n DESC")
+    return [copy for copy in copies if _still_wanted(session, copy)]
+
+
+class Outgoing(NamedTuple):
+    view: View
+    messages: list[tuple[Mail, Status]]
+    queued: list[Status]
+    remaining: int
+
+    def as_json(self) -> dict[str, object]:
+        messages = [
+            mail.as_json() | {"recipients": [standing.as_json() for standing in status.recipients]}
+            for mail, status in self.messages
+        ]
+        queued = {"queued": [status.as_json() for status in self.queued]} if self.queued else {}
+        return self.view.as_json() | {"messages": messages, "remaining": self.remaining} | queued
+
+    def lines(self) -> list[str]:
+        dated = [("", status) for status in self.queued]
+        dated += [
+            (f" {mail.date[:16]}Z{' FORGED' * (mail.trust == 'forged')}", status) for mail, status in self.messages
+        ]
+        return [f"{status.id}{date} to {status.brief()} > {one_line(status.subject, 120)}" for date, status in dated]
+
+
+def sent(session: Session, limit: int, *, awaiting: bool = False, max_age: float | None = 0) -> Outgoing:
+    """My mail, newest first; or with `awaiting`, only what still lacks a receipt, oldest first."""
+    view, index = reading.look(session, max_age), session.index
+    if awaiting:
+        every = list(dict.fromkeys(copy.id for copy in awaited(session)))
+    else:
+        query = "SELECT id FROM copies WHERE sender = ? AND problem IS NULL AND NOT twin ORDER BY n DESC"
+        every = list(dict.fromkeys(message_id for (message_id,) in index.rows(query, (view.team,))))
+    messages = []
+    for message_id in every[:limit]:
+        copies = index.copies("id = ? AND +sender = ?", (message_id, view.team))
+        mail = present.summary(session, threads.one_each(copies)[0])
+        messages.append((mail._replace(receipt_owed=False), status_of(session, copies)))
+    return Outgoing(view, messages, _queued(session)[:limit], len(every) - len(messages))

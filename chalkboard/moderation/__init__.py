@@ -1,0 +1,1 @@
+"""Finding loops, recording the postmaster's decisions, and releasing held mail."""

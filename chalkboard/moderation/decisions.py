@@ -1,0 +1,75 @@
+"""Recording the postmaster's decisions on the hub."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from chalkboard.base import addresses, clock, ids
+from chalkboard.base.errors import ChalkboardError, Refused
+from chalkboard.format import documents, layout
+from chalkboard.format.changes import Operation
+from chalkboard.index.store import Index
+from chalkboard.index.tables import Copy
+from chalkboard.mail import compose
+from chalkboard.mail.draft import Draft, checked
+from chalkboard.rules import verdicts
+from chalkboard.session import Session
+
+
+class Decision(NamedTuple):
+    """One commit. It is dropped if any of its events is already on the hub, so derived ids make it happen once."""
+
+    subject: str
+    events: Sequence[Mapping[str, object]]  # each with an id, a kind and a target
+    mail: Draft | None = None  # takes the id of the first event
+    copies: Sequence[Copy] = ()
+    state: str = layout.HELD  # what becomes of `copies`
+    only_with_moves: bool = False
+    after: tuple[str, str | None] | None = None  # a kind of event, and the id that must still be the newest of it
+    actor: str | None = None
+
+
+def _operation(session: Session, decision: Decision) -> Operation:
+    session, date = session.acting_as(decision.actor) if decision.actor else session, clock.stamp()
+    data: dict[str, object] = {key: getattr(decision, key) for key in ("subject", "state", "only_with_moves", "after")}
+    data["copies"] = [[copy.recipient, copy.key] for copy in decision.copies]
+    # Its text is on the hub already or has been scanned, and no sender may be able to stop a sweep by its wording.
+    data["events"] = {
+        event["id"]: [
+            layout.event_path(date, str(event["id"])),
+            session.signed(documents.dump({**event, "actor": session.address, "date": date}), allow_secret=True),
+        ]
+        for event in decision.events
+    }
+    if decision.mail:
+        draft = checked(decision.mail._replace(allow_secret=True))
+        nowhere = {"repository": None, "branch": None}  # whichever project the postmaster is run from
+        sent = compose.operation(session, draft, str(decision.events[0]["id"]), extra=nowhere).data
+        data["mail"] = {key: sent[key] for key in ("name", "text", "recipients")}
+    return Operation(ids.new_id(), "postmaster", session.address, data)
+
+
+def carry_out(session: Session, decisions: Sequence[Decision]) -> list[bool]:
+    """Whether each made a commit. If one is refused or still queued, that is raised once the rest have been tried."""
+    operations, failures = [], list[ChalkboardError]()
+    for decision in decisions:
+        try:
+            operations.append(_operation(session, decision))
+        except Refused as refusal:
+            failures.append(refusal)
+    outcomes = session.hub.submit(operations) if operations else []
+    if failures := failures + [failure for outcome in outcomes if (failure := outcome.refusal or outcome.delay)]:
+        raise failures[0]
+    return [session.index.has_operation(operation.id) for operation in operations]
+
+
+def is_own_mail(index: Index, copy: Copy) -> bool:
+    """Whether a postmaster wrote this, which the `from` line alone does not show."""
+    if copy.sender not in (addresses.POSTMASTER, addresses.HUMAN) or not index.events("id = ?", (copy.id,)):
+        return False
+    return bool(copy.signature) and verdicts.of_copy(index, copy).trust != verdicts.FORGED
+
+
+def lacks_signature(index: Index, copy: Copy) -> str | None:
+    """Why policy holds this copy. A postmaster whose key awaits approval can still warn, but not speak for a person."""
+    reason = verdicts.must_be_held(index, copy)
+    return None if reason and copy.sender == addresses.POSTMASTER and is_own_mail(index, copy) else reason

@@ -1,0 +1,31 @@
+"""The files that make a repository a hub, and a name an inbox."""
+
+from pathlib import Path
+
+from chalkboard.base import addresses
+from chalkboard.format import documents, layout
+from chalkboard.index.store import Index
+from chalkboard.rules import hub_policy
+
+Files = dict[str, bytes | str | None]
+
+
+def policy_file() -> Files:
+    return {layout.POLICY: documents.dump({"format": layout.FORMAT}).encode()}
+
+
+def hub_files(index: Index) -> Files:
+    """What a repository without inboxes lacks. Its own README is left alone."""
+    if not hub_policy.needs_setting_up(index):
+        return {}
+    has_readme = index.value("SELECT 1 FROM files WHERE path LIKE 'readme' OR path LIKE 'readme.%'")
+    return policy_file() | ({} if has_readme else {"README.md": Path(__file__).with_name("protocol.md").read_bytes()})
+
+
+def inbox_folder(index: Index, address: str) -> str:
+    return index.inbox_folder(address) or f"inbox/{addresses.folder_of(address)}"
+
+
+def inbox_files(index: Index, address: str) -> Files:
+    """Git keeps no empty folder, so an inbox needs a file before it has mail."""
+    return {} if index.inbox_folder(address) else {f"{inbox_folder(index, address)}/.gitkeep": b""}

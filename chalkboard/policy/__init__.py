@@ -1,1 +1,0 @@
-"""The rules that a hub sets for itself in `chalkboard.yaml`."""

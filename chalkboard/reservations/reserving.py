@@ -1,0 +1,165 @@
+"""Taking and renewing leases. Only a push to the hub's branch grants one."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from chalkboard.base import clock, hints, ids
+from chalkboard.base.errors import ChalkboardError, Refused, TryLater
+from chalkboard.base.text import count
+from chalkboard.format.changes import Operation
+from chalkboard.git import failures
+from chalkboard.reservations import patterns, projects, releasing
+from chalkboard.rules import conflicts, directory, leases
+from chalkboard.rules.leases import Lease
+from chalkboard.session import Session
+
+DEFAULT_TTL = 3600.0
+LONGEST_TTL = 30 * 86400
+_RETRY_SECONDS = 3
+_PASSING = (conflicts.CONFLICT, "busy", "uncertain", failures.RACE, failures.TIMEOUT, failures.UNREACHABLE)
+
+
+def _term(lease: Lease) -> str:
+    shared = ", shared," if lease.shared else ""
+    return f"{leases.spell(lease.pattern)}{shared} until {lease.expires} ({clock.span(lease.length)})"
+
+
+class Reserved(NamedTuple):
+    leases: list[Lease]
+    warnings: list[str]
+
+    def as_json(self) -> dict[str, object]:
+        return {"status": "granted", "leases": [lease.as_json() for lease in self.leases], "warnings": self.warnings}
+
+    def describe(self) -> str:
+        return releasing.listing("Reserved", self.leases, _term)
+
+
+def _check_ttl(ttl: float) -> None:
+    if not 1 <= ttl <= LONGEST_TTL:
+        raise Refused("A lease lasts from 1 second to 30 days.", "Give a --ttl like 30m or 2h; it can be renewed.")
+
+
+def _dated(lease: Lease, ttl: float) -> Lease:
+    now = time.time()
+    return lease._replace(date=clock.stamp(now), expires=clock.stamp(math.floor(now) + math.ceil(ttl)))
+
+
+def _decide(session: Session, wanted: list[Lease], *, renewal: bool) -> list[Lease]:
+    directory.require_active(session.index, session.address)  # nobody could ask it to release
+    data = {"files": {lease.path: session.signed(lease.text()) for lease in wanted}, "renewal": renewal}
+    try:
+        session.hub.decide(Operation(ids.new_id(), "reserve", session.address, data))
+    except TryLater as error:
+        outcome = "renewed" if renewal else "reserved"
+        raise TryLater(f"Nothing is {outcome}. {error.cause}", error.hint, code=error.code) from None
+    except Refused as error:
+        if error.code != conflicts.CONFLICT:
+            raise
+        first = leases.from_fields("reservations/", error.details["conflicts"][0]["lease"])
+        assert first
+        hint = f"\nAdd --wait to wait for it, or ask: {first.ask(first.pattern)}"
+        if first.holder == session.address:
+            release = hints.command(f"release {leases.spell(first.pattern)}")
+            hint = f"\nAnother command of yours holds it. Add --wait, or if that command has died: {release}"
+        raise Refused(error.cause, hint, code=error.code, details=error.details) from None
+    return [leases.judged(session.index, lease) for lease in wanted]
+
+
+def _clock_warning(session: Session) -> str | None:
+    newest = session.index.value("SELECT max(time) FROM (SELECT time FROM commits ORDER BY seq DESC LIMIT 10)")
+    if (behind := (newest or 0) - time.time()) <= leases.SKEW_SECONDS:
+        return None
+    return f"This clock is {clock.span(behind)} behind another on the hub, where the lease will end that much sooner."
+
+
+def _wait_for_a_chance(session: Session, wanted: list[Lease], at_most: float) -> None:
+    """Return when the leases in the way have been released or may have died."""
+    from chalkboard.listening import waiting
+
+    def obstacles() -> list[Lease]:
+        standing = [lease for lease in leases.recorded(session.index, wanted[0].project) if not lease.is_dead]
+        return [clash.held for clash in conflicts.clashes(wanted, standing)]
+
+    if in_the_way := obstacles():
+        until_dead = min(lease.remaining + lease.grace for lease in in_the_way)
+        waiting.until(session, lambda: obstacles() != in_the_way, max(0, min(at_most, until_dead)))
+    else:  # the hub gave no verdict
+        time.sleep(min(at_most, _RETRY_SECONDS))
+
+
+def reserve(
+    session: Session,
+    typed: Sequence[str],
+    *,
+    ttl: float = DEFAULT_TTL,
+    shared: bool = False,
+    reason: str = "",
+    wait: float = 0,
+    folder: Path | None = None,
+    for_command: bool = False,
+    on_wait: Callable[[ChalkboardError], object] | None = None,
+) -> Reserved:
+    """Take all the patterns or none. They were typed in `folder`, by default the repository's root.
+
+    Raises Refused with the code `conflict` if someone is still in the way after `wait` seconds, and TryLater if the
+    hub gave no verdict. Reserving again what one holds replaces that lease.
+    """
+    _check_ttl(ttl)
+    reason = releasing.checked_reason(reason)
+    if not 0 < len(typed) <= patterns.MOST:
+        raise Refused(f"Give 1 to {patterns.MOST} patterns.", "A folder or a quoted glob covers many files at once.")
+    project, holder = projects.of(session.workspace), session.address
+    wanted = []
+    for pattern in dict.fromkeys(patterns.from_root(one, project.root, folder or project.root) for one in typed):
+        lease_id = ids.new_id()
+        name = lease_id if for_command else ids.derived_id(holder, pattern)
+        is_file = patterns.names_a_file(pattern, project.root)
+        path = f"{projects.hub_folder(project.key)}/{name}.yaml"
+        fields = (shared, reason, "", "", is_file, project.ignore_case, for_command, path)
+        wanted.append(Lease(lease_id, project.key, pattern, holder, *fields))
+
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            granted = _decide(session, [_dated(lease, ttl) for lease in wanted], renewal=False)
+            break
+        except ChalkboardError as error:
+            if error.code not in _PASSING or (left := deadline - time.monotonic()) <= 0:
+                raise
+            if on_wait:
+                on_wait(error)
+                on_wait = None
+        _wait_for_a_chance(session, wanted, left)
+
+    warnings = [*(patterns.warning(lease.pattern, project.root) for lease in granted), _clock_warning(session)]
+    if project.key.startswith(projects.LOCAL) and not session.hub.location.path:
+        warnings.append("This repository has no remote host; other machines see this lease only with AIM_PROJECT set.")
+    told = [warning for warning in warnings if warning]
+    return Reserved(granted, told if len(told) <= 5 else [*told[:5], f"And {count(len(told) - 5, 'more warning')}."])
+
+
+def extend(session: Session, held: Sequence[Lease], ttl: float | None = None) -> list[Lease]:
+    """Start `held` afresh, for `ttl` seconds or for as long as each had. Refused (`not_held`) if one has been lost."""
+    return _decide(session, [_dated(lease, ttl or lease.length or DEFAULT_TTL) for lease in held], renewal=True)
+
+
+def renew(
+    session: Session, typed: Sequence[str] = (), *, ttl: float | None = None, folder: Path | None = None
+) -> Reserved:
+    """Extend my leases on these patterns, or all my live ones in this project."""
+    if ttl is not None:
+        _check_ttl(ttl)
+    project = projects.of(session.workspace)
+    session.hub.sync()
+    held = releasing.choose_mine(session, project, typed, folder)
+    if not (held := held if typed else [lease for lease in held if lease.remaining > 0]):
+        raise Refused(
+            f"{session.address} holds no live lease in {project.key}.",
+            f"Take one with `{hints.command('reserve PATTERN')}`.",
+            code=releasing.NOT_HELD,
+        )
+    return Reserved(extend(session, held, ttl), [])

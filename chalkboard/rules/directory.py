@@ -1,0 +1,195 @@
+"""From the names that people type to inboxes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from chalkboard.base import addresses, hints
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
+from chalkboard.format import documents
+from chalkboard.format.documents import Fields
+from chalkboard.index.store import Index
+from chalkboard.roster import cards
+
+
+def known(index: Index) -> list[str]:
+    return [address for address in index.inboxes() if addresses.is_address(address)]
+
+
+def mapping(fields: Fields, key: str) -> Fields:
+    """A field that should hold named entries, whatever someone typed there."""
+    value = fields.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def entry(index: Index, address: str) -> Fields:
+    """What its team's card says about `address`. A label has an entry of its own there."""
+    card = cards.card(index, addresses.team_of(address))
+    if "#" in address:
+        return mapping(mapping(card, "labels"), address.partition("#")[2])
+    return {} if "~" in address else card
+
+
+def _claimants(index: Index, key: str, name: str) -> list[str]:
+    """The teams whose cards list `name` under `key`, the first to have done so first."""
+    query = """SELECT path FROM documents WHERE path > 'teams/' AND path < 'teams0'
+        AND instr(json_extract(raw_fields, ?), ?) GROUP BY path ORDER BY min(seq), path"""
+    found = []
+    for (path,) in index.rows(query, (f"$.{key}", f'"{name}"')):
+        team = path.removeprefix("teams/").removesuffix(".yaml")
+        card = cards.card(index, team)
+        if addresses.is_address(team) and name in (mapping(card, key) or documents.strings(card.get(key))):
+            found.append(team)
+    return found
+
+
+def canonical(index: Index, address: str) -> str:
+    """The address whose inbox `address` stands for. An alias never takes mail from a real inbox."""
+    team = addresses.team_of(address)
+    if team in addresses.RESERVED or index.inbox_folder(team):
+        return address
+    return next(iter(_claimants(index, "aliases", team)), team) + address[len(team) :]
+
+
+def retirement(index: Index, address: str) -> Fields:
+    """The `date` and `reason` with which `address` or its team was retired; empty if it is active."""
+    team = addresses.team_of(address)
+    own = mapping(entry(index, address), "retired")
+    return own if own or team == address else mapping(entry(index, team), "retired")
+
+
+def active(index: Index) -> list[str]:
+    """The teams and labels that take mail."""
+    listed = (name for name in known(index) if "~" not in name and addresses.team_of(name) not in addresses.RESERVED)
+    return [address for address in listed if not retirement(index, address)]
+
+
+class Group(NamedTuple):
+    owner: str  # the team whose card defines it
+    members: list[str]
+
+
+def group(index: Index, name: str) -> Group | None:
+    """A group outlives its owner's retirement, until another team defines it."""
+    if name in addresses.RESERVED or exists(index, canonical(index, name)):
+        return None
+    owner = min(_claimants(index, "groups", name), key=lambda team: bool(retirement(index, team)), default=None)
+    if not owner:
+        return None
+    members = documents.strings(mapping(cards.card(index, owner), "groups").get(name))
+    return Group(owner, [canonical(index, member) for member in members if addresses.is_address(member)])
+
+
+def groups(index: Index) -> dict[str, Group]:
+    listed = {name for team in cards.teams_with_cards(index) for name in mapping(cards.card(index, team), "groups")}
+    return {name: found for name in sorted(listed) if addresses.is_address(name) and (found := group(index, name))}
+
+
+def aliases(index: Index, team: str) -> list[str]:
+    listed = documents.strings(cards.card(index, team).get("aliases"))
+    return [name for name in listed if addresses.is_address(name) and name != team and canonical(index, name) == team]
+
+
+def names(index: Index) -> dict[str, str]:
+    """Every name that mail may be sent to, with the address or group that it stands for."""
+    live = active(index)
+    found = {name: name for name in (*live, *groups(index), addresses.EVERYONE, addresses.HUMAN)}
+    return found | {alias: team for team in live for alias in aliases(index, team)}
+
+
+def exists(index: Index, address: str) -> bool:
+    return address == addresses.HUMAN or index.inbox_folder(address) is not None
+
+
+def resolve(index: Index, name: str, *, create: bool = False) -> str:
+    """The inbox for a recipient. Raises Refused with the code `unknown_recipient`."""
+    address = canonical(index, name)
+    if address in (addresses.POSTMASTER, addresses.EVERYONE):
+        raise Refused(f"Nobody reads mail to {address}.", "Write to human to reach a person.", code="bad_address")
+    if create or exists(index, address):
+        return address
+    listed = [other for other in names(index) if other not in addresses.RESERVED]
+    if near := addresses.nearest(name, listed):
+        advice = f"Did you mean {' or '.join(near)}?"
+    else:
+        advice = f"It has: {one_line(', '.join(listed), 300)}." if listed else "Nobody has joined it yet."
+    raise Refused(
+        f"There is no inbox named {name} on this hub.",
+        f"{advice} To open a new inbox on purpose, add --create.",
+        code="unknown_recipient",
+        details={"suggestions": near},
+    )
+
+
+def expand(index: Index, sender: str, name: str) -> Sequence[str] | None:
+    """The members of the group `name`, less the sender and those who take no mail from it; None if it is no group."""
+    if name == addresses.EVERYONE:
+        members = active(index)
+    elif found := group(index, name):
+        members = [member for member in found.members if exists(index, member)]
+    else:
+        return None
+    return [member for member in members if member != sender and not _obstacle(index, sender, member)]
+
+
+def _retired(index: Index, address: str) -> str | None:
+    if not (retired := retirement(index, address)):
+        return None
+    reason = one_line(str(retired.get("reason") or ""), 200)
+    return f"{address} has retired" + (f", saying {reason!r}." if reason else ".")
+
+
+def _obstacle(index: Index, sender: str, recipient: str) -> Refused | None:
+    if sender == addresses.POSTMASTER:
+        return None
+    if cause := _retired(index, recipient):
+        return Refused(cause, f"`{hints.command('who')}` lists who takes mail.", code="retired")
+    team, theirs = addresses.team_of(sender), addresses.team_of(recipient)
+    if team in (theirs, addresses.HUMAN):
+        return None
+    card = cards.card(index, theirs)
+    standing = mapping(card, "contacts").get(team)
+    if standing == "blocked":
+        return Refused(f"{theirs} takes no mail from {team}.", "Write to human if that is wrong.", code="no_contact")
+    if standing == "accepted" or card.get("contact") != "approved":
+        return None
+    # Whoever starts a conversation can be answered.
+    if index.value("SELECT 1 FROM copies WHERE sender = ? AND +recipient = ? LIMIT 1", (recipient, sender)):
+        return None
+    ask = hints.command(f"roster contact request {theirs} --note WHY")
+    return Refused(f"{theirs} takes mail only from teams that it has accepted.", f"Ask it: `{ask}`", code="no_contact")
+
+
+def admit(index: Index, sender: str, recipient: str) -> None:
+    """Raise Refused if `recipient` takes no mail from `sender`. Runs when mail is accepted, and again at the tip."""
+    if obstacle := _obstacle(index, sender, recipient):
+        raise obstacle
+
+
+def why_inactive(index: Index, address: str) -> Refused | None:
+    """What to tell someone who acts as a retired address."""
+    if not (cause := _retired(index, address)):
+        return None
+    who = addresses.team_of(address) if retirement(index, addresses.team_of(address)) else address
+    undo = f"{hints.program()} retire --undo --as {who}"
+    return Refused(f"{cause} Nobody can write to it.", f"To come back: `{undo}`", code="retired")
+
+
+def require_active(index: Index, sender: str) -> None:
+    if refusal := why_inactive(index, sender):
+        raise refusal
+
+
+def require_distinct(index: Index, address: str) -> None:
+    """Refuse an identity that has no inbox while a similar name does: its mail is most likely waiting there."""
+    team = addresses.team_of(address)
+    if team in addresses.RESERVED or exists(index, address) or exists(index, canonical(index, team)):
+        return
+    if similar := addresses.lookalikes(team, [name for name in known(index) if name == addresses.team_of(name)]):
+        raise Refused(
+            f"You are acting as {team}, but this hub has no such inbox. Did you mean {' or '.join(similar)}?",
+            f"Run `{hints.command(f'init --team {similar[0]}')}` to be that team, "
+            f"or `{hints.command(f'init --team {team}')}` to join as a new one.",
+            code="unknown_identity",
+            details={"suggestions": similar},
+        )

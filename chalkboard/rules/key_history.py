@@ -1,0 +1,161 @@
+"""The cards and owners that count: `rules` applied to every version on the hub, in order.
+
+Each version is verified once. The outcome is kept beside the index, under the commit that it was worked out for.
+"""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from chalkboard.base import files
+from chalkboard.format import layout, sshsig
+from chalkboard.format.documents import Fields
+from chalkboard.index.store import Index
+from chalkboard.index.tables import Document
+from chalkboard.rules import ownership
+from chalkboard.rules.ownership import Era, Government
+
+NOW = 1 << 62  # later than every commit
+
+_LAST = "SELECT seq, sha, (SELECT value FROM meta WHERE key = 'tip') FROM commits ORDER BY seq DESC LIMIT 1"
+_NEW_VERSIONS = f"""SELECT * FROM documents WHERE seq > ? AND seq <= ?
+    AND (path = '{layout.POLICY}' OR (path > 'teams/' AND path < 'teams0')) ORDER BY seq, path DESC"""
+_CARD = """SELECT seq, raw_fields FROM documents WHERE path = ? AND seq <= ?
+    AND seq NOT IN (SELECT value FROM json_each(?)) ORDER BY seq DESC LIMIT 1"""
+
+
+class _State(NamedTuple):
+    seq: int
+    sha: str
+    refused: dict[str, list[tuple[int, str]]]  # by team: the card versions that do not count, and why
+    key_changes: dict[str, list[int]]  # by team: the versions that began an era
+    governments: list[tuple[int, Government]]
+
+
+_EMPTY = _State(0, "", {}, {}, [])
+_known: WeakKeyDictionary[Index, _State] = WeakKeyDictionary()
+
+
+def signer_of(signature: str | None, digest: bytes) -> str | None:
+    return sshsig.signer(signature, digest) if signature else None
+
+
+class KeyHistory:
+    """The hub as the index has it now. Make one for each question or batch of questions; that is cheap."""
+
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self._state = _known.get(index) or self._stored()
+        # While commits are absorbed, the last may be half there; while they are planned, they may never land.
+        last, last_sha, tip = next(iter(index.rows(_LAST)), (0, "", ""))
+        whole, sha = last, last_sha
+        if last_sha != tip:
+            where, value = ("seq", last - 1) if last_sha else ("sha", tip)
+            whole, sha = next(iter(index.rows(f"SELECT seq, sha FROM commits WHERE {where} = ?", (value,))), (0, ""))
+        known = self._state
+        if (known.seq, known.sha) != (whole, sha):
+            if known.seq > whole or index.value("SELECT sha FROM commits WHERE seq = ?", (known.seq,)) != known.sha:
+                self._state = _EMPTY
+            if self._advance(whole, sha):
+                self._store()
+        _known[index] = self._state
+        if last > whole:
+            self._advance(last, "")
+
+    def _advance(self, seq: int, sha: str) -> bool:
+        # Other threads hold the old state, so nothing in it is changed in place.
+        old = self._state
+        self._state = _State(seq, sha, dict(old.refused), dict(old.key_changes), list(old.governments))
+        versions = self.index.rows(_NEW_VERSIONS, (old.seq, seq))
+        for row in versions:
+            self._judge(Document(*row))
+        return bool(versions)
+
+    @property
+    def _cache(self) -> Path:
+        return self.index.path.with_name("derived") / "ledger-1.json"
+
+    def _stored(self) -> _State:
+        try:
+            state = _State(*json.loads(self._cache.read_bytes()))
+            return state._replace(governments=[(seq, Government(*fields)) for seq, fields in state.governments])
+        except (OSError, ValueError, TypeError):
+            return _EMPTY
+
+    def _store(self) -> None:
+        with suppress(OSError):
+            self._cache.parent.mkdir(exist_ok=True)
+            files.write_atomically(self._cache, json.dumps(self._state).encode())
+
+    def _judge(self, version: Document) -> None:
+        state, seq, new, government = self._state, version.seq, version.fields, self.government()
+        signer = signer_of(version.signature, version.digest)
+        owner_keys = self.owner_keys(seq - 1) if signer else []
+        if version.path == layout.POLICY:
+            if (changed := ownership.govern(government, new, signer in owner_keys)) != government:
+                state.governments.append((seq, changed))
+            return
+        team = version.path.removeprefix("teams/").removesuffix(".yaml")
+        old = self.card(team, seq - 1)
+        if signer and new == old:  # saved again, as with other line ends: no change, and no fault
+            state.refused[team] = [*state.refused.get(team, []), (seq, "")]
+            return
+        if (
+            fault := f"it {version.problem}"
+            if version.problem
+            else ownership.card_fault(team, old, new, signer, owner_keys)
+        ):
+            state.refused[team] = [*state.refused.get(team, []), (seq, fault)]
+        elif (ownership.keys(new), ownership.revoked(new)) != (ownership.keys(old), ownership.revoked(old)):
+            state.key_changes[team] = [*state.key_changes.get(team, []), seq]
+            if not government.owners:
+                state.governments.append((seq, government._replace(owners=[team])))
+
+    def version(self, team: str, seq: int = NOW) -> tuple[int, Fields]:
+        """The card that counted at `seq`, and the commit that brought it."""
+        refused = json.dumps([number for number, _ in self._state.refused.get(team, ())])
+        found = self.index.rows(_CARD, (layout.card_path(team), min(seq, self._state.seq), refused))
+        return (found[0][0], json.loads(found[0][1])) if found else (0, {})
+
+    def card(self, team: str, seq: int = NOW) -> Fields:
+        return self.version(team, seq)[1]
+
+    def is_on_hub(self, team: str) -> bool:
+        """Whether the file at the tip is the card that counts."""
+        file = self.index.document(layout.card_path(team))
+        return bool(file and file.fields == self.card(team))
+
+    def keys(self, team: str, seq: int = NOW) -> list[str]:
+        return ownership.keys(self.card(team, seq))
+
+    def claimed_teams(self) -> list[str]:
+        return sorted(self._state.key_changes)
+
+    def is_claimed(self, team: str, seq: int = NOW) -> bool:
+        return team in self._state.key_changes and self._state.key_changes[team][0] <= seq
+
+    def has_approver(self, team: str, seq: int = NOW) -> bool:
+        """Whether a new key for `team` needs someone's approval."""
+        return bool(self.government(seq).owners) if team in ownership.OFFICES else self.is_claimed(team, seq)
+
+    def standing(self, team: str, key: str, seq: int = NOW) -> str:
+        if key in self.keys(team, seq):
+            return "good"
+        cards = ((start, self.card(team, start)) for start in self._state.key_changes.get(team, ()))
+        return ownership.key_standing(
+            [Era(start, ownership.keys(card), ownership.revoked(card)) for start, card in cards], key, seq
+        )
+
+    def government(self, seq: int = NOW) -> Government:
+        return next((found for start, found in reversed(self._state.governments) if start <= seq), Government())
+
+    def owner_keys(self, seq: int = NOW) -> list[str]:
+        return [key for owner in self.government(seq).owners for key in self.keys(owner, seq)]
+
+    def refused(self) -> list[tuple[int, str, str]]:
+        """The commit, the team and the reason for each card that did not count."""
+        return sorted(
+            (seq, team, fault) for team, found in self._state.refused.items() for seq, fault in found if fault
+        )

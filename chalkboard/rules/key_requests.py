@@ -1,0 +1,37 @@
+"""A key that is waiting for approval. Its request is an event that it signs itself, and gives it no authority."""
+
+from chalkboard.base import addresses, clock, hints, ids
+from chalkboard.format import documents, sshsig
+from chalkboard.index.store import Index
+from chalkboard.rules.key_history import KeyHistory, signer_of
+
+KIND = "key-request"
+
+
+def text(team: str, key: str) -> str:
+    event = {"id": ids.new_id(), "kind": KIND, "actor": team, "target": sshsig.fingerprint(key), "date": clock.stamp()}
+    return documents.dump(event)
+
+
+def exists(index: Index, team: str, key: str) -> bool:
+    events = index.events("target = ? AND kind = ? AND actor = ?", (sshsig.fingerprint(key), KIND, team))
+    return any(signer_of(event.signature, event.digest) == key for event in events)
+
+
+def waiting(history: KeyHistory) -> list[tuple[str, str]]:
+    """Each team and key that has been neither approved nor revoked, oldest first."""
+    found = [
+        (event.actor, key)
+        for event in history.index.events("target > 'SHA256:' AND target < 'SHA256;' AND kind = ?", (KIND,))
+        if addresses.is_address(event.actor)
+        and (key := signer_of(event.signature, event.digest))
+        and sshsig.fingerprint(key) == event.target
+        and history.standing(event.actor, key) == "unknown"
+    ]
+    return list(dict.fromkeys(found))
+
+
+def how_to_approve(team: str, key: str) -> str:
+    """The command is for another machine, so it leaves out this run's own options."""
+    who = "a hub owner" if team in addresses.RESERVED else f"{team} on an approved machine, or a hub owner,"
+    return f"If the key is genuine, {who} runs `{hints.program()} key approve {team} {sshsig.fingerprint(key)}`."

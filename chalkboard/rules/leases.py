@@ -1,0 +1,167 @@
+"""Leases as the hub has them: one file for each pattern that someone holds. Nothing here uses the network."""
+
+import re
+import shlex
+import time
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from chalkboard.base import addresses, clock, hints, ids
+from chalkboard.base.text import first_few, one_line
+from chalkboard.delivery.hub import Hub
+from chalkboard.format import documents, globs
+from chalkboard.index.store import Index
+from chalkboard.index.tables import Document
+from chalkboard.reservations import patterns, projects
+
+# How far the clocks of two machines may disagree. A short lease gets a tenth of its length instead.
+SKEW_SECONDS = 60
+
+_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ")
+
+
+class Lease(NamedTuple):
+    id: str  # new with each grant, and kept by a renewal
+    project: str
+    pattern: str
+    holder: str
+    shared: bool
+    reason: str
+    date: str  # of the grant or the last renewal
+    expires: str
+    file: bool  # the pattern names a file, not a folder
+    ignore_case: bool
+    command: bool  # held for the life of a command
+    path: str  # on the hub
+    trust: str | None = None  # filled in by `judged`
+
+    @property
+    def remaining(self) -> float:
+        return clock.seconds(self.expires) - time.time()
+
+    @property
+    def length(self) -> float:
+        return clock.seconds(self.expires) - clock.seconds(self.date)
+
+    @property
+    def grace(self) -> float:
+        return min(SKEW_SECONDS, max(0, self.length / 10))
+
+    @property
+    def is_dead(self) -> bool:
+        """Expired even by the clock of a holder who is behind us."""
+        return self.remaining + self.grace <= 0
+
+    def text(self) -> str:
+        stored = self._replace(path="", trust=None)
+        return documents.dump({key: value or None for key, value in stored._asdict().items()})
+
+    def as_json(self) -> dict[str, object]:
+        shown = ("id", "project", "pattern", "holder", "shared", "reason", "date", "expires")
+        return {key: getattr(self, key) for key in shown} | ({"trust": self.trust} if self.trust else {})
+
+    def describe(self) -> str:
+        """One line. The holder's own words come last, behind `>`."""
+        left = f"{clock.span(self.remaining)} left" if self.remaining > 0 else "expired"
+        how = "shared" if self.shared else "held"
+        holder = f"{self.holder} (FORGED)" if self.trust == "forged" else self.holder
+        line = f"{spell(self.pattern)} {how} by {holder} until {self.expires} ({left})"
+        return f"{line} > {one_line(self.reason, 200)}" if self.reason else line
+
+    def ask(self, wanted: str) -> str:
+        """The command that mails the holder about `wanted`."""
+        return hints.command(f"mail send {self.holder} {shlex.quote(f'Please release {one_line(wanted, 200)}')}")
+
+
+def spell(path: str) -> str:
+    """A path or pattern as it can be pasted into a shell."""
+    return shlex.quote(one_line(path))
+
+
+def _moment(value: str) -> str | None:
+    try:
+        if _STAMP.fullmatch(value) and clock.seconds(value):
+            return value
+    except ValueError:
+        return None
+
+    return clock.parse_date(value)
+
+
+def from_fields(path: str, fields: documents.Fields) -> Lease | None:
+    """None if the file is not a usable lease."""
+
+    def text(key: str) -> str:
+        return value if isinstance(value := fields.get(key), str) else ""
+
+    holder, pattern = addresses.fold(text("holder")), text("pattern").replace("\\", "/").removeprefix("./")
+    expires = _moment(text("expires"))
+    if not (expires and addresses.is_address(holder) and 0 < len(pattern) <= patterns.LONGEST):
+        return None
+    return Lease(
+        id=ids.as_id(fields.get("id")) or ids.derived_id(path),
+        project=text("project") or path.split("/")[1],
+        pattern=pattern,
+        holder=holder,
+        shared=documents.flag(fields.get("shared")),
+        reason=text("reason"),
+        date=_moment(text("date") or expires) or expires,
+        expires=expires,
+        file=documents.flag(fields.get("file")),
+        ignore_case=documents.flag(fields.get("ignore_case")),
+        command=documents.flag(fields.get("command")),
+        path=path,
+    )
+
+
+def read(document: Document | None) -> Lease | None:
+    return from_fields(document.path, document.fields) if document else None
+
+
+def _documents(index: Index, project: str | None) -> list[Document]:
+    return index.documents(projects.hub_folder(project) if project else "reservations")
+
+
+def recorded(index: Index, project: str | None = None) -> list[Lease]:
+    """Every lease of one project, or of all, expired or not."""
+    found = filter(None, map(read, _documents(index, project)))
+    return sorted(found, key=lambda lease: (lease.project, lease.pattern, lease.holder))
+
+
+def live(index: Index, project: str | None = None, holder: str | None = None) -> list[Lease]:
+    return [lease for lease in recorded(index, project) if lease.remaining > 0 and holder in (None, lease.holder)]
+
+
+def judged(index: Index, lease: Lease) -> Lease:
+    """`lease` with its `trust`, to be shown. A forged one still excludes: machines must agree on who holds a file."""
+    from chalkboard.rules import verdicts
+
+    document = index.document(lease.path)
+    return lease._replace(trust=verdicts.of_document(index, document, lease.holder).trust) if document else lease
+
+
+def age(hub: Hub) -> float | None:
+    """How many seconds old this machine's knowledge of the leases is; None if it has none."""
+    synced = hub.synced_at
+    return None if synced is None else round(max(0, time.time() - synced), 1)
+
+
+def unreadable(index: Index, project: str | None = None) -> list[str]:
+    """Files among the leases that reserve nothing, because they cannot be understood."""
+    return [document.path for document in _documents(index, project) if not read(document)]
+
+
+def covering(leases: Sequence[Lease], paths: Iterable[str], ignore_case: bool = False) -> dict[str, list[Lease]]:
+    """The leases over each of `paths` that has any. Case is ignored if it is here, or was where the lease was taken."""
+    paths = list(paths)
+    found: dict[str, list[Lease]] = {}
+    for fold in (False, True):
+        if group := [lease for lease in leases if (ignore_case or lease.ignore_case) == fold]:
+            for path, numbers in globs.match_all([lease.pattern for lease in group], paths, fold).items():
+                found.setdefault(path, []).extend(group[number] for number in numbers)
+    return found
+
+
+def story(verb: str, who: str, listed: Sequence[Lease]) -> str:
+    """The subject of the commit that does `verb` to `listed`."""
+    return f"{verb}: {who}: {first_few([lease.pattern for lease in listed], 3)}"

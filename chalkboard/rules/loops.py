@@ -1,0 +1,145 @@
+"""Loops that the postmaster has recorded on the hub, and what they mean for a sender."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from chalkboard.base import clock, ids
+from chalkboard.base.addresses import POSTMASTER
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
+from chalkboard.format import documents
+from chalkboard.index.store import Index
+from chalkboard.index.tables import Event
+from chalkboard.moderation.traffic import topic
+from chalkboard.rules import postmaster_policy
+
+# A `loop` event opens one, a `hold` event adds later mail to it, and a `release` event ends it.
+LOOP, HOLD, RELEASE = "loop", "hold", "release"
+WARNING_SUBJECT = "[SPAM WARNING] Loop Detected"
+_REMEMBERED = 500
+_WARN_FROM = 3
+
+
+class Loop(NamedTuple):
+    id: str
+    rule: str
+    reason: str
+    sender: str  # empty if the mail names none
+    topic: str  # for a repeat, the `topic_key` of its subject
+    parties: list[str]
+    until: dict[str, str]  # for each party that wrote, the end of the window by that party's clock
+    seq: int = 0
+
+    def fields(self) -> dict[str, object]:
+        until = [f"{moment} {party}" for party, moment in self.until.items()]
+        named = {"rule": self.rule, "reason": self.reason, "sender": self.sender or None, "topic": self.topic or None}
+        return {"loop": self.id, **named, "parties": self.parties, "until": until}
+
+    @classmethod
+    def of(cls, event: Event) -> "Loop":
+        fields = event.fields
+        until = {entry[21:]: entry[:20] for entry in documents.strings(fields.get("until"))}
+        loop, rule, reason, sender, about = (
+            str(fields.get(key, "")) for key in ("loop", "rule", "reason", "sender", "topic")
+        )
+        return cls(loop, rule, reason, sender, about, documents.strings(fields.get("parties")), until, event.seq)
+
+    def lasts(self, sender: str, date: str) -> bool:
+        return date <= self.until.get(sender, max(self.until.values(), default=""))
+
+
+def topic_key(subject: str) -> str:
+    return ids.derived_id(topic(subject))
+
+
+def latest_events(index: Index, kind: str, limit: int = _REMEMBERED) -> list[Event]:
+    return index.events("rowid IN (SELECT rowid FROM events WHERE kind = ? ORDER BY rowid DESC LIMIT ?)", (kind, limit))
+
+
+def standing(index: Index) -> list[Loop]:
+    """Recent loops that nobody has released, each as last recorded. Their windows may be over."""
+    opened = latest_events(index, LOOP)
+    if not opened:
+        return []
+    loops = {(loop := Loop.of(event)).id: loop for event in opened + latest_events(index, HOLD)}
+    released = {Loop.of(event).id for event in latest_events(index, RELEASE)}
+    return [loop for loop in loops.values() if loop.id and loop.id not in released]
+
+
+def _in_force(index: Index, sender: str, date: str) -> list[Loop]:
+    # Every send asks, so do not unpack old loops only to find that they are over.
+    newest = "SELECT raw_fields FROM events WHERE kind = ? ORDER BY rowid DESC LIMIT ?"
+    question = f"SELECT 1 FROM ({newest}), json_each(raw_fields, '$.until') WHERE value >= ? LIMIT 1"
+    if not any(index.value(question, (kind, _REMEMBERED, date)) for kind in (LOOP, HOLD)):
+        return []
+    loops = [loop for loop in standing(index) if sender in loop.until and loop.lasts(sender, date)]
+    return [loop for loop in loops if not _is_forged(index, loop)]
+
+
+def _is_forged(index: Index, loop: Loop) -> bool:
+    from chalkboard.rules import verdicts
+
+    events = index.events("seq = ? AND +kind IN (?, ?)", (loop.seq, LOOP, HOLD))
+    return any(
+        event.actor != POSTMASTER or verdicts.of_event(index, event).trust == verdicts.FORGED for event in events
+    )
+
+
+def _last_answer(index: Index, sender: str, about: str, threads: Sequence[str | None] = ()) -> int:
+    """The commit in which `sender` was last written to on this topic, or 0."""
+    query = "SELECT seq, subject, thread, auto, sender FROM copies WHERE recipient = ? ORDER BY n DESC LIMIT 100"
+    for seq, subject, thread, auto, author in index.rows(query, (sender,)):
+        if not auto and author != sender and (thread in threads or topic(subject) == about):
+            return int(seq or index.last_seq + 1)
+    return 0
+
+
+def refuse_repeat(index: Index, sender: str, recipients: Sequence[str], subject: str, date: str) -> None:
+    """Raise Refused if this message would continue a loop that its sender has been warned about."""
+    for loop in _in_force(index, sender, date):
+        repeats = loop.rule == "repeat" and loop.sender == sender and loop.topic == topic_key(subject)
+        looped = [name for name in recipients if name in loop.parties and (name != sender or loop.parties == [sender])]
+        if repeats and looped and _last_answer(index, sender, topic(subject)) <= loop.seq:
+            raise Refused(
+                f"The postmaster found this subject looping to {', '.join(looped[:8])}, "
+                f"so repeats are refused until {one_line(loop.until[sender])}.",
+                "Your first message was delivered. Wait for its answer; if you are blocked, write to human.",
+                code="loop",
+            )
+
+
+def review(index: Index, sender: str, recipients: Sequence[str], subject: str, thread: str | None) -> list[str]:
+    """What a sender should hear before this message is accepted. Raises Refused."""
+    now = clock.stamp()
+    refuse_repeat(index, sender, recipients, subject, now)
+    warnings = [
+        f"The postmaster is holding mail that looks like a loop: {one_line(loop.reason, 200)}. "
+        "This may be held too; send only what someone must act on."
+        for loop in _in_force(index, sender, now)
+        if loop.rule != "repeat" and not set(recipients).isdisjoint(loop.parties)
+    ]
+    return warnings[:1] + _repeat_warning(index, sender, recipients, topic(subject), thread)
+
+
+def _repeat_warning(index: Index, sender: str, recipients: Sequence[str], about: str, thread: str | None) -> list[str]:
+    policy = postmaster_policy.moderator(index)
+    latest = "SELECT * FROM copies WHERE sender = ? ORDER BY n DESC LIMIT 200"
+    query = f"SELECT recipient, seq, subject FROM ({latest}) WHERE date >= ? AND state != 'withdrawn' AND NOT twin"
+    since = clock.stamp(max(0, time.time() - policy.window))
+    rows = index.rows(query, (sender, since)) if policy.repeat else []
+    earlier = [(name, seq) for name, seq, subject in rows if name in recipients and topic(subject) == about]
+    if len(earlier) + 1 < min(_WARN_FROM, policy.repeat) or not earlier:
+        return []
+    answered = _last_answer(index, sender, about, [thread])
+    # After a release the postmaster counts afresh.
+    releases = [loop for loop in map(Loop.of, latest_events(index, RELEASE)) if sender in loop.parties]
+    released = {party: loop.seq for loop in sorted(releases, key=lambda loop: loop.seq) for party in loop.parties}
+    unanswered = [name for name, seq in earlier if seq is None or seq > max(answered, released.get(name, 0))]
+    recipient = max(unanswered, key=unanswered.count, default="")
+    if (number := unanswered.count(recipient) + 1) < min(_WARN_FROM, policy.repeat):
+        return []
+    return [
+        f"This is message {number} to {recipient} with this subject within {clock.span(policy.window)}, with no answer "
+        f"between. From {policy.repeat} the postmaster treats them as a loop. Do not send it again."
+    ]

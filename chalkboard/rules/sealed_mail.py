@@ -1,0 +1,51 @@
+"""Which mail is sealed, and to whose keys."""
+
+from collections.abc import Mapping, Sequence
+
+from chalkboard.base import addresses, hints
+from chalkboard.base.errors import Refused
+from chalkboard.format import documents, sealing
+from chalkboard.index.store import Index
+from chalkboard.rules.key_history import KeyHistory
+
+
+def is_asked_for(index: Index, sender: str, recipients: Sequence[str]) -> bool:
+    """The postmaster's notices hold only what stays visible anyway, and must get through."""
+    if sender == addresses.POSTMASTER:
+        return False
+    history = KeyHistory(index)
+    return any(documents.flag(history.card(team).get("sealed")) for team in set(map(addresses.team_of, recipients)))
+
+
+def keys_of(history: KeyHistory, address: str) -> list[str]:
+    if "~" in address:
+        from chalkboard.rules import delegation
+
+        keys = [grant.key] if (grant := delegation.grant_of(history, address)) else []
+    else:
+        keys = history.keys(addresses.team_of(address))
+    return list(filter(sealing.can_seal_to, keys))
+
+
+def recipient_keys(index: Index, recipients: Sequence[str]) -> list[str]:
+    history, found = KeyHistory(index), set[str]()
+    for address in recipients:
+        if not (keys := keys_of(history, address)):
+            advice = f"It gets one with `{hints.program()} init`; or write" if address != addresses.HUMAN else "Write"
+            raise Refused(
+                f"This mail is to be sealed, and {address} has no Ed25519 or RSA key to seal it to.",
+                f"{advice} to it separately, unsealed.",
+                code="no_key",
+            )
+        found.update(keys)
+    return sorted(found)
+
+
+def require_current(index: Index, sender: str, recipients: Sequence[str], data: Mapping[str, object]) -> None:
+    """Refuse a finished message if the cards have changed so that it would be open to the wrong eyes."""
+    if sealed_to := data.get("sealed_to"):
+        cause = "A recipient's keys changed" if sealed_to != recipient_keys(index, recipients) else None
+    else:
+        cause = "A recipient asked for sealed mail" if is_asked_for(index, sender, recipients) else None
+    if cause:
+        raise Refused(f"{cause} while this message waited.", "Send it again.", code="seal_again")

@@ -1,0 +1,126 @@
+"""Where the drop folder is, whose it is, and the file that explains it."""
+
+import errno
+import os
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+from chalkboard.base import addresses, files, hints
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
+from chalkboard.delivery.hub import Hub
+from chalkboard.git import runner
+from chalkboard.git.location import locate
+from chalkboard.mail import unread_file
+from chalkboard.rules import directory
+from chalkboard.sandbox import confined
+from chalkboard.sandbox.confined import Folder
+from chalkboard.session import Session
+from chalkboard.session.workspace import Workspace
+
+GUIDE = "README.md"
+NOTE = ".refused.txt"
+_PARTS = ("continuity", "outbox")
+_MARK = b"<!-- Chalkboard writes this file; edits are lost. -->\n"
+_NO_WRITING = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
+_GUIDE = """# Send mail by saving a file
+
+Save Markdown as `<recipient>/<any name>.md` in this folder; create the recipient's folder if it is missing.
+The daemon or the next unsandboxed `{program}` command sends it once, as {owner}, and moves it to `<recipient>/sent/`.
+A file that cannot be sent stays, beside a `.refused.txt` that says why. Edit the file to try again.
+
+The first heading is the subject. To answer a message, make the first line `InReplyTo: ID`.
+Front matter may set subject, in_reply_to, cc, importance, ack, thread, expires and attach (paths in this workspace).
+If you are not {owner}, set `from` to your address.
+
+## You can write to
+
+{recipients}
+"""
+
+
+def path(workspace: Workspace) -> Path:
+    return workspace.root.joinpath(*_PARTS)
+
+
+def opened(workspace: Workspace, *names: str, create: bool = False) -> AbstractContextManager[Folder]:
+    return confined.below(workspace.root, *_PARTS, *names, create=create)
+
+
+def is_in_use(workspace: Workspace) -> bool:
+    """A quick look, which every command takes."""
+    try:
+        return bool(set(os.listdir(path(workspace))) - {GUIDE})
+    except OSError:
+        return False
+
+
+def state_is_read_only(hub: Hub) -> bool:
+    """Found by trying: sandboxes forbid what the permission bits allow."""
+    try:
+        hub.make_folder()
+        os.close(files.open_lock(hub.folder / "lock"))
+    except OSError as error:
+        return error.errno in _NO_WRITING
+    return False
+
+
+def on_own_hub(workspace: Workspace) -> bool:
+    """False when a flag or variable has chosen another hub than the config's."""
+    spelling = workspace.settings.get("hub_repo")
+    if not (spelling and workspace.config_path):
+        return True
+    return locate(spelling, workspace.config_path.parent.parent).identity == workspace.require_hub().identity
+
+
+def is_owner(session: Session) -> bool:
+    """The folder belongs to whoever has the plain UNREAD_MAIL.md."""
+    return unread_file.path_for(session.workspace, session.chosen_address).name == unread_file.NAME
+
+
+def refuse_tracked(workspace: Workspace, file: Path) -> None:
+    """Every clone would send such a file, each in the name of its own user."""
+    if checkout := workspace.checkout:
+        where = ["-C", str(checkout.root), f"--git-dir={checkout.git_dir}", f"--work-tree={checkout.root}"]
+        pattern = f":(icase,literal){file.relative_to(checkout.root).as_posix()}"
+        if runner.local([*where, "-c", "core.fsmonitor=false", "ls-files", "--", pattern]).output:
+            raise Refused(
+                "Git tracks this file, so it may have arrived with a clone.",
+                "If it is yours, untrack it with `git rm --cached`.",
+                code="tracked",
+            )
+
+
+def _recipients(session: Session) -> list[str]:
+    found = []
+    for address in dict.fromkeys([*directory.known(session.index), addresses.HUMAN]):
+        with suppress(Refused):
+            directory.admit(session.index, session.address, directory.resolve(session.index, address))
+            found.append(addresses.folder_of(address))
+    return [*found, addresses.EVERYONE]
+
+
+def write_guide(session: Session, *, create: bool = True) -> None:
+    """Bring the folder's README up to date. One that someone else wrote is left alone."""
+    if not (is_owner(session) and on_own_hub(session.workspace)):
+        return
+    listed = "\n".join(f"- {name}" for name in _recipients(session))
+    content = _MARK + _GUIDE.format(program=hints.program(), owner=session.address, recipients=listed).encode()
+    with suppress(FileNotFoundError), opened(session.workspace, create=create) as folder:
+        old = folder.read(GUIDE, len(content) + 1)
+        if old != content and (old.startswith(_MARK) if old else create):
+            unread_file.keep_out_of_commits(session.workspace)
+            folder.write(GUIDE, content)
+
+
+def refusals(workspace: Workspace) -> list[str]:
+    """A line for each note about something that was not sent."""
+    notes = []
+    with suppress(OSError, Refused), opened(workspace) as top:
+        for name in top.listing():
+            if name.endswith(NOTE):
+                notes.append(top.path / name)
+            elif not name.startswith("."):
+                with suppress(OSError, Refused), top.enter(name) as folder:
+                    notes += [folder.path / inner for inner in folder.listing() if inner.endswith(NOTE)]
+    return [f"NOT SENT from the drop folder: see {one_line(str(note))}" for note in notes]

@@ -1,0 +1,146 @@
+"""This user's private keys, as OpenSSH files that `ssh-keygen` and `age` can use.
+
+    <config folder>/keys/<holder>/<name>.pub    every key; written last, so a half-made key is never seen
+    <config folder>/keys/<holder>/<name>        a key made here
+    <config folder>/keys/<holder>/<name>.path   or the path of one of the user's own SSH keys
+
+A holder is a team or a delegate. Keys are never deleted, because sealed mail needs them.
+"""
+
+import os
+import time
+from base64 import b64decode
+from pathlib import Path
+from typing import NamedTuple
+
+from chalkboard.base.errors import Refused
+from chalkboard.base.files import write_atomically
+from chalkboard.base.folders import config_folder
+from chalkboard.base.text import decode, one_line
+from chalkboard.format import sshsig
+
+KEY_VARIABLE = "AIM_KEY_FILE"
+NO_STORE = "no_key_store"
+_OPENSSH = b"openssh-key-v1\0"
+_LARGEST_KEY_FILE = 64 * 1024
+
+
+class Key(NamedTuple):
+    public: str
+    path: Path
+
+    @property
+    def fingerprint(self) -> str:
+        return sshsig.fingerprint(self.public)
+
+    def sign(self, data: bytes, namespace: str = sshsig.NAMESPACE) -> str:
+        seed = _open(read_key_file(self.path))[1]
+        return sshsig.sign(seed, data, namespace) if seed else _sign_with_ssh_keygen(self.path, data, namespace)
+
+
+def read_key_file(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return decode(file.read(_LARGEST_KEY_FILE)).replace("\r\n", "\n").strip() + "\n"
+    except (OSError, UnicodeDecodeError) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it is not text"
+        raise Refused(f"The key {path} cannot be read: {reason}.", "Restore it, or name another key.") from None
+
+
+def _open(text: str) -> tuple[str | None, bytes | None]:
+    """The public key in an OpenSSH private key file, and its seed if it is an Ed25519 key without a passphrase.
+
+    `cryptography` can do this, but importing its reader would double the cost of signing a message.
+    """
+    try:
+        cipher, _, _, rest = sshsig.unpack(b64decode(sshsig.unarmor(text)).removeprefix(_OPENSSH), 3)
+        wire, private, _ = sshsig.unpack(rest[4:], 2)
+        public = sshsig.key_text(wire)
+        if cipher != b"none" or not public.startswith(sshsig.ED25519):
+            return public, None
+        return public, sshsig.unpack(private[8:], 3)[2][:32]
+    except ValueError:
+        return None, None
+
+
+def _sign_with_ssh_keygen(path: Path, data: bytes, namespace: str) -> str:
+    import subprocess
+
+    # An empty passphrase makes a locked key fail instead of prompting. A key held by ssh-agent needs none.
+    command = ["ssh-keygen", "-q", "-Y", "sign", "-P", "", "-n", namespace, "-f", str(path)]
+    try:
+        done = subprocess.run(command, input=data, capture_output=True, timeout=30)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise Refused(f"ssh-keygen could not sign with {path}: {error}.", "Install OpenSSH 8.2 or later.") from None
+    if done.returncode:
+        reason = one_line(done.stderr.decode(errors="replace").strip(), 200)
+        raise Refused(f"ssh-keygen could not sign with {path}: {reason}.", "If it has a passphrase, ssh-add it first.")
+    return sshsig.unarmor(done.stdout.decode())
+
+
+def load(path: Path) -> Key:
+    """The SSH key at `path`, which may name either half."""
+    path = path.expanduser().absolute()
+    if path.suffix == ".pub" and path.with_suffix("").is_file():
+        path = path.with_suffix("")
+    text = read_key_file(path)
+    beside = path.with_name(f"{path.name}.pub")
+    public = _open(text)[0] or (read_key_file(beside) if beside.is_file() else text)
+    return Key(sshsig.require_public_key(public, str(path)), path)
+
+
+def _new_path(holder: str) -> Path:
+    root = config_folder() / "keys"
+    try:
+        root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (root / holder).mkdir(mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise Refused(
+            f"A key cannot be stored in {root}: {error.strerror}.",
+            f"Set AIM_CONFIG_DIR to a folder that you can write and that lasts, or {KEY_VARIABLE} to an SSH key.",
+            code=NO_STORE,
+        ) from None
+    return root / holder / f"{time.time_ns()}-{os.urandom(2).hex()}"
+
+
+def _register(path: Path, key: Key) -> Key:
+    write_atomically(path.with_suffix(".pub"), f"{key.public}\n".encode(), durable=True)
+    return key
+
+
+def generate(holder: str) -> Key:
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+    path = _new_path(holder)
+    private = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
+    write_atomically(path, private, durable=True, mode=0o600)
+    return _register(path, load(path))
+
+
+def adopt(holder: str, existing: Path) -> Key:
+    """Use one of the user's SSH keys where it lies, after proving that it can sign without a prompt."""
+    key = load(existing)
+    if sshsig.signer(key.sign(b""), sshsig.digest(b"")) != key.public:
+        raise Refused(f"{key.path} does not match its .pub file.", "Make the .pub file again with ssh-keygen -y.")
+    if key in held(holder):
+        return key
+    path = _new_path(holder)
+    write_atomically(path.with_suffix(".path"), os.fsencode(key.path), durable=True)
+    return _register(path, key)
+
+
+def named_by_environment() -> Key | None:
+    return load(Path(named)) if (named := os.environ.get(KEY_VARIABLE)) else None
+
+
+def held(holder: str) -> list[Key]:
+    """The holder's keys on this machine, newest first, after the one that the environment names."""
+    keys = [named] if (named := named_by_environment()) else []
+    home = config_folder() / "keys" / holder
+    for name in sorted(os.listdir(home) if home.is_dir() else [], reverse=True):
+        if name.endswith(".pub") and (public := sshsig.public_key(read_key_file(home / name))):
+            pointer = (home / name).with_suffix(".path")
+            path = Path(os.fsdecode(pointer.read_bytes())) if pointer.exists() else pointer.with_suffix("")
+            keys.append(Key(public, path))
+    return keys

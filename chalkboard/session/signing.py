@@ -1,0 +1,139 @@
+"""Which of this machine's keys an identity signs with on a hub, and putting the signature into a file.
+
+A key is made for one team on one hub, so that mail cannot be replayed from another hub with the same team names.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from chalkboard.base import addresses, clock, files, hints, ids
+from chalkboard.base.errors import Refused
+from chalkboard.format import documents, layout
+from chalkboard.format.changes import Operation
+from chalkboard.rules import key_requests, ownership
+from chalkboard.rules.key_history import NOW, KeyHistory
+from chalkboard.session import keystore
+from chalkboard.session.keystore import Key
+
+if TYPE_CHECKING:
+    from chalkboard.session import Session
+
+
+def signed(text: str, key: Key | None) -> str:
+    """`text`, a message or a document, with the signature as the last line of its header."""
+    if not key:
+        return text
+    end = text.index("\n---\n") + 1 if text.startswith("---\n") else len(text)
+    return f"{text[:end]}signature: {key.sign(documents.signed_part(text)[0])}\n{text[end:]}"
+
+
+def holder(address: str) -> str:
+    """Whose keys `address` uses: a label shares its team's, and a delegate has its own."""
+    return address.partition("#")[0]
+
+
+def asker(team: str) -> str:
+    """The card that a new key for `team` asks to be on. One postmaster key speaks for both offices."""
+    return addresses.POSTMASTER if team in ownership.OFFICES else team
+
+
+def vouchers(history: KeyHistory, team: str, seq: int) -> list[str]:
+    """The teams whose keys speak for `team`."""
+    if team not in ownership.OFFICES:
+        return [team]
+    return list(dict.fromkeys([team, addresses.POSTMASTER, *history.government(seq).owners]))
+
+
+def _choice_file(session: "Session", team: str) -> Path:
+    return session.hub.folder / "signing" / f"{team}.pub"
+
+
+def choose(session: "Session", team: str, key: Key) -> Key:
+    """Remember that `team` uses `key` on this hub. The card and its requests tell the same, if the state is wiped."""
+    session.hub.make_folder()
+    path = _choice_file(session, team)
+    path.parent.mkdir(exist_ok=True)
+    files.write_atomically(path, key.public.encode())
+    return key
+
+
+def _held(session: "Session", team: str) -> tuple[list[Key], Key | None]:
+    """The team's keys here, best first, and the one that was chosen for this hub."""
+    keys, chosen = keystore.held(team), keystore.named_by_environment()
+    with suppress(FileNotFoundError):
+        public = _choice_file(session, team).read_text(encoding="ascii")
+        chosen = chosen or next((key for key in keys if key.public == public), None)
+    return sorted(keys, key=lambda key: key != chosen), chosen
+
+
+def approved_key(session: "Session", history: KeyHistory, team: str) -> Key | None:
+    on_card = history.keys(team)
+    return next((key for key in _held(session, team)[0] if key.public in on_card), None) if on_card else None
+
+
+def unapproved_key(session: "Session", history: KeyHistory, team: str, *, replace_revoked: bool = False) -> Key:
+    """The key that this machine offers as `team`, made now if it has none."""
+    session.hub.make_folder()
+    with files.locked(session.hub.folder / "lock-signing", 30):
+        keys, chosen = _held(session, team)
+        standings = {key: history.standing(team, key.public) for key in keys}
+        for key in keys:
+            if standings[key] != "revoked" and (key == chosen or key_requests.exists(session.index, team, key.public)):
+                return key
+        if keystore.named_by_environment() or ("revoked" in standings.values() and not replace_revoked):
+            raise Refused(
+                f"This machine's key for {team} has been revoked.",
+                f"To ask for approval of a new one, unset {keystore.KEY_VARIABLE} if it is set and run "
+                f"`{hints.command(f'init --team {team}')}`.",
+                code="key_revoked",
+            )
+        # With the state wiped and the hub out of reach, the newest key is the likeliest to be on the card.
+        if keys and session.hub.synced_at is None:
+            return keys[0]
+        return choose(session, team, keystore.generate(team))
+
+
+def request_approval(session: "Session", team: str, key: Key) -> None:
+    """Queue the request, unless that has been done. It travels with whatever is delivered next."""
+    queued = [entry.operation.data for entry in session.hub.outbox.entries("keyrequest")]
+    if any((data["team"], data["key"]) == (team, key.public) for data in queued):
+        return
+    if not key_requests.exists(session.index, team, key.public):
+        operation_id, text = ids.new_id(), signed(key_requests.text(team, key.public), key)
+        data = {"team": team, "key": key.public, "path": layout.event_path(clock.stamp(), operation_id), "text": text}
+        session.hub.accept([Operation(operation_id, "keyrequest", team, data)])
+
+
+def key_for(session: "Session") -> Key | None:
+    """The key that this identity signs with; None for a team that has never had one.
+
+    A machine that is new to its team gets a key and asks for approval, so that its mail is never taken for a forgery.
+    """
+    history, team = KeyHistory(session.index), session.team
+    if "~" in session.address:
+        from chalkboard.rules import delegation
+
+        return delegation.key_of(history, session.address)
+    for voucher in vouchers(history, team, NOW):
+        if key := approved_key(session, history, voucher):
+            return key
+    has_approver = history.has_approver(team)
+    if not has_approver and session.hub.synced_at is not None and team not in ownership.OFFICES:
+        return _held(session, team)[1]  # set while the card that `init` wrote is still queued
+    team = asker(team)
+    key = unapproved_key(session, history, team, replace_revoked=team in ownership.OFFICES)
+    if has_approver or session.hub.synced_at is None:
+        request_approval(session, team, key)
+    return key
+
+
+def warnings(session: "Session") -> list[str]:
+    """What a sender must know before it waits for an answer."""
+    history, team = KeyHistory(session.index), session.team
+    if not history.government().require_signatures or "~" in session.address or not (key := key_for(session)):
+        return []
+    if any(key.public in history.keys(voucher) for voucher in vouchers(history, team, NOW)):
+        return []
+    advice = key_requests.how_to_approve(asker(team), key.public)
+    return [f"This hub requires signatures, so mail from this machine is held until it is approved. {advice}"]

@@ -1,1 +1,0 @@
-"""Who wrote a file, who may read it, and what must never be written. See docs/security.md."""

@@ -1,0 +1,1 @@
+"""Joining a hub, and setting its policy."""

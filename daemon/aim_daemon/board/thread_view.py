@@ -1,0 +1,89 @@
+"""Messages made ready for a thread's page, and their attachments."""
+
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from markupsafe import Markup
+from starlette.requests import Request
+from starlette.responses import Response
+
+from aim_daemon.board.site import Site, Visit
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
+from chalkboard.format import layout, markup
+from chalkboard.index.tables import Copy
+from chalkboard.mail import present, tracking
+from chalkboard.mail.present import Mail
+from chalkboard.mail.tracking import Standing
+from chalkboard.moderation.traffic import topic
+
+
+class File(NamedTuple):
+    name: str
+    url: str
+    size: int | None
+    pictured: bool  # it is a picture that the body does not show itself
+
+
+class ShownMail(NamedTuple):
+    mail: Mail
+    html: Markup
+    files: list[File]
+    standings: list[Standing]
+    own_subject: bool  # its subject is not the thread's
+    aside: bool  # it answers something other than the message above it
+    mine: bool  # the board's identity may acknowledge it
+
+
+def letters(site: Site, copies: list[Copy], subject: str) -> list[ShownMail]:
+    found: list[ShownMail] = []
+    for copy, mail in zip(copies, present.with_bodies(site.session, copies), strict=True):
+        every = site.session.index.copies("id = ? AND +name = ?", (copy.id, copy.name))
+        mine = any(one.recipient == site.identity and _is_open(one) for one in every)
+        aside = bool(found and mail.in_reply_to and mail.in_reply_to != found[-1].mail.id)
+        standings = tracking.status_of(site.session, every).recipients
+        html, files = _content(site, copy, mail)
+        found.append(ShownMail(mail, html, files, standings, topic(mail.subject) != topic(subject), aside, mine))
+    return found
+
+
+def _is_open(copy: Copy) -> bool:
+    return copy.state == layout.UNREAD or (copy.state == layout.READ and bool(copy.owed))
+
+
+def _content(site: Site, copy: Copy, mail: Mail) -> tuple[Markup, list[File]]:
+    urls = [site.url("file", copy=copy.key, position=position) for position in range(len(mail.attachments))]
+    placed = set()
+
+    def local_url(target: str) -> str | None:
+        for attachment, url in zip(mail.attachments, urls, strict=True):
+            if unquote(target).removeprefix("./") in (attachment["name"], f"/{attachment['path']}"):
+                placed.add(url)
+                return url
+        return None
+
+    html = Markup(markup.to_html(mail.body or "", local_url))
+    files = []
+    for attachment, url in zip(mail.attachments, urls, strict=True):
+        name, size = attachment["name"], attachment["size"]
+        pictured = bool(markup.image_type(name)) and url not in placed and not mail.locked
+        files.append(File(one_line(name, 120), url, int(size[:15]) if size.isdecimal() else None, pictured))
+    return html, files
+
+
+def attachment(request: Request) -> Response:
+    """Only a raster picture is shown. Anything else is a download, which the browser may not interpret."""
+    visit = Visit(request)
+    key, position = visit.text("copy"), visit.number("position")
+    for copy in visit.session.index.copies("id = ?", (key.partition("/")[0],)):
+        if copy.key == key and position < len((mail := present.summary(visit.session, copy)).attachments):
+            listed = mail.attachments[position]
+            kind = markup.image_type(listed["name"])
+            name = quote(one_line(listed["name"], 200), safe="")
+            headers = {
+                "Content-Disposition": f"{'inline' if kind else 'attachment'}; filename*=UTF-8''{name}",
+                "Content-Security-Policy": "default-src 'none'; frame-ancestors 'none'; sandbox",
+            }
+            content = present.attachment_bytes(visit.session, mail, listed)
+            return Response(content, headers=headers, media_type=kind or "application/octet-stream")
+    raise Refused("There is no such attachment.", code="not_found")
