@@ -5,6 +5,7 @@ from benchmarks.send import send
 from chalkboard.format import sshsig
 from chalkboard.mail import mailbox
 from chalkboard.rules import verdicts
+from chalkboard.rules.verdicts import Trust
 
 
 def run(bench: Bench) -> None:
@@ -23,6 +24,6 @@ def run(bench: Bench) -> None:
 
         def verify() -> None:
             sshsig.signer.cache_clear()
-            assert all(verdicts.of_copy(session.index, copy).trust == verdicts.VERIFIED for copy in copies)
+            assert all(verdicts.of(session.index, copy).trust == Trust.VERIFIED for copy in copies)
 
         bench.figure("Verifying one message", medians(verify)[0] / len(copies) * 1000, "ms")

@@ -25,6 +25,10 @@ def seconds(moment: str) -> float:
     return datetime.fromisoformat(moment).replace(tzinfo=UTC).timestamp()
 
 
+def age(moment: float | None) -> float | None:
+    return None if moment is None else round(max(0, time.time() - moment), 1)
+
+
 def duration(text: str, unit: str = "s") -> float:
     """Seconds in `90s`, `1.5h` or `1h30m`; a bare number counts in `unit`."""
     spelled = text.strip().lower()

@@ -34,6 +34,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def first_few(items: Sequence[str], most: int) -> str:
+def first_few(items: Sequence[str], most: int, separator: str = ", ") -> str:
     """Like `a, b and 3 more`."""
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+    return separator.join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def first_lines(lines: Sequence[str], most: int, margin: str = "") -> list[str]:
+    """The same, as lines."""
+    return [*lines[:most], *([f"{margin}and {len(lines) - most:,} more"] if len(lines) > most else [])]

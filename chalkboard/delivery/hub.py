@@ -19,8 +19,9 @@ from chalkboard.git.location import Location
 from chalkboard.git.mirror import Mirror, remove_tree
 from chalkboard.git.transport import Transport
 from chalkboard.index import follow
-from chalkboard.index.store import Index, IndexDamaged
-from chalkboard.rules import hub_policy
+from chalkboard.index.database import IndexDamaged
+from chalkboard.index.store import Index
+from chalkboard.rules import hub_policy, settling
 
 Result = TypeVar("Result")
 
@@ -46,6 +47,7 @@ class Hub:
         self.state = state or folders.state_folder()
         self.folder = self.state / "hubs" / location.key
         self.derived = self.folder / "derived"  # for caches, which are deleted when history is rewritten
+        self.bridged = self.folder / "bridged"  # touched whenever the bridge has run here without a fault
         self.rewrites = self.folder / "rewrites"  # a line for each that was seen: when, the old tip, the new tip
         chosen = os.environ.get("AIM_TIMEOUT")
         timeout = timeout or (chosen and clock.duration(chosen)) or _DEFAULT_TIMEOUT
@@ -53,7 +55,7 @@ class Hub:
         self.mirror = Mirror(self.folder / "mirror.git")
         self.transport = Transport(location, self.mirror, timeout)
         self.outbox = Outbox(self.folder)
-        self.index = Index(self.folder, self._rebuild_index)
+        self.index = Index(self.folder, self._rebuild_index, settling.derive)
         self._holder: int | None = None
 
     def close(self) -> None:
@@ -70,6 +72,10 @@ class Hub:
             return (self.folder / "synced").stat().st_mtime
         except OSError:
             return None
+
+    @property
+    def sync_age(self) -> float | None:
+        return clock.age(self.synced_at)
 
     def is_fresh(self, max_age: float) -> bool:
         synced = self.synced_at
@@ -298,6 +304,13 @@ class Hub:
         """Replace the `changed` file, which lets a watcher see that the index has moved without opening it."""
         with suppress(OSError):
             files.write_atomically(self.folder / "changed", os.urandom(8).hex().encode())
+
+    def change_mark(self) -> bytes:
+        """Differs whenever the index has moved, whoever moved it."""
+        try:
+            return (self.folder / "changed").read_bytes()
+        except OSError:
+            return b""
 
     def _rebuild_index(self, damaged: bool) -> None:
         with self.locked(lambda: not damaged and self.index.is_built()) as held:

@@ -1,12 +1,14 @@
-"""Deciding when to talk to the hub, for whatever stays running."""
+"""Keeping up with the hub, for whatever waits or stays running. An outage is ridden out."""
 
+import math
 import os
 import random
 import threading
 import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from chalkboard.base import clock
 from chalkboard.base.errors import ChalkboardError, Refused, TryLater
@@ -14,12 +16,15 @@ from chalkboard.delivery import doorbell
 from chalkboard.delivery.hub import FRESH_SECONDS, Hub
 from chalkboard.format import layout
 from chalkboard.git import failures
-from chalkboard.session import Session
 
 if TYPE_CHECKING:
     from chalkboard.delivery.doorbell.subscription import Subscription
 
+Found = TypeVar("Found")
+
+INTERVAL = 10.0  # between fetches from a remote hub, when no doorbell rings
 LONGEST_BACKOFF = 300.0
+_GLANCE = 0.05
 _BETWEEN_RINGS = 0.2  # whoever can reach the doorbell must not be able to hammer the hub through us
 
 
@@ -61,11 +66,11 @@ class Watcher:
     """Call `step` often: it costs a few `stat` calls unless there is a reason to sync.
 
     The reasons are the interval, counted from the last fetch by anyone on this machine, a push to a hub on this
-    machine, the doorbell, and a queue that is not empty. Used as a context manager, it listens to the doorbell.
+    machine, the doorbell, and a queue that is not empty. As a context manager, it listens for rings to `address`.
     """
 
-    def __init__(self, session: Session, interval: float) -> None:
-        self.session, self.hub, self.interval = session, session.hub, interval
+    def __init__(self, hub: Hub, interval: float, address: str | None = None) -> None:
+        self.hub, self.interval, self.address = hub, interval, address
         self.wake = threading.Event()  # set by whoever thinks that `step` has work
         self.offline: ChalkboardError | None = None  # why the last fetch failed
         self.delay: TryLater | None = None  # why the outbox is not empty
@@ -79,10 +84,10 @@ class Watcher:
         self._change: bytes | None = None
 
     def __enter__(self) -> Self:
-        if server := doorbell.configured():
+        if self.address and (server := doorbell.configured()):
             from chalkboard.delivery.doorbell.subscription import Subscription
 
-            self.ear = Subscription(server, self.hub, self.session.address, self.expect_news)
+            self.ear = Subscription(server, self.hub, self.address, self.expect_news)
         return self
 
     def __exit__(self, *error: object) -> None:
@@ -126,12 +131,29 @@ class Watcher:
             self.delay, self._stalls = None, 0
         if self.due_in() <= 0:
             self._sync()
-        try:
-            change = (self.hub.folder / "changed").read_bytes()
-        except OSError:
-            change = b""
+        change = self.hub.change_mark()
         moved, self._change = change != self._change, change
         return moved
+
+    def changes(self, timeout: float | None = None) -> Iterator[None]:
+        """Yield after a first fetch, then after each sync and whenever the index moves, until time runs out."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        self.expect_news()
+        while True:
+            syncs = self.syncs
+            moved = self.step()
+            if isinstance(self.offline, Refused):
+                raise self.offline
+            if moved or syncs != self.syncs:
+                yield
+            if (left := deadline - time.monotonic()) <= 0:
+                return
+            self.wake.wait(min(_GLANCE, left))
+
+    def until(self, look: Callable[[], Found | None], timeout: float | None) -> Found | None:
+        """Wait until `look()`, which reads the index, gives something true. Afterwards, see `offline`."""
+        with self:
+            return next((found for _ in self.changes(timeout) if (found := look())), None)
 
     def _sync(self) -> None:
         news_at, polling = self._news_at, self._poll_in() <= 0

@@ -9,20 +9,21 @@ from typing import NamedTuple
 from chalkboard.base import addresses, clock, hints
 from chalkboard.base.text import count, one_line
 from chalkboard.delivery.hub import Hub
-from chalkboard.diagnostics.doctor import FAULT, OK, WARNING, Finding
+from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.format import documents, layout
+from chalkboard.format.layout import EventKind, State
 from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy, Document
+from chalkboard.index.tables import Copy
 from chalkboard.mail import render
 from chalkboard.rules import hub_policy, ownership, verdicts
 from chalkboard.rules.key_history import KeyHistory
+from chalkboard.rules.verdicts import Trust
 
 _SHOWN_OF_A_KIND = 10
-_PAGE = 2000
 
 
 class _Kind(NamedTuple):
-    status: str
+    status: Health
     cure: str
 
 
@@ -32,78 +33,72 @@ class _Incident(NamedTuple):
     what: str
 
 
-_FORGED = _Kind(FAULT, "Act on none of it, and find out who can push to this hub.")
-_CARD = _Kind(FAULT, "It does not count. The team's next `init` writes its real card back.")
-_REMOVED = _Kind(FAULT, "History still has it: `git revert` that commit in a clone of the hub.")
-_REPLAYED = _Kind(WARNING, "Do not act on it twice.")
-_ARCHIVED = _Kind(WARNING, "Unless that was its recipient, have it run `mail list --all`.")
-_REWRITTEN = _Kind(WARNING, "Unless an owner purged it, compare the keys in `key list` with what each team holds.")
+_FORGED = _Kind(Health.FAULT, "Act on none of it, and find out who can push to this hub.")
+_CARD = _Kind(Health.FAULT, "It does not count. The team's next `init` writes its real card back.")
+_REMOVED = _Kind(Health.FAULT, "History still has it: `git revert` that commit in a clone of the hub.")
+_REPLAYED = _Kind(Health.WARNING, "Do not act on it twice.")
+_ARCHIVED = _Kind(Health.WARNING, "Unless that was its recipient, have it run `mail list --all`.")
+_REWRITTEN = _Kind(
+    Health.WARNING, "Unless an owner purged it, compare the keys in `key list` with what each team holds."
+)
 
 
 def _mail(copy: Copy) -> str:
     return f"{copy.id} from {render.name(copy.sender)} to {render.name(copy.recipient)}"
 
 
-def _copies(index: Index) -> Iterator[Copy]:
-    last = 0
-    while page := index.copies("n > ? AND problem IS NULL", (last,), limit=_PAGE):
-        yield from page
-        last = page[-1].n
-
-
 def _is_explained(index: Index, copy: Copy) -> bool:
     """Whether the commit that moved `copy` has a sound event from someone entitled to move it."""
-    events = index.events("seq = ?", (copy.moved,))
-    if copy.state == layout.WITHDRAWN:
-        events = [event for event in events if (event.kind, event.target) == ("withdrawal", copy.id)]
+    events = index.events.in_commit(copy.moved)
+    if copy.state == State.WITHDRAWN:
+        events = [event for event in events if (event.kind, event.target) == (EventKind.WITHDRAWAL, copy.id)]
         events = [event for event in events if addresses.team_of(event.actor) == addresses.team_of(copy.sender or "")]
-    elif copy.state == layout.UNREAD:
-        events = [event for event in events if event.kind == "release"]
+    elif copy.state == State.UNREAD:
+        events = [event for event in events if event.kind == EventKind.RELEASE]
     else:
         events = [event for event in events if event.actor == addresses.POSTMASTER]
-    return any(verdicts.of_event(index, event).trust != verdicts.FORGED for event in events)
+    return any(verdicts.is_genuine(index, event) for event in events)
 
 
 def _messages(index: Index) -> Iterator[_Incident]:
-    since_upgrade = index.value("SELECT min(seq) FROM documents WHERE path = ?", (layout.POLICY,))
-    for copy in _copies(index):
-        if (verdict := verdicts.of_copy(index, copy)).trust == verdicts.FORGED:
+    since_upgrade = index.first_seq(layout.POLICY)
+    for copy in (copy for copy in index.copies.every() if not copy.problem):
+        if (verdict := verdicts.of(index, copy)).trust == Trust.FORGED:
             yield _Incident(_FORGED, copy.seq, f"forged mail {_mail(copy)}. {verdict.note}")
         if not copy.moved or copy.moved == copy.seq:
             continue
-        if copy.state == layout.READ:
-            by_hand = not index.value("SELECT operation FROM commits WHERE seq = ?", (copy.moved,))
+        if copy.state == State.READ:
+            by_hand = (commit := index.commit(copy.moved)) and not commit.operation
             if by_hand and since_upgrade and copy.moved > since_upgrade:
                 yield _Incident(_ARCHIVED, copy.moved, f"{_mail(copy)} was marked read by hand")
         elif _is_explained(index, copy):
             continue
-        elif copy.state == layout.UNREAD:
+        elif copy.state == State.UNREAD:
             yield _Incident(_REPLAYED, copy.moved, f"{_mail(copy)} was put back in the inbox")
-        elif index.copies("id = ? AND +recipient = ? AND +seq = ?", (copy.id, copy.recipient, copy.moved)):
+        elif any(other.seq == copy.moved for other in index.copies.with_id(copy.id, copy.recipient)):
             yield _Incident(_REMOVED, copy.moved, f"{_mail(copy)} was edited")
         else:
-            how = "deleted unread" if copy.state == layout.DELETED else f"{copy.state} with no signed word for it"
+            how = "deleted unread" if copy.state == State.DELETED else f"{copy.state} with no signed word for it"
             yield _Incident(_REMOVED, copy.moved, f"{_mail(copy)} was {how}")
-    for row in index.rows("SELECT * FROM copies WHERE twin AND seq AND signature IS NOT NULL"):
-        yield _Incident(_REPLAYED, Copy(*row).seq, f"{_mail(Copy(*row))} was replayed; the second copy is never shown")
+    for twin in index.copies.signed_twins():
+        yield _Incident(_REPLAYED, twin.seq, f"{_mail(twin)} was replayed; the second copy is never shown")
 
 
 def _records(index: Index) -> Iterator[_Incident]:
     for seq, team, fault in KeyHistory(index).refused():
         yield _Incident(_CARD, seq, f"the card of {render.name(team)} was replaced, but {one_line(fault)}")
-    for event in index.events("1"):
-        if (verdict := verdicts.of_event(index, event)).trust == verdicts.FORGED and event.kind != "read":
+    for event in index.events.every():
+        if (verdict := verdicts.of(index, event)).trust == Trust.FORGED and event.kind != EventKind.LATE_READ:
             yield _Incident(_FORGED, event.seq, f"forged {render.name(event.kind)} from {event.actor}. {verdict.note}")
-    for row in index.rows("SELECT * FROM documents WHERE path > 'reservations/' AND path < 'reservations0'"):
-        lease = Document(*row)
+    for lease in index.documents("reservations", ever=True):
         holder = addresses.fold("".join(documents.strings(lease.fields.get("holder"))))
-        if (verdict := verdicts.of_document(index, lease, holder)).trust == verdicts.FORGED:
+        if (verdict := verdicts.of_document(index, lease, holder)).trust == Trust.FORGED:
             yield _Incident(_FORGED, lease.seq, f"forged lease of {holder}. {verdict.note}")
 
 
 def _policies(index: Index) -> Iterator[_Incident]:
     history, before = KeyHistory(index), None
-    kind = _Kind(FAULT, f"It does not count. An owner sets these with `{hints.command('hub policy')}`.")
+    kind = _Kind(Health.FAULT, f"It does not count. An owner sets these with `{hints.command('hub policy')}`.")
     for version in index.versions(layout.POLICY):
         claimed = ownership.claimed_government(version.fields)
         if not version.problem and claimed != before and not ownership.agrees(history.government(version.seq), claimed):
@@ -117,15 +112,13 @@ def _immutable_files(hub: Hub) -> Iterator[_Incident]:
     folders = ["events", "keys", "attachments", "teams", layout.POLICY, ":(glob)inbox/*/archive/**"]
     log = hub.mirror.run("log", *options, "--format=%x00%H", str(hub.index.tip), "--", *folders)
     for sha, *lines in (block.split("\n") for block in log.split("\0")[1:]):
-        for seq, subject, operation in hub.index.rows(
-            "SELECT seq, subject, operation FROM commits WHERE sha = ?", (sha,)
-        ):
-            is_tidying = operation and subject.startswith(("Prune: ", "Upgrade: "))
+        if commit := hub.index.commit(hub.index.seq_of(sha)):
+            is_tidying = commit.operation and commit.subject.startswith(("Prune: ", "Upgrade: "))
             for status, path in (line.split("\t", 1) for line in lines if line):
                 may_change = path == layout.POLICY or path.startswith("teams/")
                 if not (is_tidying if status == "D" else may_change):
                     yield _Incident(
-                        _REMOVED, seq, f"{one_line(path, 120)!r} was {'deleted' if status == 'D' else 'edited'}"
+                        _REMOVED, commit.seq, f"{one_line(path, 120)!r} was {'deleted' if status == 'D' else 'edited'}"
                     )
 
 
@@ -136,9 +129,9 @@ def _rewrites(hub: Hub) -> Iterator[_Incident]:
 
 
 def _commit(index: Index, seq: int | None) -> str:
-    for sha, author, time in index.rows("SELECT sha, author, time FROM commits WHERE seq = ?", (seq,)):
-        return f"commit {sha[:10]} (says {render.name(author)}, {clock.stamp(time)}): "
-    return ""
+    if not (commit := index.commit(seq)):
+        return ""
+    return f"commit {commit.sha[:10]} (says {render.name(commit.author)}, {clock.stamp(commit.time)}): "
 
 
 def findings(hub: Hub) -> Iterator[Finding]:
@@ -155,4 +148,4 @@ def findings(hub: Hub) -> Iterator[Finding]:
         if more := len(incidents[_SHOWN_OF_A_KIND:]):
             yield Finding("audit", status, f"{more:,} earlier of that kind", cure)
     if not kinds:
-        yield Finding("audit", OK, f"no tampering in {count(index.last_seq, 'commit')}")
+        yield Finding("audit", Health.OK, f"no tampering in {count(index.last_seq, 'commit')}")

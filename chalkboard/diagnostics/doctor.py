@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
+from enum import StrEnum
 from typing import NamedTuple
 
 from chalkboard.base import clock, hints, ids
@@ -19,35 +20,42 @@ from chalkboard.rules import directory, hub_policy
 from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace
 
-OK, WARNING, FAULT = "ok", "warning", "fault"
 _OLD_UNREAD = 86400
 _TEAMS_LISTED = 20
 
 
+class Health(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAULT = "fault"
+
+
 class Finding(NamedTuple):
     check: str
-    status: str
+    status: Health
     detail: str
     cure: str | None = None
 
 
 def fault(check: str, error: ChalkboardError) -> Finding:
-    return Finding(check, FAULT, error.cause, error.hint)
+    return Finding(check, Health.FAULT, error.cause, error.hint)
 
 
 def git_version() -> Finding:
     said = runner.local(["--version"]).output.decode(errors="replace").strip()
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < (2, 39):
-        return Finding("git", FAULT, said, "Install Git 2.39 or newer.")
-    return Finding("git", OK, said)
+        return Finding("git", Health.FAULT, said, "Install Git 2.39 or newer.")
+    return Finding("git", Health.OK, said)
 
 
 def configuration(workspace: Workspace) -> Finding:
     overrides = [name for name in ("AIM_HUB", "AIM_TEAM") if os.environ.get(name)]
     detail = str(workspace.config_path or "no config file") + "".join(f"; {name} is set" for name in overrides)
     if workspace.settings.get("cli_name") and not workspace.cli_name:
-        return Finding("config", WARNING, f"{detail}; cli_name is ignored", "Make it one word or path, with no spaces.")
-    return Finding("config", OK, detail)
+        return Finding(
+            "config", Health.WARNING, f"{detail}; cli_name is ignored", "Make it one word or path, with no spaces."
+        )
+    return Finding("config", Health.OK, detail)
 
 
 def examine(session: Session) -> Iterator[Finding]:
@@ -70,13 +78,13 @@ def _format(hub: Hub) -> Finding:
     policy = index.document(layout.POLICY)
     if policy and policy.problem:
         detail = f"{layout.POLICY} {policy.problem}, so its last good version applies"
-        return Finding("hub", FAULT, detail, "Correct that file on the hub.")
+        return Finding("hub", Health.FAULT, detail, "Correct that file on the hub.")
     if obstacle := hub_policy.why_read_only(index):
         return fault("hub", obstacle)
     if hub_policy.needs_setting_up(index):
-        return Finding("hub", WARNING, f"{name} has no inboxes", f"Run `{hints.command('init --team NAME')}`.")
+        return Finding("hub", Health.WARNING, f"{name} has no inboxes", f"Run `{hints.command('init --team NAME')}`.")
     kind = "first generation" if hub_policy.is_first_generation(index) else f"format {layout.FORMAT}"
-    return Finding("hub", OK, f"{name} is reachable; {kind}")
+    return Finding("hub", Health.OK, f"{name} is reachable; {kind}")
 
 
 def _push_rights(hub: Hub) -> Finding:
@@ -89,8 +97,8 @@ def _push_rights(hub: Hub) -> Finding:
             if error.code != failures.MOVED:
                 return fault("push", error)
     if hub.location.path and not os.access(hub.location.path, os.W_OK):
-        return Finding("push", FAULT, f"{hub.location.path} is read-only", "Give this user write access to it.")
-    return Finding("push", OK, "a dry run was accepted; a branch rule shows only on a real push")
+        return Finding("push", Health.FAULT, f"{hub.location.path} is read-only", "Give this user write access to it.")
+    return Finding("push", Health.OK, "a dry run was accepted; a branch rule shows only on a real push")
 
 
 def _identity(session: Session) -> Finding:
@@ -101,9 +109,9 @@ def _identity(session: Session) -> Finding:
         return fault("identity", error)
     if session.hub.synced_at and not directory.exists(session.index, address):
         return Finding(
-            "identity", FAULT, f"{address} has no inbox", f"Run `{hints.command(f'init --team {address}')}`."
+            "identity", Health.FAULT, f"{address} has no inbox", f"Run `{hints.command(f'init --team {address}')}`."
         )
-    return Finding("identity", OK, address)
+    return Finding("identity", Health.OK, address)
 
 
 def _queue(hub: Hub) -> Iterator[Finding]:
@@ -111,33 +119,35 @@ def _queue(hub: Hub) -> Iterator[Finding]:
     if queued := [item for item in items if item.status == "queued"]:
         age = clock.span(time.time() - clock.seconds(queued[0].accepted))
         cure = f"Cure any fault above, then run `{hints.command('mail flush')}`. Do not send again."
-        yield Finding("queue", FAULT, f"{count(len(queued), 'operation')} queued, the oldest for {age}", cure)
+        yield Finding("queue", Health.FAULT, f"{count(len(queued), 'operation')} queued, the oldest for {age}", cure)
     if came_back := len(items) - len(queued):
-        yield Finding("queue", WARNING, f"{came_back} came back", f"See `{hints.command('mail outbox --all')}`.")
+        yield Finding("queue", Health.WARNING, f"{came_back} came back", f"See `{hints.command('mail outbox --all')}`.")
     for path in hub.outbox.unreadable():
         yield Finding(
             "queue",
-            FAULT,
+            Health.FAULT,
             f"{path} is damaged, unreadable or from a later version",
             "Upgrade Chalkboard, or delete it.",
         )
     if waiting := len(follow.overflow_commits(hub.index)):
-        yield Finding("queue", WARNING, f"{waiting} in overflow refs", f"Run `{hints.command('mail flush')}`.")
+        yield Finding("queue", Health.WARNING, f"{waiting} in overflow refs", f"Run `{hints.command('mail flush')}`.")
     if not items and not hub.outbox.names():
-        yield Finding("queue", OK, "empty")
+        yield Finding("queue", Health.OK, "empty")
 
 
 def _backlog(hub: Hub) -> Iterator[Finding]:
-    query = """SELECT recipient, count(*), min(date) FROM copies WHERE state = 'unread' AND problem IS NULL AND NOT twin
-        GROUP BY recipient ORDER BY 3"""
-    teams = hub.index.rows(query)
+    teams = hub.index.copies.backlogs()
     for team, waiting, oldest in teams[:_TEAMS_LISTED]:
-        age = time.time() - clock.seconds(oldest)
+        age = time.time() - clock.seconds(str(oldest))
         detail = f"{render.name(team)} has {waiting:,} unread, the oldest for {clock.span(age)}"
         cure = f"Have it run `{hints.command('mail check')}`, or stop writing to it."
-        yield Finding("unread", WARNING, detail, cure) if age > _OLD_UNREAD else Finding("unread", OK, detail)
+        yield (
+            Finding("unread", Health.WARNING, detail, cure)
+            if age > _OLD_UNREAD
+            else Finding("unread", Health.OK, detail)
+        )
     if len(teams) > _TEAMS_LISTED:
-        yield Finding("unread", OK, f"{len(teams) - _TEAMS_LISTED} more have newer unread mail")
-    for copy in hub.index.copies("state = 'unread' AND problem IS NOT NULL", limit=_TEAMS_LISTED):
+        yield Finding("unread", Health.OK, f"{len(teams) - _TEAMS_LISTED} more have newer unread mail")
+    for copy in hub.index.copies.unreadable(limit=_TEAMS_LISTED):
         cure = f"Correct it on the hub, or have its recipient run `{hints.command(f'mail discard {copy.id}')}`."
-        yield Finding("unread", WARNING, one_line(f"{copy.path!r} {copy.problem}"), cure)
+        yield Finding("unread", Health.WARNING, one_line(f"{copy.path!r} {copy.problem}"), cure)

@@ -6,9 +6,9 @@ from importlib.util import find_spec
 
 from chalkboard.base import hints
 from chalkboard.base.errors import missing_extra
-from chalkboard.diagnostics.doctor import FAULT, OK, WARNING, Finding, fault
+from chalkboard.diagnostics.doctor import Finding, Health, fault
 from chalkboard.format import documents
-from chalkboard.rules import delegation, key_requests, ownership
+from chalkboard.rules import key_requests, ownership
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import Session, keystore, signing
 
@@ -18,19 +18,23 @@ _WAITING_LISTED = 5
 def _own_key(session: Session, history: KeyHistory) -> Iterator[Finding]:
     team, join = session.team, f"Run `{hints.command(f'init --team {session.team}')}`."
     is_delegate = "~" in session.address
-    key = delegation.key_of(history, session.address) if is_delegate else signing.approved_key(session, history, team)
+    key = (
+        signing.delegate_key(history, session.address) if is_delegate else signing.approved_key(session, history, team)
+    )
     if key:
         key.sign(b"")
-        yield Finding("key", OK, f"{key.fingerprint} at {key.path}")
+        yield Finding("key", Health.OK, f"{key.fingerprint} at {key.path}")
         if os.name == "posix" and key.path.suffix != ".pub" and key.path.stat().st_mode & 0o077:
-            yield Finding("key", WARNING, f"other users can read {key.path}", f'Run `chmod 600 "{key.path}"`.')
+            yield Finding("key", Health.WARNING, f"other users can read {key.path}", f'Run `chmod 600 "{key.path}"`.')
     elif not history.is_claimed(team):
-        status = FAULT if history.government().require_signatures else WARNING
+        status = Health.FAULT if history.government().require_signatures else Health.WARNING
         yield Finding("key", status, f"{team} has no key, so its mail is unsigned", join)
     elif waiting := [key.public for key in keystore.held(team) if (team, key.public) in key_requests.waiting(history)]:
-        yield Finding("key", WARNING, "this machine is not yet approved", key_requests.how_to_approve(team, waiting[0]))
+        yield Finding(
+            "key", Health.WARNING, "this machine is not yet approved", key_requests.how_to_approve(team, waiting[0])
+        )
     else:
-        yield Finding("key", WARNING, f"this machine has no key that is on the card of {team}", join)
+        yield Finding("key", Health.WARNING, f"this machine has no key that is on the card of {team}", join)
 
 
 def findings(session: Session) -> Iterator[Finding]:
@@ -44,10 +48,12 @@ def findings(session: Session) -> Iterator[Finding]:
         return
     if not history.is_on_hub(team):
         cure = f"Run `{hints.command('init')}` to write it back, and `{hints.command('doctor --audit')}` to see more."
-        yield Finding("key", WARNING, "someone has changed your card on the hub; the change does not count", cure)
+        yield Finding(
+            "key", Health.WARNING, "someone has changed your card on the hub; the change does not count", cure
+        )
     is_owner = team in history.government().owners
     for asker, key in [pair for pair in key_requests.waiting(history) if is_owner or pair[0] == team][
         -_WAITING_LISTED:
     ]:
         cure = f"{key_requests.how_to_approve(asker, key)} If not, put `revoke` in place of `approve`."
-        yield Finding("key", WARNING, f"a machine asks to sign as {asker}", cure)
+        yield Finding("key", Health.WARNING, f"a machine asks to sign as {asker}", cure)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from chalkboard.base import clock, files, hints, ids
 from chalkboard.base.errors import Refused
 from chalkboard.export import manifest, mbox, signers
-from chalkboard.export.gathering import Gathering, Selection
-from chalkboard.index.store import Index
+from chalkboard.export.gathering import Gathering
+from chalkboard.index.oversight import Selection
 from chalkboard.session import Session
 from chalkboard.session.keystore import Key
 
@@ -37,7 +37,7 @@ def export(session: Session, folder: Path, chosen: Selection, *, form: str = "si
     if offline and not session.index.tip:
         raise offline
     key = signers.own_key(session) if sign else None
-    with _snapshot(session.index):
+    with session.index.snapshot():  # a bundle must show the hub at the one commit that it names
         mail = _write(session, folder, chosen, form, key)
     warnings = mail.warnings() + ([f"This is the mail as of the last sync. {offline.cause}"] if offline else [])
     if key and not signers.is_approved(session, key):
@@ -63,17 +63,6 @@ def _write(session: Session, folder: Path, chosen: Selection, form: str, key: Ke
             static_site.write(draft, mail, f"Exported from Chalkboard on {created[:10]}, at commit {str(commit)[:12]}.")
         manifest.write(draft, {"created": created, "commit": commit, "selection": chosen._asdict()}, key)
     return mail
-
-
-@contextmanager
-def _snapshot(index: Index) -> Iterator[None]:
-    """Other processes go on syncing, and a bundle must show the hub at the one commit that it names."""
-    database = index.database
-    database.execute("BEGIN")
-    try:
-        yield
-    finally:
-        database.rollback()
 
 
 @contextmanager

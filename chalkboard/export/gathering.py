@@ -1,29 +1,20 @@
 """Choosing the mail for an export, and reading it a few threads at a time."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import count, one_line
 from chalkboard.export.letters import SEALED, Enclosure, ExportedThread, Letter
+from chalkboard.index import oversight
+from chalkboard.index.oversight import Selection
 from chalkboard.index.tables import Copy
-from chalkboard.mail import present, selection, threads, tracking
+from chalkboard.mail import present, threads, tracking
 from chalkboard.mail.present import Mail
+from chalkboard.rules import directory
 from chalkboard.session import Session
 
 _COPIES_AT_ONCE = 200
-_TAKEN_BACK = "state IN ('withdrawn', 'deleted')"
-
-
-class Selection(NamedTuple):
-    """A message must pass each filter that is given, and any one entry of a list."""
-
-    threads: Sequence[str] = ()
-    teams: Sequence[str] = ()
-    since: str | None = None
-    until: str | None = None
 
 
 class Gathering:
@@ -33,19 +24,17 @@ class Gathering:
         self.session = session
         self.messages = self._sealed = 0
         self._lacking: list[str] = []
-        where, values = _condition(session, chosen)
+        keys = [threads.key_of(session, typed) for typed in chosen.threads]
+        chosen = chosen._replace(threads=keys, teams=[directory.seen(session.index, typed) for typed in chosen.teams])
         self.threads: dict[str, list[int]] = {}
         self._unreadable = self._taken_back = 0
-        query = f"""SELECT lower(min(thread)), json_group_array(n), min(problem IS NOT NULL), min({_TAKEN_BACK})
-            FROM copies WHERE NOT twin AND id IN (SELECT id FROM copies WHERE {where})
-            GROUP BY id, sender, subject, date HAVING max({where}) ORDER BY min(n)"""
-        for thread, numbers, unreadable, taken_back in session.index.rows(query, values):
+        for thread, numbers, unreadable, taken_back in oversight.selected(session.index, chosen):
             if unreadable:
                 self._unreadable += 1
             elif taken_back:
                 self._taken_back += 1
             else:
-                self.threads.setdefault(thread, []).extend(json.loads(numbers))
+                self.threads.setdefault(thread, []).extend(numbers)
 
     def warnings(self) -> list[str]:
         left_out = {
@@ -67,12 +56,7 @@ class Gathering:
         yield from self._read(keys, numbers)
 
     def _read(self, keys: list[str], numbers: list[int]) -> Iterator[ExportedThread]:
-        copies = {
-            copy.n: copy
-            for copy in self.session.index.copies(
-                "n IN (SELECT value FROM json_each(?)) AND problem IS NULL", (json.dumps(numbers),)
-            )
-        }
+        copies = {copy.n: copy for copy in self.session.index.copies.numbered(numbers) if not copy.problem}
         opened = dict(zip(copies, present.with_bodies(self.session, list(copies.values()), unseal=False), strict=True))
         for key in keys:
             messages: dict[object, list[tuple[Copy, Mail]]] = {}
@@ -117,25 +101,3 @@ class Gathering:
         except Refused:
             self._lacking.append(listed["name"])
             return None
-
-
-def _condition(session: Session, chosen: Selection) -> tuple[str, list[object]]:
-    values: list[object] = []
-
-    def parameter(value: object) -> str:
-        values.append(value)
-        return f"?{len(values)}"
-
-    conditions = []
-    if chosen.threads:
-        keys = [threads.key_of(session, typed).lower() for typed in chosen.threads]
-        conditions.append(f"lower(thread) IN ({', '.join(map(parameter, keys))})")
-    if chosen.teams:
-        patterns = [parameter(f"{selection.address(session, typed)}[#~]*") for typed in chosen.teams]
-        either = (f"{column} || '#' GLOB {pattern}" for pattern in patterns for column in ("sender", "recipient"))
-        conditions.append(f"({' OR '.join(either)})")
-    if chosen.since:
-        conditions.append(f"date >= {parameter(chosen.since)}")
-    if chosen.until:
-        conditions.append(f"date <= {parameter(chosen.until)}")
-    return " AND ".join(conditions) or "1", values

@@ -19,6 +19,7 @@ from chalkboard.base import clock
 from chalkboard.base.text import one_line
 from chalkboard.export.letters import ExportedThread, Letter
 from chalkboard.format.markup import image_type
+from chalkboard.rules.verdicts import Trust
 
 NAME = "mail.mbox"
 # A reserved domain, so that a reply from the mail client reaches no stranger.
@@ -58,7 +59,7 @@ def _references(letter: Letter, thread: ExportedThread, chains: dict[str, list[s
 def _message(letter: Letter, own_id: str, references: list[str], thread: str) -> Message:
     message = _content(letter)
     sender = _address(letter.sender or "unknown")
-    name = one_line(letter.sender or "unknown sender", 100) + (" (FORGED)" if letter.trust == "forged" else "")
+    name = one_line(letter.sender or "unknown sender", 100) + (" (FORGED)" if letter.trust == Trust.FORGED else "")
     headers = {
         "From": formataddr((name, sender)),
         "To": ", ".join(map(_address, letter.to)),

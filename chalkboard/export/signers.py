@@ -8,7 +8,6 @@ from chalkboard.base import addresses, hints
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import one_line
 from chalkboard.format import sshsig
-from chalkboard.roster import cards
 from chalkboard.rules import directory, ownership
 from chalkboard.session import Session, keystore, signing
 
@@ -50,4 +49,4 @@ def fingerprints(signer: str, open_session: Callable[[], Session]) -> list[str]:
 
 
 def _on_card(session: Session, address: str) -> list[str]:
-    return ownership.keys(cards.card(session.index, signing.holder(address))) if "~" not in address else []
+    return ownership.keys(directory.card_of(session.index, signing.holder(address))) if "~" not in address else []

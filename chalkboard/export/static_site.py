@@ -15,6 +15,7 @@ from markupsafe import Markup
 from chalkboard.base import text
 from chalkboard.export.letters import ExportedThread, Letter
 from chalkboard.format import markup
+from chalkboard.rules.verdicts import Trust
 
 _THREADS_PER_PAGE = 500
 # Opened from disk, HTML or SVG would run its script and Windows would run a program, so all else gets `.bin` added.
@@ -61,7 +62,7 @@ def write(folder: Path, threads: Iterable[ExportedThread], about: str) -> None:
 
 def _row(url: str, letters: list[Letter]) -> _Row:
     people = dict.fromkeys(name for letter in letters for name in (letter.sender, *letter.to) if name)
-    forged = any(letter.trust == "forged" for letter in letters)
+    forged = any(letter.trust == Trust.FORGED for letter in letters)
     return _Row(max(letter.date for letter in letters), url, letters[0].subject, list(people), len(letters), forged)
 
 

@@ -114,6 +114,11 @@ def flag(value: object) -> bool:
     return isinstance(value, str) and value.strip().lower() in ("true", "yes", "y", "on", "1", "required")
 
 
+def string(value: object) -> str | None:
+    """A field that should be one string, whatever someone typed there."""
+    return value if isinstance(value, str) and value else None
+
+
 def strings(value: object) -> list[str]:
     """A field that should be a list of strings, whatever someone typed there."""
     return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str) and item]

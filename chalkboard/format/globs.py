@@ -38,7 +38,7 @@ _STARS = re.compile(rb"\*+")
 _CLASS = re.compile(rb"\[:([^\]]*):\]")
 
 
-class State(NamedTuple):
+class Position(NamedTuple):
     """One position in a pattern. A pattern has matched when it has moved past its last state."""
 
     advance: int = 0  # bytes that lead to the next state
@@ -57,8 +57,8 @@ def plain_start(pattern: bytes) -> bytes:
     return pattern[: found.end()] if (found := _PLAIN_START.match(pattern)) else b""
 
 
-def literal_states(text: bytes) -> list[State]:
-    return [State(1 << byte) for byte in text]
+def literal_states(text: bytes) -> list[Position]:
+    return [Position(1 << byte) for byte in text]
 
 
 def _bracket(pattern: bytes, at: int) -> tuple[int, int] | None:
@@ -84,14 +84,14 @@ def _bracket(pattern: bytes, at: int) -> tuple[int, int] | None:
     return None
 
 
-def wildcard_states(text: str, fold: bool = False) -> list[State] | None:
+def wildcard_states(text: str, fold: bool = False) -> list[Position] | None:
     """The pattern read as a glob; None if it has no wildcard or is malformed. With `fold`, it reads lower case."""
     pattern = encode(text)
     start = at = len(plain_start(pattern))
     if start == len(pattern):
         return None
     states = literal_states(pattern[:start])
-    folders = [State(skip=2), State(SLASH, ANY)]
+    folders = [Position(skip=2), Position(SLASH, ANY)]
     while at < len(pattern):
         if stars := _STARS.match(pattern, at):
             # Git strips the plain start before it looks, so `a**` crosses folders while `?a**` does not.
@@ -102,24 +102,24 @@ def wildcard_states(text: str, fold: bool = False) -> list[State] | None:
                 if states[-2:] != folders:
                     states += folders
             else:
-                states.append(State(stay=ANY if crosses and at == len(pattern) else NAME, skip=1))
+                states.append(Position(stay=ANY if crosses and at == len(pattern) else NAME, skip=1))
         elif pattern[at] == ord("["):
             if not (bracket := _bracket(pattern, at + 1)):
                 return None
             members, at = bracket
-            states.append(State(members))
+            states.append(Position(members))
         else:
-            states.append(State(NAME if pattern[at] == ord("?") else 1 << pattern[at]))
+            states.append(Position(NAME if pattern[at] == ord("?") else 1 << pattern[at]))
             at += 1
     if fold:
-        return [State(advance & ~_UPPER | (advance & _UPPER) << 32, stay, skip) for advance, stay, skip in states]
+        return [Position(advance & ~_UPPER | (advance & _UPPER) << 32, stay, skip) for advance, stay, skip in states]
     return states
 
 
 class _Machine:
     """Many globs run at once: each state of each glob is one bit of an integer."""
 
-    def __init__(self, globs: dict[int, list[State]]) -> None:
+    def __init__(self, globs: dict[int, list[Position]]) -> None:
         self._advance: dict[int, int] = {}
         self._stay: dict[int, int] = {}
         self._owner: dict[int, int] = {}

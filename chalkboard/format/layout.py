@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from enum import StrEnum
 from typing import NamedTuple
 
 from chalkboard.base import addresses
@@ -12,8 +13,37 @@ POLICY = "chalkboard.yaml"
 OVERFLOW_REFS = "refs/chalkboard/overflow/"
 FEATURES: frozenset[str] = frozenset()  # what a file may name under `requires:`
 
-UNREAD, READ, HELD, WITHDRAWN, DELETED = "unread", "read", "held", "withdrawn", "deleted"
-_ROOTS = {"inbox": UNREAD, "quarantine": HELD, "withdrawn": WITHDRAWN}
+
+class State(StrEnum):
+    """A copy's state is its place on the hub."""
+
+    UNREAD = "unread"
+    READ = "read"
+    HELD = "held"
+    WITHDRAWN = "withdrawn"
+    DELETED = "deleted"  # taken off the hub before it was read
+
+
+class EventKind(StrEnum):
+    RECEIPT = "receipt"
+    WITHDRAWAL = "withdrawal"
+    IMPORTANCE = "importance"
+    LATE_READ = "read"  # of mail that had been withdrawn or held meanwhile
+    CONTACT_REQUEST = "contact_request"
+    CONTACT_ACCEPTED = "contact_accepted"
+    KEY_REQUEST = "key-request"
+    PING = "ping"
+    PONG = "pong"
+    LOOP = "loop"  # opens a loop
+    HOLD = "hold"  # adds later mail to one
+    RELEASE = "release"  # ends one
+    OVERDUE = "overdue"
+    CLAIM = "claim"
+    ESCALATION = "escalation"  # the message is on the tracker
+    UNFILED = "unfiled"  # it was left off, as part of a loop
+
+
+_ROOTS = {"inbox": State.UNREAD, "quarantine": State.HELD, "withdrawn": State.WITHDRAWN}
 _DATED_NAME = re.compile(
     r"(\d{4})-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])(?:[_T-]([01]\d|2[0-3])([0-5]\d)([0-5]\d))?(?!\d)"
 )
@@ -21,7 +51,7 @@ _DATED_NAME = re.compile(
 
 class Place(NamedTuple):
     recipient: str
-    state: str
+    state: State
     name: str
 
 
@@ -31,10 +61,10 @@ def place_of(path: str) -> Place | None:
     state = _ROOTS.get(parts[0])
     if not state or len(parts) < 3 or parts[-1].startswith("."):
         return None
-    if state == UNREAD and len(parts) > 3:
+    if state == State.UNREAD and len(parts) > 3:
         if parts[2].lower() not in ("archive", "escalated"):
             return None
-        state = READ
+        state = State.READ
     return Place(addresses.fold(parts[1]), state, parts[-1])
 
 
@@ -56,6 +86,18 @@ def day_shards(date: str) -> str:
 
 def card_path(team: str) -> str:
     return f"teams/{team}.yaml"
+
+
+def team_of_card(path: str) -> str:
+    return path.removeprefix("teams/").removesuffix(".yaml")
+
+
+def slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[-40:].strip("-")
+
+
+def lease_folder(project: str) -> str:
+    return f"reservations/{slug(project) or 'project'}-{hashlib.sha256(project.encode()).hexdigest()[:8]}"
 
 
 def event_path(date: str, event_id: str) -> str:

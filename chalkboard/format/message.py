@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from chalkboard.base import addresses, clock, ids, limits, text
-from chalkboard.format import documents, layout
+from chalkboard.format import documents, layout, subjects
 from chalkboard.format.documents import Fields, Unreadable
 
 IMPORTANCE = ("low", "normal", "high", "urgent")
@@ -114,7 +114,7 @@ def parse(name: str, content: bytes | None, committed: str) -> Message:
     named = layout.date_in_name(name)
     importance = _IMPORTANCE_WORDS.get(take("importance").lower(), NORMAL)
     auto, asked = documents.flag(take("auto")), take("ack")
-    ack = documents.flag(asked) if asked else not (in_reply_to or auto or subject.lower().startswith("receipt:"))
+    ack = documents.flag(asked) if asked else not (in_reply_to or auto or subjects.is_receipt(subject))
     return Message(
         id=own_id or ids.derived_id(name, whole.replace("\r\n", "\n")),
         subject=subject[: limits.SUBJECT_CHARACTERS],
@@ -127,7 +127,7 @@ def parse(name: str, content: bytes | None, committed: str) -> Message:
         thread=take("thread")[:96] or None,
         in_reply_to=in_reply_to,
         supersedes=ids.as_id(take("supersedes")),
-        importance=URGENT if subject.lstrip()[:8].upper() == "[URGENT]" else importance,
+        importance=URGENT if subjects.is_urgent(subject) else importance,
         ack=ack and sender is not None,
         quiet=documents.flag(take("quiet")),
         auto=auto,

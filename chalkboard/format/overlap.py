@@ -5,7 +5,7 @@ from collections import deque
 from functools import lru_cache
 
 from chalkboard.format import globs
-from chalkboard.format.globs import ANY, NAME, SLASH, State
+from chalkboard.format.globs import ANY, NAME, SLASH, Position
 
 _DOT = globs.byte_set(b".")
 _READABLE = [globs.byte_set(text.encode()) for text in ("x", string.ascii_lowercase + string.digits)]
@@ -23,9 +23,9 @@ _Place = tuple[int, int, int]
 
 
 @lru_cache(2048)
-def _readings(pattern: str, as_folder: bool, fold: bool) -> list[list[State]]:
+def _readings(pattern: str, as_folder: bool, fold: bool) -> list[list[Position]]:
     """The pattern as a glob, as a file's name and as a folder's name."""
-    below = State(stay=ANY, skip=1)
+    below = Position(stay=ANY, skip=1)
     if pattern == ".":
         return [[below]]
     readings = [glob] if (glob := globs.wildcard_states(pattern, fold)) else []
@@ -35,17 +35,17 @@ def _readings(pattern: str, as_folder: bool, fold: bool) -> list[list[State]]:
         if pattern.endswith("/"):
             readings.append([*literal, below])
         else:
-            readings += [literal, [*literal, State(SLASH), below]] if as_folder else [literal]
+            readings += [literal, [*literal, Position(SLASH), below]] if as_folder else [literal]
     return readings
 
 
-def _moves(states: list[State], at: int) -> list[tuple[int, int]]:
+def _moves(states: list[Position], at: int) -> list[tuple[int, int]]:
     if at == len(states):
         return []
     return [move for move in ((states[at].advance, at + 1), (states[at].stay, at)) if move[0]]
 
 
-def _skips(states: list[State], at: int) -> range:
+def _skips(states: list[Position], at: int) -> range:
     return range(at + 1, at + 1 + (states[at].skip if at < len(states) else 0))
 
 
@@ -59,7 +59,7 @@ def _spell(place: _Place, came_from: dict[_Place, tuple[_Place, int] | None]) ->
     return path[::-1].decode("utf-8", "surrogateescape")
 
 
-def _ends_differ(one: list[State], other: list[State]) -> bool:
+def _ends_differ(one: list[Position], other: list[Position]) -> bool:
     """A shortcut for the common case of different names or extensions."""
     for mine, theirs in zip(reversed(one), reversed(other), strict=False):
         if mine.stay or theirs.stay:
@@ -75,7 +75,7 @@ def _spelling(pattern: str, fold: bool) -> tuple[bytes, bytes]:
     return whole, globs.plain_start(whole)
 
 
-def _shared_path(one: list[State], other: list[State]) -> str | None:
+def _shared_path(one: list[Position], other: list[Position]) -> str | None:
     """Walk both automata together. Each pair of states is visited once, so the cost is the product of the lengths."""
     if _ends_differ(one, other):
         return None

@@ -6,7 +6,6 @@ from types import ModuleType
 
 from chalkboard.base.errors import Refused, missing_extra
 from chalkboard.format import sshsig
-from chalkboard.session.keystore import Key, read_key_file
 
 FORMAT = "age"  # the value of `sealed` in a header
 
@@ -39,13 +38,13 @@ def seal(plain: bytes, keys: Iterable[str], *, armored: bool = False) -> bytes:
     return sealed
 
 
-def unseal(sealed: bytes, keys: Iterable[Key]) -> bytes | None:
-    """The plain text, or None if it is damaged or none of `keys` opens it. A key with a passphrase opens nothing."""
+def unseal(sealed: bytes, private_keys: Iterable[str]) -> bytes | None:
+    """The plain text, or None if it is damaged or no key opens it. A key with a passphrase opens nothing."""
     age = _age()
     identities = []
-    for key in keys:
-        with suppress(age.IdentityError, Refused):
-            identities.append(age.ssh.Identity.from_buffer(read_key_file(key.path).encode()))
+    for key in private_keys:
+        with suppress(age.IdentityError):
+            identities.append(age.ssh.Identity.from_buffer(key.encode()))
     try:
         plain: bytes = age.decrypt(sealed, identities)
     except (age.DecryptError, OSError):

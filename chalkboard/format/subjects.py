@@ -1,17 +1,41 @@
 """Subjects that refer to other subjects."""
 
+import re
+import unicodedata
+from functools import lru_cache
+
 from chalkboard.base import limits
 
 _RECEIPT = "receipt:"
+_REPLY_MARKS = re.compile(r"^(?:re ?(?:[\[(]\d+[\])] ?)?: ?)+")
+TAGS = ("[URGENT]", "[TICKET]", "[ISSUE]")  # they ask for an issue on the tracker
 
 
-def fold(subject: str) -> str:
-    return " ".join(subject.casefold().split())
+def fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+@lru_cache(4096)  # every send folds the sender's recent subjects
+def topic(subject: str) -> str:
+    """A subject with case, spacing and `Re:` chains folded."""
+    return _REPLY_MARKS.sub("", fold(subject))
+
+
+def is_tagged(subject: str) -> bool:
+    return subject.lstrip().upper().startswith(TAGS)
+
+
+def is_urgent(subject: str) -> bool:
+    return subject.lstrip()[:8].upper() == "[URGENT]"
+
+
+def is_receipt(subject: str) -> bool:
+    return subject[: len(_RECEIPT)].lower() == _RECEIPT
 
 
 def receipted(subject: str) -> str | None:
     """The folded subject that `Receipt: SUBJECT` acknowledges; None for any other subject."""
-    return fold(subject[len(_RECEIPT) :]) if subject[: len(_RECEIPT)].lower() == _RECEIPT else None
+    return fold(subject[len(_RECEIPT) :]) if is_receipt(subject) else None
 
 
 def _prefixed(prefix: str, subject: str) -> str:

@@ -8,11 +8,10 @@ from chalkboard.base import addresses, clock, ids, limits
 from chalkboard.format import documents, layout, message
 from chalkboard.format.changes import Edit, Landed
 from chalkboard.format.documents import Unreadable
-from chalkboard.format.layout import DELETED, READ, UNREAD, Place
+from chalkboard.format.layout import Place, State
 from chalkboard.git.mirror import ReadBlobs
 from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy, Event
-from chalkboard.rules import settling
+from chalkboard.index.tables import Copy, Document, Event
 
 _DOCUMENT_FOLDERS = ("teams/", "events/", "keys/", "reservations/")
 _INSERT_COPY = f"INSERT INTO copies VALUES (NULL{', ?' * (len(Copy._fields) - 1)})"
@@ -130,7 +129,15 @@ class Absorber:
         self.execute(
             "UPDATE copies SET path = ?1, name = ?2, blob = ?3, moved = iif(state = ?4, moved, ?5), state = ?4,"
             " owed = owed AND NOT (legacy AND ?6) WHERE n = ?7",
-            (edit.path, place.name, edit.blob, place.state, self.seq, place.state == READ and not commit.operation, n),
+            (
+                edit.path,
+                place.name,
+                edit.blob,
+                place.state,
+                self.seq,
+                place.state == State.READ and not commit.operation,
+                n,
+            ),
         )
 
     def _remove(self, n: int) -> None:
@@ -141,12 +148,14 @@ class Absorber:
         ).fetchone()
         if gone.twin:
             self.execute("DELETE FROM copies WHERE n = ?", (n,))
-        elif twin and (twin[4] != UNREAD or gone.state == UNREAD):
+        elif twin and (twin[4] != State.UNREAD or gone.state == State.UNREAD):
             self.execute("DELETE FROM copies WHERE n = ?", (twin[0],))
             query = "UPDATE copies SET path = ?, name = ?, blob = ?, state = ?, moved = ? WHERE n = ?"
             self.execute(query, (*twin[1:], self.seq, n))
-        elif gone.state in (UNREAD, layout.HELD):
-            self.execute("UPDATE copies SET path = NULL, state = ?, moved = ? WHERE n = ?", (DELETED, self.seq, n))
+        elif gone.state in (State.UNREAD, State.HELD):
+            self.execute(
+                "UPDATE copies SET path = NULL, state = ?, moved = ? WHERE n = ?", (State.DELETED, self.seq, n)
+            )
         else:
             self.execute("UPDATE copies SET path = NULL WHERE n = ?", (n,))
 
@@ -164,13 +173,13 @@ class Absorber:
                 "SELECT n, state FROM copies WHERE id = ? AND +recipient = ? AND digest = ? AND NOT twin",
                 (copy.id, copy.recipient, copy.digest),
             ).fetchone()
-            if same and seq and (same[0] in vacated or same[1] == DELETED):
+            if same and seq and (same[0] in vacated or same[1] == State.DELETED):
                 vacated.pop(same[0], None)
                 self._move(same[0], edit, place, commit)
             elif same:
                 self.execute(_INSERT_COPY, copy._replace(twin=1, owed=0)[1:])
             else:
-                settling.of_mail(self.index, copy._replace(n=self.execute(_INSERT_COPY, copy[1:]).lastrowid or 0))
+                self.index.derive(self.index, copy._replace(n=self.execute(_INSERT_COPY, copy[1:]).lastrowid or 0))
 
     def _describe(self, edit: Edit, place: Place, content: bytes | None, commit: Landed, seq: int | None) -> Copy:
         blob, problem = cast(str, edit.blob), None
@@ -192,12 +201,14 @@ class Absorber:
         if mail.in_reply_to and not thread:
             parent = self.execute("SELECT thread FROM copies WHERE id = ?", (mail.in_reply_to,)).fetchone()
             thread = parent[0] if parent else mail.in_reply_to
-        owed = mail.ack and not problem and not (mail.legacy and place.state == READ)
+        owed = mail.ack and not problem and not (mail.legacy and place.state == State.READ)
         return Copy(
-            0, mail.id, place.recipient, place.state, edit.path, place.name, blob, seq, seq, 0,
-            mail.sender, mail.subject, mail.date, thread or mail.id, mail.in_reply_to, mail.supersedes,
-            mail.importance, 0, mail.ack, owed, None, mail.quiet, mail.auto, mail.expires, mail.legacy, problem,
-            json.dumps(mail.fields), mail.digest, mail.signature,
+            n=0, id=mail.id, recipient=place.recipient, state=place.state, path=edit.path, name=place.name, blob=blob,
+            seq=seq, moved=seq, twin=False, sender=mail.sender, subject=mail.subject, date=mail.date,
+            thread=thread or mail.id, in_reply_to=mail.in_reply_to, supersedes=mail.supersedes,
+            sent_importance=mail.importance, importance=mail.importance, revision=0, ack=mail.ack, owed=owed,
+            settled_by=None, quiet=mail.quiet, auto=mail.auto, expires=mail.expires, legacy=mail.legacy,
+            problem=problem, raw_fields=json.dumps(mail.fields), digest=mail.digest, signature=mail.signature,
         )  # fmt: skip
 
     def _document(self, edit: Edit, content: bytes | None, commit: Landed) -> None:
@@ -212,8 +223,11 @@ class Absorber:
         except Unreadable as error:
             problem = str(error)
         if not edit.path.startswith("events/"):
-            row = (edit.path, edit.blob, self.seq, json.dumps(fields), digest, signature, problem)
-            self.execute("INSERT INTO documents VALUES (?, ?, ?, NULL, ?, ?, ?, ?)", row)
+            row = Document(
+                edit.path, cast(str, edit.blob), self.seq, None, json.dumps(fields), digest, signature, problem
+            )
+            self.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+            self.index.derive(self.index, row)
         elif (event_id := ids.as_id(fields.get("id"))) and not fields.get("requires"):
             kind, actor, target, recipient, date = (
                 value if isinstance(value := fields.get(key), str) else ""
@@ -224,4 +238,4 @@ class Absorber:
                 date or clock.stamp(commit.time), edit.path, json.dumps(fields), digest, signature,
             )  # fmt: skip
             if self.execute(f"INSERT OR IGNORE INTO events VALUES (?{', ?' * (len(event) - 1)})", event).rowcount:
-                settling.of_event(self.index, event)
+                self.index.derive(self.index, event)

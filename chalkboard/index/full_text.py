@@ -3,14 +3,16 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from chalkboard.base.errors import TryLater
-from chalkboard.delivery.hub import Hub
 from chalkboard.format import message, words
+from chalkboard.index.database import IndexDamaged
+from chalkboard.index.store import Index
+from chalkboard.index.tables import Copy
 
 Progress = Callable[[int, int], object]  # how many commits are done, and of how many
 
@@ -43,8 +45,14 @@ class _Message(NamedTuple):
     blob: str
 
 
-class Damaged(TryLater):
-    code = "index_damaged"
+class Source(Protocol):
+    """What the search index is made from, and where it is kept."""
+
+    index: Index
+    derived: Path
+    patience: float
+
+    def read_blobs(self, blobs: Sequence[str]) -> list[bytes | None]: ...
 
 
 def facet(kind: str, value: str) -> str:
@@ -57,20 +65,20 @@ def row(subject: str, body: str, sender: str | None, recipients: Iterable[str], 
     return " ".join(words.split(f"{subject}\n{body}")), " ".join(facets)
 
 
-def discard(hub: Hub, keeping: Path | None = None) -> None:
-    for path in hub.derived.glob(f"search-{_VERSION}-*"):
+def discard(folder: Path, keeping: Path | None = None) -> None:
+    for path in folder.glob(f"search-{_VERSION}-*"):
         if not (keeping and path.name.startswith(keeping.name)):
             with suppress(OSError):
                 path.unlink()
 
 
 @contextmanager
-def opened(hub: Hub, progress: Progress | None) -> Iterator[sqlite3.Connection]:
+def opened(hub: Source, progress: Progress | None) -> Iterator[sqlite3.Connection]:
     """The index, level with the hub as it was last fetched."""
     path = hub.derived / f"search-{_VERSION}-{hub.index.epoch}.sqlite"
     if not path.exists():
         hub.derived.mkdir(exist_ok=True)
-        discard(hub, keeping=path)
+        discard(hub.derived, keeping=path)
     try:
         with closing(sqlite3.connect(path, timeout=hub.patience, isolation_level=None)) as database:
             database.execute("PRAGMA temp_store = MEMORY")
@@ -79,7 +87,7 @@ def opened(hub: Hub, progress: Progress | None) -> Iterator[sqlite3.Connection]:
             yield database
     except sqlite3.DatabaseError as error:
         if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-            raise Damaged(f"The search index {path} is damaged.", "Run the command again.") from error
+            raise IndexDamaged(f"The search index {path} is damaged.", "Run the command again.") from error
         hint = "If another search is building it, try again shortly; otherwise check the disk and its permissions."
         raise TryLater(f"The search index {path} cannot be used: {error}.", hint) from error
 
@@ -89,7 +97,7 @@ def _indexed(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _top_up(hub: Hub, database: sqlite3.Connection, progress: Progress | None) -> None:
+def _top_up(hub: Source, database: sqlite3.Connection, progress: Progress | None) -> None:
     # Overflow first: mail that is folded meanwhile is then among the commits.
     waiting = hub.index.rows(_MESSAGES.format("seq IS NULL"))
     first, last = _indexed(database), hub.index.last_seq
@@ -111,7 +119,7 @@ def _top_up(hub: Hub, database: sqlite3.Connection, progress: Progress | None) -
         database.commit()
 
 
-def _add(hub: Hub, database: sqlite3.Connection, rows: list[Any]) -> None:
+def _add(hub: Source, database: sqlite3.Connection, rows: list[Any]) -> None:
     new = []
     for found in map(_Message._make, rows):
         recipients = json.dumps(sorted(json.loads(found.recipients)))
@@ -125,3 +133,50 @@ def _add(hub: Hub, database: sqlite3.Connection, rows: list[Any]) -> None:
             body = "" if found.sealed else message.parse(found.name, content, found.date).body
             text = row(found.subject, body, found.sender, json.loads(found.recipients), found.thread)
             database.execute("INSERT INTO words (rowid, text, facets) VALUES (?, ?, ?)", (n, *text))
+
+
+def has_sealed(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("SELECT 1 FROM mail WHERE sealed").fetchone())
+
+
+def _add_opened(database: sqlite3.Connection, opened: Iterable[tuple[Copy, str]]) -> None:
+    """Put the plain text of sealed mail in a table that is only in this connection's memory."""
+    for copy, body in opened:
+        query = "SELECT n, recipients FROM mail WHERE id = ? AND name = ?"
+        for n, recipients in database.execute(query, (copy.id, copy.name)).fetchall():
+            text = row(copy.subject, body, copy.sender, json.loads(recipients), copy.thread)
+            database.execute("INSERT INTO opened (rowid, text, facets) VALUES (?, ?, ?)", (n, *text))
+
+
+def matches(
+    database: sqlite3.Connection,
+    expression: str,
+    period: tuple[str | None, str | None],
+    before: int,
+    limit: int,
+    opened: Sequence[tuple[Copy, str]],
+) -> list[tuple[int, str, str]]:
+    """The number, id and name of each matching message, newest first. `opened` is sealed mail with its body."""
+    dates, low, high = (period[0] or "", period[1] or "~"), 0, before - 1
+    if any(period):
+        # Mail arrives roughly in order of date, so this spares walking through the matches outside the period.
+        span = database.execute("SELECT min(n), max(n) FROM mail INDEXED BY by_date WHERE date BETWEEN ? AND ?", dates)
+        first, last = span.fetchone()
+        low, high = first or 0, min(high, last or 0)
+    if not expression:
+        listing = "SELECT n, id, name FROM mail WHERE n BETWEEN ? AND ? AND +date BETWEEN ? AND ?"
+        return database.execute(f"{listing} ORDER BY n DESC LIMIT ?", (low, high, *dates, limit)).fetchall()
+    if opened:
+        database.execute(f"CREATE VIRTUAL TABLE temp.opened {WORDS}")
+        _add_opened(database, opened)
+    found: set[tuple[int, str, str]] = set()
+    for table in ("words", "opened") if opened else ("words",):
+        matching = f"""SELECT n, id, name FROM {table} CROSS JOIN mail ON n = {table}.rowid WHERE {table} MATCH ?
+            AND {table}.rowid BETWEEN ? AND ? AND date BETWEEN ? AND ? ORDER BY {table}.rowid DESC LIMIT ?"""
+        try:
+            found.update(database.execute(matching, (expression, low, high, *dates, limit)))
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+                raise words.bad_syntax() from None
+            raise
+    return sorted(found, reverse=True)[:limit]

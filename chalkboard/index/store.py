@@ -1,179 +1,25 @@
-"""Opening and querying the index. Anyone may read it; only the holder of the hub's lock writes."""
+"""The index, with its queries about commits and files. Those about mail are under `copies` and `events`."""
 
-import errno
-import os
-import sqlite3
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+import json
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
-from chalkboard.base import files
-from chalkboard.base.errors import TryLater
-from chalkboard.index import tables
-from chalkboard.index.tables import Copy, Document, Event
+from chalkboard.format import layout
+from chalkboard.index.copies import Copies
+from chalkboard.index.database import Database
+from chalkboard.index.events import Events
+from chalkboard.index.tables import END, CommitRow, Copy, Document, Event
 
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
-
-
-class IndexDamaged(TryLater):
-    code = "index_damaged"
+Derive = Callable[["Index", Copy | Event | Document], None]
 
 
-class _Link:
-    """One thread's connection, with the file that it opened."""
+class Index(Database):
+    """The fold stores facts. It calls `derive` with each, so that the rules can record what follows from it."""
 
-    def __init__(self, path: Path) -> None:
-        self.database = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-        self.inode = path.stat().st_ino
-
-    def __del__(self) -> None:
-        with suppress(AttributeError):
-            self.database.close()
-
-
-class Index:
-    """`rebuild(damaged)` is called when the file is missing or damaged."""
-
-    def __init__(self, folder: Path, rebuild: Callable[[bool], None]) -> None:
-        self.path = folder / f"index-{tables.VERSION}.sqlite"
-        self._rebuild = rebuild
-        self._threads = threading.local()
-
-    def close(self) -> None:
-        self._threads.link = None
-
-    def _open(self) -> sqlite3.Connection | None:
-        link: _Link | None = getattr(self._threads, "link", None)
-        if link and link.database.in_transaction:
-            return link.database
-        try:
-            # Another process may have replaced a damaged file.
-            if link and link.inode == os.stat(self.path).st_ino:
-                return link.database
-            self.close()
-            os.stat(self.path)
-        except FileNotFoundError:
-            return None
-        link = _Link(self.path)
-        try:
-            if link.database.execute("PRAGMA user_version").fetchone()[0] != tables.VERSION:
-                return None
-            link.database.execute("PRAGMA synchronous = NORMAL")
-        except sqlite3.DatabaseError as error:
-            if error.sqlite_errorcode & 0xFF in _DAMAGE:
-                return None
-            raise
-        self._threads.link = link
-        return link.database
-
-    def is_built(self) -> bool:
-        with self._translated():
-            return self._open() is not None
-
-    @property
-    def database(self) -> sqlite3.Connection:
-        database = self._open()
-        if not database:
-            self._rebuild(False)
-            database = self._open()
-        if not database:
-            raise IndexDamaged(f"The index {self.path} could not be built.", "Run the command again.")
-        return database
-
-    def discard(self) -> None:
-        self.close()
-        for suffix in ("-wal", "-shm", ""):
-            files.remove(Path(f"{self.path}{suffix}"))
-
-    @contextmanager
-    def creating(self) -> Iterator[None]:
-        """Make the tables. Nobody else sees the index until the block has filled them."""
-        self.discard()
-        with self._translated():
-            self._threads.link = _Link(self.path)
-            database = self._threads.link.database
-            database.execute("PRAGMA synchronous = NORMAL")
-            database.execute("PRAGMA journal_mode = WAL")
-        try:
-            with self.transaction() as keep:
-                for name, columns in tables.TABLES.items():
-                    database.execute(f"CREATE TABLE {name} {columns}")
-                for number, columns in enumerate(tables.BUILDING_INDEXES):
-                    database.execute(f"CREATE INDEX building{number} ON {columns}")
-                yield
-                self.add_lookups()
-                database.execute(f"PRAGMA user_version = {tables.VERSION}")
-                keep()
-        except BaseException:
-            self.close()
-            raise
-
-    @contextmanager
-    def transaction(self) -> Iterator[Callable[[], None]]:
-        """Writes that are undone unless the given function is called."""
-        with self._translated():
-            database = self.database
-            database.execute("BEGIN IMMEDIATE")
-            try:
-                yield database.commit
-            finally:
-                database.rollback()
-
-    def add_lookups(self) -> None:
-        for number, columns in enumerate(tables.INDEXES):
-            self.database.execute(f"CREATE INDEX IF NOT EXISTS lookup{number} ON {columns}")
-        self.database.execute("PRAGMA cache_size = -2000")
-
-    def drop_lookups(self) -> None:
-        """Only inside a transaction that adds them again. Until then the cache is large, for filling the tables."""
-        self.database.execute("PRAGMA cache_size = -48000")
-        for number in range(len(tables.INDEXES)):
-            self.database.execute(f"DROP INDEX IF EXISTS lookup{number}")
-
-    def compact(self) -> None:
-        """Leave nothing of deleted rows in the file."""
-        with self._translated():
-            self.database.execute("VACUUM")
-            self.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-
-    @contextmanager
-    def _translated(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.DatabaseError as error:
-            raise self._translate(error) from error
-
-    def _translate(self, error: sqlite3.DatabaseError) -> Exception:
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in _DAMAGE:
-            return IndexDamaged(f"The index {self.path} is damaged.", "Run the command again.")
-        if code in _NO_ACCESS:
-            return OSError(errno.EACCES, "Cannot write the state folder", str(self.path.parent))
-        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            return TryLater(f"{self.path} could not be written ({error}).", "Free some disk space.", code="disk_full")
-        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_PROTOCOL):
-            return TryLater(f"Another process keeps {self.path} locked.", "Try again shortly.", code="busy")
-        return error
-
-    def rows(self, query: str, parameters: Sequence[object] = ()) -> list[Any]:
-        database = None
-        try:
-            database = self.database
-            return database.execute(query, parameters).fetchall()
-        except sqlite3.DatabaseError as error:
-            failure = self._translate(error)
-            if not isinstance(failure, IndexDamaged) or (database and database.in_transaction):
-                raise failure from error
-        self._rebuild(True)
-        with self._translated():
-            return self.database.execute(query, parameters).fetchall()
-
-    def value(self, query: str, parameters: Sequence[object] = ()) -> Any:
-        found = self.rows(query, parameters)
-        return found[0][0] if found else None
+    def __init__(self, folder: Path, rebuild: Callable[[bool], None], derive: Derive) -> None:
+        super().__init__(folder, rebuild)
+        self.derive = derive
+        self.copies, self.events = Copies(self), Events(self)
 
     @property
     def tip(self) -> str | None:
@@ -189,9 +35,46 @@ class Index:
     def last_seq(self) -> int:
         return int(self.value("SELECT max(seq) FROM commits") or 0)
 
+    def last_commits(self) -> tuple[int, int, str]:
+        """The last commit's number, then the number and id of the last that is whole and on the hub.
+
+        While commits are absorbed, the last may be half there; while they are planned, they may never land.
+        """
+        query = "SELECT seq, sha, (SELECT value FROM meta WHERE key = 'tip') FROM commits ORDER BY seq DESC LIMIT 1"
+        last, sha, tip = next(iter(self.rows(query)), (0, "", ""))
+        if sha == tip:
+            return last, last, sha
+        whole = self.commit(last - 1 if sha else self.seq_of(tip))
+        return (last, whole.seq, whole.sha) if whole else (last, 0, "")
+
+    def commit(self, seq: int | None) -> CommitRow | None:
+        return next(map(CommitRow._make, self.rows("SELECT * FROM commits WHERE seq = ?", (seq,))), None)
+
     def commit_time(self, seq: int | None) -> int | None:
-        seconds: int | None = self.value("SELECT time FROM commits WHERE seq = ?", (seq,))
-        return seconds
+        return commit.time if (commit := self.commit(seq)) else None
+
+    def seq_of(self, sha: str | None) -> int | None:
+        """The number of the one commit whose id starts with `sha`."""
+        found = self.rows("SELECT seq FROM commits WHERE sha >= ?1 AND sha < ?1 || '~' LIMIT 2", (sha or None,))
+        return found[0][0] if len(found) == 1 else None
+
+    def shas(self, after: int, last: int) -> dict[int, str]:
+        return dict(self.rows("SELECT seq, sha FROM commits WHERE seq > ? AND seq <= ?", (after, last)))
+
+    def latest_time(self, first: int, last: int = END) -> int:
+        """The latest time that any commit from `first` to `last` claims."""
+        return int(self.value("SELECT max(time) FROM commits WHERE seq BETWEEN ? AND ?", (first, last)) or 0)
+
+    def last_commit_time(self, author: str) -> int:
+        # A pong shows only that a daemon is up.
+        query = "SELECT time FROM commits WHERE author = ? AND subject NOT GLOB 'Pong: *' ORDER BY seq DESC LIMIT 1"
+        return int(self.value(query, (author,)) or 0)
+
+    def has_seen(self, address: str) -> bool:
+        """Whether it has ever had mail or acted."""
+        query = """SELECT 1 FROM copies WHERE sender = ?1 OR recipient = ?1
+            UNION ALL SELECT 1 FROM commits WHERE author = ?1 LIMIT 1"""
+        return bool(self.value(query, (address,)))
 
     def has_operation(self, operation: str) -> bool:
         return bool(self.value("SELECT 1 FROM operations WHERE id = ?", (operation,)))
@@ -201,34 +84,58 @@ class Index:
         blob: str | None = self.value(query, (path,))
         return blob
 
+    def blobs_in_overflow(self, path: str) -> list[str]:
+        query = "SELECT file.value FROM overflow, json_each(overflow.files) AS file WHERE file.key = ?"
+        return self.column(query, (path,))
+
+    def has_readme(self) -> bool:
+        return bool(self.value("SELECT 1 FROM files WHERE path LIKE 'readme' OR path LIKE 'readme.%'"))
+
     def inboxes(self) -> list[str]:
-        return [address for (address,) in self.rows("SELECT address FROM inboxes ORDER BY address")]
+        return self.column("SELECT address FROM inboxes ORDER BY address")
 
     def inbox_folder(self, address: str) -> str | None:
         """The folder as the hub spells it, or None if `address` has no inbox."""
         folder: str | None = self.value("SELECT 'inbox/' || folder FROM inboxes WHERE address = ?", (address,))
         return folder
 
-    def copies(self, where: str, parameters: Sequence[object] = (), order: str = "n", limit: int = -1) -> list[Copy]:
-        """The copies that match the SQL condition `where`, without twins."""
-        query = f"SELECT * FROM copies WHERE ({where}) AND NOT twin ORDER BY {order} LIMIT {int(limit)}"
-        return [Copy(*row) for row in self.rows(query, parameters)]
-
-    def events(self, where: str, parameters: Sequence[object] = ()) -> list[Event]:
-        return [Event(*row) for row in self.rows(f"SELECT * FROM events WHERE {where} ORDER BY rowid", parameters)]
-
     def document(self, path: str) -> Document | None:
         return next(iter(self._documents("path = ? AND until IS NULL", path)), None)
 
-    def documents(self, folder: str) -> list[Document]:
-        """The YAML files now under `folder`, at any depth."""
-        return self._documents("path > ?1 || '/' AND path < ?1 || '0' AND until IS NULL", folder)
+    def documents(self, folder: str, *, ever: bool = False) -> list[Document]:
+        """The YAML files now under `folder`, at any depth; or every version that there has been."""
+        return self._documents("path > ?1 || '/' AND path < ?1 || '0'" + " AND until IS NULL" * (not ever), folder)
 
     def versions(self, path: str) -> list[Document]:
         """Every version that `path` has had, oldest first."""
         return self._documents("path = ?", path)
 
-    def _documents(self, where: str, path: str) -> list[Document]:
-        return [
-            Document(*row) for row in self.rows(f"SELECT * FROM documents WHERE {where} ORDER BY path, seq", (path,))
-        ]
+    def first_seq(self, path: str) -> int | None:
+        seq: int | None = self.value("SELECT min(seq) FROM documents WHERE path = ?", (path,))
+        return seq
+
+    def version_at(self, path: str, seq: int, skipping: Sequence[int]) -> Document | None:
+        where = "path = ? AND seq <= ? AND seq NOT IN (SELECT value FROM json_each(?))"
+        return next(iter(self._documents(where, path, seq, json.dumps(skipping), order="seq DESC LIMIT 1")), None)
+
+    def cards_and_policies(self, after: int, last: int) -> list[Document]:
+        """In order of arrival; within a commit, the policy last."""
+        where = "seq > ? AND seq <= ? AND (path = ? OR (path > 'teams/' AND path < 'teams0'))"
+        return self._documents(where, after, last, layout.POLICY, order="seq, path DESC")
+
+    def teams_that_listed(self, key: str, name: str) -> list[str]:
+        """Those whose card has ever had `name` under `key`, the first to have done so first."""
+        query = """SELECT path FROM documents WHERE path > 'teams/' AND path < 'teams0'
+            AND instr(json_extract(raw_fields, ?), ?) GROUP BY path ORDER BY min(seq), path"""
+        return [layout.team_of_card(path) for path in self.column(query, (f"$.{key}", f'"{name}"'))]
+
+    def _documents(self, where: str, *values: object, order: str = "path, seq") -> list[Document]:
+        return [Document(*row) for row in self.rows(f"SELECT * FROM documents WHERE {where} ORDER BY {order}", values)]
+
+    def note_provisional(self, message_id: str) -> None:
+        self.rows("INSERT OR IGNORE INTO provisional VALUES (?)", (message_id,))
+
+    def take_provisional(self) -> list[str]:
+        found = self.column("SELECT id FROM provisional")
+        self.rows("DELETE FROM provisional")
+        return found

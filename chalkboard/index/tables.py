@@ -3,26 +3,30 @@
 import json
 from typing import NamedTuple
 
+from chalkboard.format import documents, sealing
 from chalkboard.format.documents import Fields
+from chalkboard.format.layout import State
+from chalkboard.format.message import URGENT
 
 # Part of the file's name: a new version builds its own index beside the old one.
-VERSION = 1
+VERSION = 2
+END = 1 << 62  # later than every commit
 
 TABLES = {
     "meta": "(key TEXT PRIMARY KEY, value) WITHOUT ROWID",
-    # `time` is the committer's word. `absent_at` is our own: when we last fetched and it was not there, or 0.
     "commits": "(seq INTEGER PRIMARY KEY, sha, time, author, subject, operation, absent_at)",
     "operations": "(id TEXT PRIMARY KEY, seq) WITHOUT ROWID",
     "files": "(path TEXT PRIMARY KEY, blob) WITHOUT ROWID",  # everything at the tip that is not mail
     "inboxes": "(address TEXT PRIMARY KEY, folder, files) WITHOUT ROWID",
     "overflow": "(ref, sha, operation, actor, subject, files)",
+    "provisional": "(id TEXT PRIMARY KEY) WITHOUT ROWID",  # mail with answers that a change of keys can still turn
     "documents": "(path TEXT, blob, seq INTEGER, until INTEGER, raw_fields, digest, signature, problem)",
     "events": """(id TEXT UNIQUE, seq INTEGER, kind TEXT, actor TEXT, target TEXT, recipient TEXT, date TEXT, path,
         raw_fields, digest, signature)""",
     "copies": """(n INTEGER PRIMARY KEY, id TEXT, recipient TEXT, state TEXT, path TEXT, name, blob, seq INTEGER,
         moved INTEGER, twin, sender TEXT, subject TEXT, date TEXT, thread TEXT, in_reply_to TEXT, supersedes TEXT,
-        importance, revision, ack, owed, settled_by, quiet, auto, expires, legacy, problem, raw_fields, digest,
-        signature)""",
+        sent_importance, importance, revision, ack, owed, settled_by, quiet, auto, expires, legacy, problem,
+        raw_fields, digest, signature)""",
 }
 # Taking in commits needs these. The others are made after a first build, which is much faster than keeping them up.
 BUILDING_INDEXES = (
@@ -44,7 +48,7 @@ INDEXES = (
     "events (recipient)",
     "copies (date)",
     "copies (date) WHERE owed",
-    "copies (recipient, date, state, twin) WHERE state = 'unread' AND NOT twin",  # covers each backlog's count
+    "copies (recipient, date, state, twin, problem) WHERE state = 'unread' AND NOT twin",  # covers the backlogs
     "copies (recipient)",
     "copies (recipient, importance DESC) WHERE state = 'unread'",
     "copies (recipient) WHERE owed",
@@ -56,13 +60,23 @@ INDEXES = (
 )
 
 
+class CommitRow(NamedTuple):
+    seq: int
+    sha: str
+    time: int  # the committer's word
+    author: str
+    subject: str
+    operation: str | None
+    absent_at: float  # our own: when we last fetched and it was not there, or 0
+
+
 class Copy(NamedTuple):
     """One recipient's copy of a message."""
 
     n: int  # order of arrival; not stable between rebuilds, so never store it
     id: str
     recipient: str
-    state: str  # unread, read, held, withdrawn, or deleted (taken off the hub before it was read)
+    state: State
     path: str | None  # None once the file is only in history
     name: str
     blob: str
@@ -75,7 +89,8 @@ class Copy(NamedTuple):
     thread: str
     in_reply_to: str | None
     supersedes: str | None
-    importance: int  # an index into message.IMPORTANCE
+    sent_importance: int  # an index into message.IMPORTANCE
+    importance: int  # after its sender's changes
     revision: int
     ack: int  # it asked for a receipt
     owed: int  # and has not had one
@@ -99,6 +114,23 @@ class Copy(NamedTuple):
         """What identifies it within an inbox, on every machine."""
         return f"{self.id}/{self.digest[:8].hex()}"
 
+    @property
+    def is_delivered(self) -> bool:
+        return self.state in (State.UNREAD, State.READ)
+
+    @property
+    def is_urgent(self) -> bool:
+        return self.importance == URGENT
+
+    @property
+    def is_sealed(self) -> bool:
+        return self.fields.get("sealed") == sealing.FORMAT
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether it has left the place where it arrived, even if it was put back."""
+        return self.moved != self.seq
+
 
 class Event(NamedTuple):
     id: str
@@ -116,6 +148,9 @@ class Event(NamedTuple):
     @property
     def fields(self) -> Fields:
         return _fields(self.raw_fields)
+
+    def text(self, key: str) -> str | None:
+        return documents.string(self.fields.get(key))
 
 
 class Document(NamedTuple):

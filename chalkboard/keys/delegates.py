@@ -15,7 +15,7 @@ from chalkboard.mail import render
 from chalkboard.roster import cards
 from chalkboard.rules import delegation, directory, ownership
 from chalkboard.rules.key_history import KeyHistory
-from chalkboard.rules.ownership import Grant
+from chalkboard.rules.ownership import Grant, KeyStanding
 from chalkboard.session import Session, keystore
 
 
@@ -45,7 +45,8 @@ def _delegate(session: Session, team: str, grant: Grant) -> Delegate:
 
 def listing(session: Session) -> list[Delegate]:
     return [
-        _delegate(session, session.team, grant) for grant in ownership.grants(cards.card(session.index, session.team))
+        _delegate(session, session.team, grant)
+        for grant in ownership.grants(directory.card_of(session.index, session.team))
     ]
 
 
@@ -76,7 +77,7 @@ def grant(
     members = [member for name in names for member in directory.expand(session.index, team, name) or [name]]
     recipients = tuple(dict.fromkeys(existing(session, member) for member in members))
     public = keystore.load(key).public if key else keystore.generate(address).public
-    if KeyHistory(session.index).standing(team, public) != "unknown":
+    if KeyHistory(session.index).standing(team, public) != KeyStanding.UNKNOWN:
         raise Refused(f"That is a key of {team} itself, which no grant could limit.", "Leave out --key.")
     if once and (first := delegation.first_use(session.index, address, public)):
         raise Refused(f"That key has had its single use, on {first.id}.", "Use a new key.")

@@ -5,6 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from chalkboard.base.errors import Refused
+from chalkboard.format.layout import State
 from chalkboard.index.tables import Copy, Event
 from chalkboard.listening.cursors import Cursor
 from chalkboard.mail import present
@@ -14,15 +15,6 @@ from chalkboard.session import Session
 MAIL, RECEIPT, WITHDRAWAL = KINDS = ("mail", "receipt", "withdrawal")
 
 _COMMITS_AT_ONCE = 2000
-# Mail that the postmaster held appears when it is released, which is its last move.
-_ARRIVED = "iif(state = 'unread', moved, seq)"
-_MINE = "+recipient = ?1 AND +state IN ('unread', 'read') AND problem IS NULL"
-_COPIES = f"""{_MINE} AND {_ARRIVED} > ?2 AND {_ARRIVED} <= ?3 AND n IN (
-    SELECT n FROM copies WHERE seq > ?2 AND seq <= ?3 UNION SELECT n FROM copies WHERE moved > ?2 AND moved <= ?3)"""
-_EVENTS = """seq > ?2 AND seq <= ?3 AND (
-    kind = 'receipt' AND EXISTS (SELECT 1 FROM copies WHERE id = target AND +sender = ?1 AND +recipient = actor)
-    OR kind = 'withdrawal' AND +recipient = ?1 AND EXISTS (SELECT 1 FROM copies WHERE id = target AND +sender = actor))
-"""
 
 
 class FeedItem(NamedTuple):
@@ -45,7 +37,7 @@ class FeedItem(NamedTuple):
             return {"event": MAIL, **present.summary(session, source).as_json()}
         note = source.fields.get("note")
         line = {"event": source.kind, "id": source.id, "from": source.actor, "message": source.target}
-        line |= {"date": source.date, "trust": verdicts.of_event(session.index, source).trust}
+        line |= {"date": source.date, "trust": verdicts.of(session.index, source).trust}
         return {**line, **({"note": note} if isinstance(note, str) else {})}
 
 
@@ -69,24 +61,20 @@ def now(session: Session, kinds: Iterable[str] = KINDS) -> Cursor:
 
 def is_lost(session: Session, cursor: Cursor) -> bool:
     """Whether its commit is unknown here: history was rewritten, or this machine has yet to fetch it."""
-    return bool(cursor.commit) and not _seq(session, cursor.commit)
-
-
-def _seq(session: Session, commit: str | None) -> int:
-    return int(session.index.value("SELECT seq FROM commits WHERE sha = ?", (commit,)) or 0)
+    return bool(cursor.commit) and not session.index.seq_of(cursor.commit)
 
 
 def _in_overflow(session: Session) -> list[FeedItem]:
-    return [FeedItem(copy) for copy in session.index.copies(f"seq IS NULL AND {_MINE}", (session.address,))]
+    return [FeedItem(copy) for copy in session.index.copies.in_overflow(session.address)]
 
 
 def _between(session: Session, first: int, last: int) -> list[tuple[int, FeedItem]]:
     index, parameters = session.index, (session.address, first, last)
     found = [
-        ((copy.moved if copy.state == "unread" else copy.seq) or 0, FeedItem(copy))
-        for copy in index.copies(_COPIES, parameters)
+        ((copy.moved if copy.state == State.UNREAD else copy.seq) or 0, FeedItem(copy))
+        for copy in index.copies.delivered_between(*parameters)
     ]
-    found += [(event.seq, FeedItem(event)) for event in index.events(_EVENTS, parameters)]
+    found += [(event.seq, FeedItem(event)) for event in index.events.concerning(*parameters)]
     return sorted(found, key=lambda pair: pair[0])
 
 
@@ -96,7 +84,7 @@ def after(session: Session, cursor: Cursor) -> Iterator[tuple[FeedItem | None, C
     After a rewrite of history this starts over, because nobody can tell what is new: at least once, never less.
     """
     index = session.index
-    epoch, done, end = index.epoch, _seq(session, cursor.commit), index.last_seq
+    epoch, done, end = index.epoch, index.seq_of(cursor.commit) or 0, index.last_seq
     waiting = _in_overflow(session)
 
     def give(items: Iterable[FeedItem]) -> Iterator[tuple[FeedItem, Cursor]]:
@@ -109,7 +97,7 @@ def after(session: Session, cursor: Cursor) -> Iterator[tuple[FeedItem | None, C
     while done < end:
         last = min(done + _COMMITS_AT_ONCE, end)
         found = _between(session, done, last)
-        commits = dict(index.rows("SELECT seq, sha FROM commits WHERE seq > ? AND seq <= ?", (done, last)))
+        commits = index.shas(done, last)
         if index.epoch != epoch:
             return  # the numbers have changed meaning under us; the next look starts afresh
         for seq, pairs in groupby(found, key=lambda pair: pair[0]):

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from chalkboard.base.errors import ChalkboardError
-from chalkboard.delivery.watcher import Watcher
-from chalkboard.listening import cursors, feed, waiting
+from chalkboard.delivery.watcher import INTERVAL, Watcher
+from chalkboard.listening import cursors, feed
 from chalkboard.listening.ping import Responder
 from chalkboard.rules import directory
 from chalkboard.session import Session
@@ -22,7 +22,7 @@ def listen(
     from_now: bool = False,
     max_events: int | None = None,
     timeout: float | None = None,
-    interval: float = waiting.INTERVAL,
+    interval: float = INTERVAL,
 ) -> ChalkboardError | None:
     """Call `emit` for each event, and only then move the cursor past it. Gives why the hub is out of reach, if it is.
 
@@ -32,9 +32,9 @@ def listen(
         file = stack.enter_context(cursors.claim(cursor_file)) if cursor_file else None
         if file:
             file.load(None)  # refuse what is no cursor before using the network
-        watcher = stack.enter_context(Watcher(session, interval))
+        watcher = stack.enter_context(Watcher(session.hub, interval, session.address))
         responder, cursor, emitted, offline = Responder(session), None, 0, False
-        for _ in waiting.changes(watcher, timeout):
+        for _ in watcher.changes(timeout):
             if offline != (offline := bool(watcher.offline)):
                 remark(f"Could not look for new mail. {watcher.offline}" if offline else "The hub is back.")
             if not session.hub.synced_at:

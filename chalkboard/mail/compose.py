@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from chalkboard.base import clock, hints, ids, limits, text
 from chalkboard.base.errors import Refused
-from chalkboard.format import documents, layout, message, sealing, secrets
+from chalkboard.format import documents, layout, message, sealing, secrets, subjects
 from chalkboard.format.changes import Operation
 from chalkboard.git.location import canonical
 from chalkboard.mail.draft import Draft
@@ -57,7 +57,7 @@ def is_same_content(session: Session, record: documents.Fields, digest: str) -> 
     """Whether the idempotency key in `record` stands for `digest`. A machine that cannot tell takes it for a repeat."""
     if not isinstance(sealed := record.get("sealed_digest"), str):
         return record.get("digest") == digest
-    return sealing.unseal(sealed.encode(), keystore.held(signing.holder(session.address))) in (None, digest.encode())
+    return keystore.unseal(signing.holder(session.address), sealed.encode()) in (None, digest.encode())
 
 
 def _refuse_secrets(draft: Draft, attachments: list[Attachment], extra: Mapping[str, object]) -> None:
@@ -81,15 +81,6 @@ def _key(session: Session) -> Key | None:
             code="no_key",
         )
     return key
-
-
-def _is_sealed(session: Session, draft: Draft, recipients: list[str]) -> bool:
-    """An answer to sealed mail is likely to quote it."""
-    parents = (
-        session.index.copies("id = ?", (draft.in_reply_to,), limit=1) if draft.in_reply_to and not draft.auto else []
-    )
-    asked = draft.seal or any(parent.fields.get("sealed") == sealing.FORMAT for parent in parents)
-    return asked or sealed_mail.is_asked_for(session.index, session.address, recipients)
 
 
 def _expiry(typed: str) -> str:
@@ -135,7 +126,9 @@ def operation(
     if not draft.allow_secret:
         _refuse_secrets(draft, attachments or [], extra or {})
     key = _key(session)
-    sealed_to = sealed_mail.recipient_keys(session.index, recipients) if _is_sealed(session, draft, recipients) else []
+    follows = [] if draft.auto else [draft.in_reply_to, draft.supersedes]
+    sealed = draft.seal or sealed_mail.is_required(session.index, sender, recipients, follows)
+    sealed_to = sealed_mail.recipient_keys(session.index, recipients) if sealed else []
     own_keys = sealed_mail.keys_of(KeyHistory(session.index), sender) if sealed_to else []
     own_keys += [key.public] if key and sealing.can_seal_to(key.public) else []
     body = sealing.seal(draft.body.encode(), sealed_to + own_keys, armored=True).decode() if sealed_to else draft.body
@@ -146,7 +139,7 @@ def operation(
         path = layout.attachment_path(sha256, ".age" if sealed_to else name)
         stored[path] = b64encode(content).decode()
         listed.append({"name": name, "path": path, "size": len(content), "sha256": sha256})
-    is_receipt = draft.subject.lower().startswith("receipt:")
+    is_receipt = subjects.is_receipt(draft.subject)
     header: dict[str, object] = {
         "id": message_id,
         "from": sender,

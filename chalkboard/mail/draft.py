@@ -7,6 +7,7 @@ from typing import BinaryIO, NamedTuple
 
 from chalkboard.base import addresses, ids, limits, text
 from chalkboard.base.errors import Refused
+from chalkboard.format import subjects
 from chalkboard.format.message import IMPORTANCE
 
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
@@ -83,7 +84,7 @@ def checked(draft: Draft) -> Draft:
         raise _too_large()
     if draft.importance not in IMPORTANCE:
         raise Refused(f"{draft.importance!r} is not an importance.", f"Use one of: {', '.join(IMPORTANCE)}.")
-    importance = "urgent" if subject.lstrip().upper().startswith("[URGENT]") else draft.importance
+    importance = "urgent" if subjects.is_urgent(subject) else draft.importance
     if draft.quiet and importance in ("high", "urgent"):
         raise Refused(f"Quiet mail wakes nobody, so it cannot be {importance}.", "Leave out one of the two.")
     if draft.idempotency_key is not None and not 0 < len(draft.idempotency_key.strip()) <= 500:

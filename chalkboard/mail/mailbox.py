@@ -1,20 +1,22 @@
 """One identity's mail as the index and the outbox have it. Nothing here uses the network."""
 
 import json
+from collections.abc import Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any, NamedTuple
 
 from chalkboard.base import addresses, clock, files, hints, ids
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import one_line
-from chalkboard.format import layout, message
+from chalkboard.format import message
 from chalkboard.format.changes import Operation
+from chalkboard.format.layout import State
 from chalkboard.index.tables import Copy
-from chalkboard.mail import present
+from chalkboard.rules import mail_state
 from chalkboard.session import Session
 
 _SHORTEST_PREFIX = 3
-_LOOP_WARNING = "+sender = 'postmaster' AND (SELECT kind FROM events WHERE events.id = copies.id) = 'loop'"
 
 
 class Memory(NamedTuple):
@@ -84,78 +86,42 @@ def update_unread_file(session: Session) -> None:
         unread_report.refresh(session)
 
 
-def _in_inbox(session: Session, condition: str, limit: int) -> list[Copy]:
+def unread(session: Session, limit: int = -1) -> list[Copy]:
     # The outbox first: a mark leaves it only after the index has it.
     marked = queued_marks(session)
-    where, room = f"recipient = ? AND state = 'unread' AND {condition}", limit + len(marked) if limit >= 0 else -1
-    copies = session.index.copies(where, (session.address,), "importance DESC, n", room)
+    copies = session.index.copies.unread(session.address, limit + len(marked) if limit >= 0 else -1)
     return [copy for copy in copies if copy.key not in marked][: limit if limit >= 0 else None]
 
 
-def unread(session: Session, limit: int = -1) -> list[Copy]:
-    """The postmaster's loop warning, then the most important first, then in order of arrival."""
-    warnings = _in_inbox(session, f"problem IS NULL AND importance = {message.URGENT} AND {_LOOP_WARNING}", limit)
-    others = [copy for copy in _in_inbox(session, "problem IS NULL", limit) if copy not in warnings]
-    return (warnings + others)[: limit if limit >= 0 else None]
-
-
 def unread_count(session: Session) -> int:
-    if queued_marks(session):
-        return len(unread(session))
-    query = "SELECT count(*) FROM copies WHERE recipient = ? AND state = 'unread' AND problem IS NULL AND NOT twin"
-    return int(session.index.value(query, (session.address,)))
+    return len(unread(session)) if queued_marks(session) else session.index.copies.backlog(session.address).unread
 
 
 def unreadable(session: Session) -> list[Copy]:
-    return _in_inbox(session, "problem IS NOT NULL", -1)
-
-
-def stray_twins(session: Session) -> list[Copy]:
-    """Duplicates in the inbox of mail that has been read."""
-    twins = "SELECT id || hex(digest) FROM copies WHERE recipient = ?1 AND state = 'unread' AND twin"
-    if not session.index.value(twins, (session.address,)):
-        return []
-    return session.index.copies(
-        f"recipient = ?1 AND state = 'read' AND id || hex(digest) IN ({twins})", (session.address,)
-    )
+    marked = queued_marks(session)
+    return [copy for copy in session.index.copies.unreadable(session.address) if copy.key not in marked]
 
 
 def recent(session: Session, limit: int) -> list[Copy]:
     """Read and unread, newest first."""
     marked, answered = queued_marks(session), queued_answers(session)
-    where = "recipient = ? AND +state IN ('unread', 'read') AND problem IS NULL"
-    copies = session.index.copies(where, (session.address,), "n DESC", limit)
+    copies = session.index.copies.received(session.address, limit)
     copies = [copy._replace(owed=0) if copy.id in answered else copy for copy in copies]
-    return [copy._replace(state=layout.READ) if copy.key in marked else copy for copy in copies]
+    return [copy._replace(state=State.READ) if copy.key in marked else copy for copy in copies]
 
 
-def total(session: Session) -> int:
-    query = """SELECT count(*) FROM copies
-        WHERE recipient = ? AND +state IN ('unread', 'read') AND problem IS NULL AND NOT twin"""
-    return int(session.index.value(query, (session.address,)))
-
-
-def owed(session: Session, limit: int = -1) -> list[Copy]:
+def owed(session: Session, limit: int | None = None) -> list[Copy]:
     """Mail that has been read and still awaits my receipt."""
-    marked, answered, found = queued_marks(session), queued_answers(session), list[Copy]()
-    where = "recipient = ? AND owed" if marked else "recipient = ? AND owed AND +state = 'read'"
-    for copy in session.index.copies(where, (session.address,), "importance DESC, n"):
-        shown = copy.state == layout.READ or copy.key in marked
-        if shown and copy.id not in answered and present.summary(session, copy).receipt_owed:
-            found.append(copy)
-            if len(found) == limit:
-                break
-    return found
+    index, marked, answered = session.index, queued_marks(session), queued_answers(session)
+    copies = index.copies.unsettled_by(session.address, only_read=not marked)
+    shown = (copy for copy in copies if (copy.state == State.READ or copy.key in marked) and copy.id not in answered)
+    return list(islice((copy for copy in shown if mail_state.is_owed(index, copy)), limit))
 
 
-def by_keys(session: Session, keys: list[str]) -> list[Copy]:
-    where, answered = "id = ? AND +recipient = ?", queued_answers(session)
-    return [
-        copy._replace(owed=0) if copy.id in answered else copy
-        for key in keys
-        for copy in session.index.copies(where, (key.partition("/")[0], session.address))
-        if copy.key == key
-    ]
+def by_keys(session: Session, keys: Sequence[str]) -> list[Copy]:
+    answered = queued_answers(session)
+    copies = (copy for key in keys for copy in session.index.copies.with_key(key, session.address))
+    return [copy._replace(owed=0) if copy.id in answered else copy for copy in copies]
 
 
 def find(session: Session, prefix: str, offline: TryLater | None = None) -> list[Copy]:
@@ -164,13 +130,11 @@ def find(session: Session, prefix: str, offline: TryLater | None = None) -> list
     `offline` is why the hub could not be read just now; what is not found then raises TryLater.
     """
     wanted = ids.as_id(prefix) or ""
-    if exact := session.index.copies("id = ?", (wanted,)):
+    if exact := session.index.copies.with_id(wanted):
         return exact
-    query = "SELECT id, min(subject) FROM copies WHERE id > ?1 AND id < ?1 || '~' GROUP BY id LIMIT 4"
-    matches = session.index.rows(query, (wanted,)) if len(wanted) >= _SHORTEST_PREFIX else []
+    matches = session.index.copies.ids_starting(wanted, 4) if len(wanted) >= _SHORTEST_PREFIX else []
     if len(matches) > 1:
-        listed = ", ".join(message_id for message_id, _ in matches)
-        raise Refused(f"Several ids start with {wanted}: {listed}.", "Type more of it.", code="ambiguous")
+        raise Refused(f"Several ids start with {wanted}: {', '.join(matches)}.", "Type more of it.", code="ambiguous")
     if not matches:
         queued = [data["id"] for data in queued_mail(session)] if session.workspace.address else []
         if len(wanted) >= _SHORTEST_PREFIX and (mine := next((own for own in queued if own.startswith(wanted)), None)):
@@ -184,4 +148,4 @@ def find(session: Session, prefix: str, offline: TryLater | None = None) -> list
             f"Give at least {_SHORTEST_PREFIX} characters of an id from `{hints.command('mail list --all')}`.",
             code="not_found",
         )
-    return session.index.copies("id = ?", (matches[0][0],))
+    return session.index.copies.with_id(matches[0])

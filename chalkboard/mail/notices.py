@@ -1,6 +1,5 @@
 """Things that a reader is told once, which are not mail."""
 
-import json
 import time
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -8,17 +7,15 @@ from typing import NamedTuple
 
 from chalkboard.base import addresses, clock, hints, ids
 from chalkboard.base.text import one_line, quote
+from chalkboard.format.layout import EventKind
 from chalkboard.index.tables import Copy, Event
-from chalkboard.mail import events, mailbox, render
+from chalkboard.mail import mailbox, render
+from chalkboard.rules import mail_state, verdicts
 from chalkboard.session import Session
 
 _AT_ONCE = 10
 _LOOKED_AT = 1000  # fewer than a reader remembers having been told
 _NEWS_SECONDS = 7 * 86400
-# A machine that has just joined is not told the hub's whole past, only what is recent or arrived while it watched.
-_NEWS = f"""SELECT * FROM events WHERE recipient = ?
-    AND (+kind IN ('read', 'contact_request', 'contact_accepted') OR +kind = 'receipt' AND instr(raw_fields, '"note":'))
-    AND (date >= ? OR (SELECT absent_at FROM commits WHERE seq = events.seq)) ORDER BY rowid DESC LIMIT {_LOOKED_AT}"""
 
 
 class Notice(NamedTuple):
@@ -41,49 +38,48 @@ def by_ids(session: Session, wanted: list[str]) -> list[Notice]:
 
 def _notices(session: Session, memory: mailbox.Memory, wanted: Callable[[str], bool]) -> Iterator[Notice]:
     index, me = session.index, session.address
-    news = [Event(*row) for row in reversed(index.rows(_NEWS, (me, clock.stamp(time.time() - _NEWS_SECONDS))))]
+    news = index.events.news(me, clock.stamp(time.time() - _NEWS_SECONDS), _LOOKED_AT)
     seen = [key.partition("/")[0] for key in memory.held]
-    seen += [event.target for event in news if event.kind == events.LATE_READ]
-    where = "id IN (SELECT value FROM json_each(?)) AND +recipient = ? AND +state = 'withdrawn'"
-    for copy in index.copies(where, (json.dumps(seen), me)):
+    seen += [event.target for event in news if event.kind == EventKind.LATE_READ]
+    for copy in index.copies.withdrawn_among(seen, me):
         if wanted(notice_id := ids.derived_id("withdrawn", copy.key)):
             yield Notice(notice_id, "withdrawn", copy.id, _withdrawn(session, copy))
     for event in news:
-        if event.kind != events.LATE_READ and wanted(event.id) and (notice := _of_event(session, event)):
+        if event.kind != EventKind.LATE_READ and wanted(event.id) and (notice := _of_event(session, event)):
             yield notice._replace(text=_with_doubt(session, event, notice.text))
 
 
 def _withdrawn(session: Session, copy: Copy) -> str:
     sender, subject = render.name(copy.sender), quote(f"Subject: {one_line(copy.subject, 120)}")
-    event = events.withdrawal_of(session.index, copy)
+    event = mail_state.withdrawal_of(session.index, copy)
     if not event:
         return (
             f"REMOVED: {copy.id} was taken out of your inbox, and nothing shows that {sender} withdrew it. "
             f"To see it: `{hints.command(f'mail read {copy.id}')}`\n{subject}"
         )
-    successor = ids.as_id(events.text(event, "superseded_by"))
+    successor = ids.as_id(event.text("superseded_by"))
     what = f"replaced it with {successor}" if successor else "took it back"
     text = f"WITHDRAWN: you may have seen {copy.id}, but {sender} {what}. Do not act on it.\n{subject}"
     return _with_doubt(session, event, text)
 
 
 def _with_doubt(session: Session, event: Event, text: str) -> str:
-    doubt = events.doubt(session.index, event)
+    doubt = verdicts.doubt(session.index, event)
     return f"{text}\n\n{one_line(doubt)}" if doubt else text
 
 
 def _of_event(session: Session, event: Event) -> Notice | None:
     index, actor = session.index, event.actor
-    if not addresses.is_address(actor) or not events.is_genuine(index, event):
+    if not addresses.is_address(actor) or not verdicts.is_genuine(index, event):
         return None
-    note = events.text(event, "note")
+    note = event.text("note")
     words = f"\n{quote(note[:500])}" if note else ""
-    if event.kind == events.CONTACT_REQUEST:
+    if event.kind == EventKind.CONTACT_REQUEST:
         accept = hints.command(f"roster contact accept {addresses.team_of(actor)}")
         return Notice(event.id, event.kind, actor, f"{actor} asks to write to you. To allow it: `{accept}`{words}")
-    if event.kind == events.CONTACT_ACCEPTED:
+    if event.kind == EventKind.CONTACT_ACCEPTED:
         return Notice(event.id, event.kind, actor, f"{addresses.team_of(actor)} now takes mail from you.")
-    theirs = index.copies("id = ? AND +recipient = ?", (event.target, actor), limit=1)
+    theirs = index.copies.with_id(event.target, actor)
     if not (theirs and note):
         return None
     subject = quote(f"Subject: {one_line(theirs[0].subject, 120)}")

@@ -22,7 +22,7 @@ def in_outbox(session: Session, prefix: str) -> Own | None:
     """My one queued message whose id starts with `prefix`."""
     wanted = ids.as_id(prefix) or ""
     found = [data for data in mailbox.queued_mail(session) if len(wanted) >= 3 and data["id"].startswith(wanted)]
-    if len({data["id"] for data in found}) != 1 or session.index.copies("id = ?", (found[0]["id"],), limit=1):
+    if len({data["id"] for data in found}) != 1 or session.index.copies.first(found[0]["id"]):
         return None
     mail = message.parse(found[0]["name"], found[0]["text"].encode(), "")
     return Own(mail.id, mail.subject, mail.thread or mail.id, found[0]["recipients"], mail.quiet, True)

@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import clock, hints, limits
+from chalkboard.base import hints, limits
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import one_line
-from chalkboard.format import documents, layout, message, sealing
+from chalkboard.format import documents, message
+from chalkboard.format.layout import State
 from chalkboard.index.tables import Copy
-from chalkboard.rules import verdicts
-from chalkboard.rules.verdicts import Verdict
+from chalkboard.rules import mail_state, verdicts
 from chalkboard.session import Session, keystore, signing
 
 
@@ -47,6 +47,11 @@ class Mail(NamedTuple):
     locked: bool = False  # it is sealed and was not opened, so `body` is empty
     notice: dict[str, str] | None = None  # resource, phase, state and next, in a typed notice
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether all of it is shown. Only then may it be marked read."""
+        return not (self.truncated or self.locked)
+
     def as_json(self) -> dict[str, object]:
         """Agents pay for every key, so those that say nothing are left out."""
         always = ("id", "sender", "to", "subject", "date", "state", "importance", "thread", "trust")
@@ -54,42 +59,25 @@ class Mail(NamedTuple):
         return {"from" if key == "sender" else key: value for key, value in fields.items()}
 
 
-def _text(value: object) -> str | None:
-    return value if isinstance(value, str) and value else None
-
-
 def _attachments(listed: object) -> list[dict[str, str]]:
     keys = ("name", "path", "size", "sha256")
     return [
         {key: item[key] for key in keys}
         for item in (listed if isinstance(listed, list) else ())
-        if isinstance(item, dict) and all(_text(item.get(key)) for key in keys)
+        if isinstance(item, dict) and all(documents.string(item.get(key)) for key in keys)
     ]
 
 
 def _notice(given: object) -> dict[str, str] | None:
     keys = ("resource", "phase", "state", "next")
-    return {key: given[key] for key in keys if _text(given.get(key))} if isinstance(given, dict) else None
-
-
-def _superseded_by(session: Session, copy: Copy, verdict: Verdict) -> str | None:
-    newer = session.index.copies(
-        "supersedes = ? AND +sender = ? AND +recipient = ?", (copy.id, copy.sender, copy.recipient)
-    )
-    for other in reversed(newer):
-        if other.state in (layout.UNREAD, layout.READ) and verdicts.of_copy(session.index, other).is_as_good_as(
-            verdict
-        ):
-            return other.id
-    return None
+    return {key: given[key] for key in keys if documents.string(given.get(key))} if isinstance(given, dict) else None
 
 
 def summary(session: Session, copy: Copy) -> Mail:
     """Without its body, which makes it cheap."""
     fields = copy.fields
-    verdict = verdicts.of_copy(session.index, copy)
-    superseded_by = _superseded_by(session, copy, verdict)
-    expired = bool(copy.expires and copy.expires < clock.stamp())
+    verdict = verdicts.of(session.index, copy)
+    superseded_by = mail_state.superseded_by(session.index, copy)
     return Mail(
         id=copy.id,
         sender=copy.sender,
@@ -105,27 +93,24 @@ def summary(session: Session, copy: Copy) -> Mail:
         in_reply_to=copy.in_reply_to,
         supersedes=copy.supersedes,
         superseded_by=superseded_by,
-        receipt_owed=bool(
-            copy.owed and copy.state in (layout.UNREAD, layout.READ) and not superseded_by and not expired
-        ),
+        receipt_owed=mail_state.is_owed(session.index, copy),
         quiet=bool(copy.quiet),
         auto=bool(copy.auto),
         expires=copy.expires,
-        expired=expired,
+        expired=mail_state.is_expired(copy),
         attachments=_attachments(fields.get("attachments")),
-        repository=_text(fields.get("repository")),
-        branch=_text(fields.get("branch")),
-        trust=verdict.trust,
+        repository=documents.string(fields.get("repository")),
+        branch=documents.string(fields.get("branch")),
+        trust=str(verdict.trust),
         trust_note=verdict.note,
-        sealed=fields.get("sealed") == sealing.FORMAT,
+        sealed=copy.is_sealed,
         notice=_notice(fields.get("notice")),
     )
 
 
 def _unsealed(session: Session, mail: Mail, sealed: bytes) -> bytes:
-    """Only the reader's own keys are tried, though other identities' may be on this machine."""
-    keys = keystore.held(signing.holder(session.address)) if session.workspace.address else []
-    if not keys or (plain := sealing.unseal(sealed, keys)) is None:
+    plain = keystore.unseal(signing.holder(session.address), sealed) if session.workspace.address else None
+    if plain is None:
         raise Refused(
             f"{mail.id} is sealed, and no key of yours here opens it.",
             "Read it on a machine that was approved when it was sent. A key with a passphrase needs `age -d -i KEY`.",
@@ -143,7 +128,7 @@ def _with_body(session: Session, mail: Mail, body: str, unseal: bool) -> Mail:
             return mail._replace(body=_unsealed(session, mail, body.encode()).decode(errors="replace"))
         except Refused as refusal:
             why = str(refusal)
-        if mail.state == layout.UNREAD and mail.recipient == session.workspace.address:
+        if mail.state == State.UNREAD and mail.recipient == session.workspace.address:
             why += f" It stays unread for such a machine; if none is left: `{hints.command(f'mail discard {mail.id}')}`"
     return mail._replace(body="", locked=True, trust_note=" ".join(filter(None, [mail.trust_note, why])))
 
@@ -159,7 +144,7 @@ def with_bodies(session: Session, copies: Sequence[Copy], *, unseal: bool = True
 
 def is_locked(session: Session, copy: Copy) -> bool:
     """Whether it is sealed and does not open on this machine, which must then leave it for one where it does."""
-    return "sealed" in copy.fields and with_bodies(session, [copy])[0].locked
+    return copy.is_sealed and with_bodies(session, [copy])[0].locked
 
 
 def _blobs_ever_at(session: Session, path: str) -> Iterator[str]:
@@ -167,8 +152,7 @@ def _blobs_ever_at(session: Session, path: str) -> Iterator[str]:
     index = session.index
     if blob := index.blob_at(path):
         yield blob
-    waiting = "SELECT file.value FROM overflow, json_each(overflow.files) AS file WHERE file.key = ?"
-    yield from (blob for (blob,) in index.rows(waiting, (path,)))
+    yield from index.blobs_in_overflow(path)
     if index.tip:
         changes = session.hub.mirror.run(
             "log", "--format=", "--raw", "--no-abbrev", "--no-renames", index.tip, "--", path

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from chalkboard.base import clock, hints
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import one_line
-from chalkboard.format import layout
+from chalkboard.format.layout import State
 from chalkboard.index.tables import Copy
 from chalkboard.mail import mailbox, notices, present, queue, unread_report
 from chalkboard.mail.notices import Notice
@@ -31,8 +31,7 @@ class View(NamedTuple):
     retired: Refused | None = None
 
     def as_json(self) -> dict[str, object]:
-        age = round(max(0, time.time() - self.synced), 1) if self.synced else None
-        found: dict[str, object] = {"team": self.team, "hub": self.hub, "sync_age_seconds": age}
+        found: dict[str, object] = {"team": self.team, "hub": self.hub, "sync_age_seconds": clock.age(self.synced)}
         return found | ({"offline": str(self.offline)} if self.offline else {})
 
     def describe(self) -> str:
@@ -108,7 +107,7 @@ def check(
     else:
         copies = mailbox.unread(session, limit)
         messages = present.with_bodies(session, copies)
-    shown = [copy for copy, mail in zip(copies, messages, strict=True) if not (mail.truncated or mail.locked)]
+    shown = [copy for copy, mail in zip(copies, messages, strict=True) if mail.is_whole]
     news = notices.pending(session)
     remaining = mailbox.unread_count(session) - len(shown)
     inbox = Inbox(view, messages, remaining, mailbox.unreadable(session), queue.returned(session.hub, view.team), news)
@@ -145,7 +144,7 @@ def record_shown(session: Session, shown: list[Copy], told: list[str]) -> TryLat
             last_notices=told,
             told=(memory.told + told)[-_NOTICES_REMEMBERED:],
         )
-    return mark_read(session, shown + mailbox.stray_twins(session))
+    return mark_read(session, shown + session.index.copies.read_with_twins(session.address))
 
 
 def mark_read(session: Session, copies: list[Copy], *, discard: bool = False) -> TryLater | None:
@@ -165,7 +164,7 @@ def listing(
     """Mail without bodies, and how many more there are. Marks nothing."""
     view = look(session, max_age)
     copies = mailbox.recent(session, limit) if include_read else mailbox.unread(session, limit)
-    total = mailbox.total(session) if include_read else mailbox.unread_count(session)
+    total = session.index.copies.received_count(view.team) if include_read else mailbox.unread_count(session)
     return view, [present.summary(session, copy) for copy in copies], total - len(copies)
 
 
@@ -188,14 +187,14 @@ def read(
     show(view, messages)
     marked = mailbox.queued_marks(session)
     opened = [copy for copy, mail in zip(chosen, messages, strict=True) if not mail.locked]
-    fresh = [copy for copy in opened if mine and copy.state == layout.UNREAD and copy.key not in marked]
+    fresh = [copy for copy in opened if mine and copy.state == State.UNREAD and copy.key not in marked]
     return None if peek else mark_read(session, fresh)
 
 
 def discard(session: Session, prefix: str) -> tuple[Copy, TryLater | None]:
     """Take an unreadable file out of my inbox, or archive sealed mail that does not open. History keeps it."""
     view, copies = find(session, prefix)
-    waiting = [copy for copy in copies if copy.recipient == view.team and copy.state == layout.UNREAD]
+    waiting = [copy for copy in copies if copy.recipient == view.team and copy.state == State.UNREAD]
     unreadable = [copy for copy in waiting if copy.problem or present.is_locked(session, copy)]
     if not unreadable:
         raise Refused(

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from chalkboard.base import addresses, hints, ids
 from chalkboard.base.errors import Refused
-from chalkboard.format import layout, subjects
+from chalkboard.format import subjects
 from chalkboard.format.changes import Operation
+from chalkboard.format.layout import EventKind, State
 from chalkboard.index.tables import Copy
-from chalkboard.mail import compose, events, mailbox, present, reading, render
+from chalkboard.mail import compose, mailbox, present, reading, render
 from chalkboard.mail.draft import Draft, checked
 from chalkboard.rules import directory
-from chalkboard.session import Session
+from chalkboard.session import Session, signing
 
 NOTE_CHARACTERS = 500
 _WORDS = {
@@ -63,7 +64,7 @@ def operation(session: Session, copies: Sequence[Copy], note: str | None, event_
     sender = (
         directory.canonical(session.index, copy.sender) if copy.sender and addresses.is_address(copy.sender) else None
     )
-    event = events.finished(session, events.RECEIPT, copy.id, id=event_id, recipient=sender, note=note)
+    event = signing.event(session, EventKind.RECEIPT, copy.id, id=event_id, recipient=sender, note=note)
     data = {"target": copy.id, "subject": copy.subject, "to": sender, "note": note, "event": event}
     return Operation(ids.new_id(), "receipt", session.address, data | mailbox.read_mark(session, list(copies)).data)
 
@@ -81,7 +82,7 @@ def _my_copies(session: Session, view: reading.View, prefix: str) -> list[Copy]:
 
 def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Receipt, Operation | None]:
     copy = copies[0]
-    unread = [other for other in copies if other.state == layout.UNREAD]
+    unread = [other for other in copies if other.state == State.UNREAD]
     if unread and present.is_locked(session, unread[0]):
         raise Refused(
             f"{copy.id} is sealed and does not open here, and a receipt would take it from a machine where it does.",
@@ -94,7 +95,7 @@ def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Recei
     if copy.legacy and not (copy.sender and (note or copy.owed)):
         warning = f"{copy.id} names no sender, so the note went to nobody." if note else None
         return Receipt(copy.id, "not_required", warning), mark
-    if note and "sealed" in copy.fields:
+    if note and copy.is_sealed:
         raise Refused(
             f"{copy.id} is sealed, and a note would not be.",
             f"Leave the note out, or use `{hints.command(f'mail reply {copy.id}')}`, which seals it.",
@@ -108,7 +109,7 @@ def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Recei
                 f"{copy.id} is settled, but {render.name(copy.sender)} could not be told. {refusal.cause} "
                 f"To tell someone: `{hints.command(f'mail reply {copy.id} --to ADDRESS')}`"
             )
-    elif copy.state == layout.WITHDRAWN:
+    elif copy.state == State.WITHDRAWN:
         warning = f"{copy.id} has been withdrawn."
     return Receipt(copy.id, "acknowledged", warning), receipt
 

@@ -1,8 +1,6 @@
 """Full-text search over all mail that the hub has ever held, newest first."""
 
-import json
 import re
-import sqlite3
 from typing import NamedTuple
 
 from chalkboard.base import addresses, clock
@@ -10,6 +8,7 @@ from chalkboard.base.errors import Refused
 from chalkboard.base.text import one_line
 from chalkboard.format import words
 from chalkboard.index import full_text
+from chalkboard.index.database import IndexDamaged
 from chalkboard.index.full_text import Progress
 from chalkboard.index.tables import Copy
 from chalkboard.mail import present, reading, render, threads
@@ -99,52 +98,14 @@ def _position(session: Session, cursor: str | None) -> int:
 
 
 def _copy(session: Session, message_id: str, name: str) -> Copy | None:
-    copies = session.index.copies("id = ? AND problem IS NULL", (message_id,))
+    copies = [copy for copy in session.index.copies.with_id(message_id) if not copy.problem]
     named = [copy for copy in copies if copy.name == name] or copies  # it may have been renamed by hand
     return next(iter(threads.one_each(named, session.address)), None)
 
 
-def _open_my_sealed_mail(session: Session, database: sqlite3.Connection) -> bool:
-    """Put its plain text in a table that is only in this connection's memory. False if there is none."""
-    if not database.execute("SELECT 1 FROM mail WHERE sealed").fetchone():
-        return False
-    where = "(recipient = ?1 OR sender = ?1) AND problem IS NULL AND instr(raw_fields, '\"sealed\":')"
-    copies = threads.one_each(
-        session.index.copies(where, (session.address,), "n DESC", _SEALED_OPENED), session.address
-    )
-    database.execute(f"CREATE VIRTUAL TABLE temp.opened {full_text.WORDS}")
-    for copy, mail in zip(copies, present.with_bodies(session, copies), strict=True):
-        query = "SELECT n, recipients FROM mail WHERE id = ? AND name = ?"
-        for n, recipients in database.execute(query, (copy.id, copy.name)).fetchall():
-            text = full_text.row(copy.subject, mail.body or "", copy.sender, json.loads(recipients), copy.thread)
-            database.execute("INSERT INTO opened (rowid, text, facets) VALUES (?, ?, ?)", (n, *text))
-    return bool(copies)
-
-
-def _matches(
-    session: Session, database: sqlite3.Connection, query: Query, expression: str, before: int, limit: int
-) -> list[tuple[int, str, str]]:
-    since, until = clock.period(query.since or None, query.until or None)
-    dates, low, high = (since or "", until or "~"), 0, before - 1
-    if since or until:
-        # Mail arrives roughly in order of date, so this spares walking through the matches outside the period.
-        span = database.execute("SELECT min(n), max(n) FROM mail INDEXED BY by_date WHERE date BETWEEN ? AND ?", dates)
-        first, last = span.fetchone()
-        low, high = first or 0, min(high, last or 0)
-    if not expression:
-        listing = "SELECT n, id, name FROM mail WHERE n BETWEEN ? AND ? AND +date BETWEEN ? AND ?"
-        return database.execute(f"{listing} ORDER BY n DESC LIMIT ?", (low, high, *dates, limit)).fetchall()
-    found: set[tuple[int, str, str]] = set()
-    for table in ("words", "opened") if query.text and _open_my_sealed_mail(session, database) else ("words",):
-        matching = f"""SELECT n, id, name FROM {table} CROSS JOIN mail ON n = {table}.rowid WHERE {table} MATCH ?
-            AND {table}.rowid BETWEEN ? AND ? AND date BETWEEN ? AND ? ORDER BY {table}.rowid DESC LIMIT ?"""
-        try:
-            found.update(database.execute(matching, (expression, low, high, *dates, limit)))
-        except sqlite3.OperationalError as error:
-            if query.syntax and error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
-                raise words.bad_syntax() from None
-            raise
-    return sorted(found, reverse=True)[:limit]
+def _my_sealed_mail(session: Session) -> list[tuple[Copy, str]]:
+    copies = threads.one_each(session.index.copies.sealed_for(session.address, _SEALED_OPENED), session.address)
+    return [(copy, mail.body or "") for copy, mail in zip(copies, present.with_bodies(session, copies), strict=True)]
 
 
 def search(
@@ -169,12 +130,14 @@ def search(
 
     def attempt() -> list[tuple[int, str, str]]:
         with full_text.opened(session.hub, progress) as database:
-            return _matches(session, database, query, expression, before, limit + 1)
+            opened = _my_sealed_mail(session) if query.text and full_text.has_sealed(database) else []
+            period = clock.period(query.since or None, query.until or None)
+            return full_text.matches(database, expression, period, before, limit + 1, opened)
 
     try:
         found = attempt()
-    except full_text.Damaged:
-        full_text.discard(session.hub)
+    except IndexDamaged:
+        full_text.discard(session.hub.derived)
         found = attempt()
     copies = threads.one_each(filter(None, (_copy(session, message_id, name) for _, message_id, name in found[:limit])))
     if excerpts:

@@ -8,8 +8,9 @@ import time
 from chalkboard.base import addresses, clock, hints
 from chalkboard.base.errors import Refused
 from chalkboard.format import documents, subjects
+from chalkboard.format.layout import State
 from chalkboard.mail.draft import Draft
-from chalkboard.rules import activity, directory, hub_policy
+from chalkboard.rules import directory, hub_policy
 from chalkboard.session import Session
 
 _NAMED = 5
@@ -19,7 +20,7 @@ _IDLE_SECONDS = 7 * 86400
 def review(session: Session, draft: Draft) -> list[str]:
     """Warnings about a resolved draft. Raises Refused."""
     directory.require_active(session.index, session.address)
-    if draft.auto or subjects.receipted(draft.subject) is not None:
+    if draft.auto or subjects.is_receipt(draft.subject):
         return []
     recipients = [*draft.to, *draft.cc, *draft.bcc]
     _pace(session, draft, recipients)
@@ -31,9 +32,7 @@ def _listed(names: list[str]) -> str:
 
 
 def _newer_unread(session: Session, draft: Draft) -> list[str]:
-    query = """thread = (SELECT thread FROM copies WHERE id = ?1) AND +recipient = ?2 AND +state = 'unread'
-        AND id != ?1 AND n > (SELECT min(n) FROM copies WHERE id = ?1)"""
-    newer = session.index.copies(query, (draft.in_reply_to, session.address)) if draft.in_reply_to else []
+    newer = session.index.copies.unread_after(draft.in_reply_to, session.address) if draft.in_reply_to else []
     if not newer:
         return []
     from chalkboard.mail import mailbox, render
@@ -46,8 +45,7 @@ def _newer_unread(session: Session, draft: Draft) -> list[str]:
 
 def _receipts_owed(session: Session, draft: Draft, recipients: list[str]) -> list[str]:
     index = session.index
-    owing = "SELECT 1 FROM copies WHERE recipient = ? AND owed AND +state = 'read' AND ifnull(expires >= ?, 1) LIMIT 1"
-    if draft.in_reply_to or not index.value(owing, (session.address, clock.stamp())):
+    if draft.in_reply_to or not index.copies.unsettled_by(session.address, only_read=True, limit=1):
         return []
     from chalkboard.mail import mailbox
 
@@ -68,7 +66,7 @@ def _idle(session: Session, recipients: list[str]) -> list[str]:
     now, idle = time.time(), []
     for address in recipients:
         if address not in (addresses.HUMAN, session.address):
-            since = activity.idle_since(session.index, address, now - _IDLE_SECONDS)
+            since = directory.idle_since(session.index, address, now - _IDLE_SECONDS)
             idle += [f"{address} for {clock.span(now - since)}"] if since is not None else []
     advice = f"This may not be read soon; `{hints.command('who')}` shows who is active."
     return [f"The hub has seen nothing from {_listed(idle)}. {advice}"] if idle else []
@@ -93,8 +91,9 @@ def _queued_headers(session: Session) -> list[tuple[documents.Fields, list[str]]
 
 
 def _require_first_reply(session: Session, parent: str) -> None:
-    where = "in_reply_to = ? AND +sender = ? AND +state != 'withdrawn'"
-    earlier = [copy.id for copy in session.index.copies(where, (parent, session.address))]
+    earlier = [
+        copy.id for copy in session.index.copies.replies_to(parent, session.address) if copy.state != State.WITHDRAWN
+    ]
     earlier += [header["id"] for header, _ in _queued_headers(session) if header.get("in_reply_to") == parent]
     if earlier:
         raise Refused(

@@ -85,7 +85,7 @@ def _submit(roster: _Roster, batch: list[_Prepared], also: Sequence[Operation]) 
         elif operation and "key" in operation.data:
             # Another machine may have used the key while this one was not looking.
             ours = hub.mirror.blob_id(operation.data["text"].encode())
-            result = result._replace(repeat=not hub.index.copies("id = ? AND blob = ?", (result.id, ours)))
+            result = result._replace(repeat=all(copy.blob != ours for copy in hub.index.copies.with_id(result.id)))
         results.append((result, outcome))
     return results
 
@@ -101,7 +101,7 @@ def _prepare(roster: _Roster, draft: Draft, extra: Mapping[str, object] | None) 
         if repeat := _repeat(roster, layout.key_path(session.address, draft.idempotency_key), message_id, digest):
             return repeat
     then: Sequence[Operation] = ()
-    if draft.supersedes or subjects.receipted(draft.subject) is not None:
+    if draft.supersedes or subjects.is_receipt(draft.subject):
         from chalkboard.mail import supersede
 
         roster.refresh()
@@ -134,7 +134,7 @@ def _repeat(roster: _Roster, path: str, message_id: str, digest: str) -> _Prepar
     if used := hub.index.document(path):
         if not compose.is_same_content(roster.session, used.fields, digest):
             raise key_conflict(message_id)
-        recipients = [copy.recipient for copy in hub.index.copies("id = ?", (message_id,))]
+        recipients = [copy.recipient for copy in hub.index.copies.with_id(message_id)]
         return _Prepared(Sent(message_id, "sent", recipients, repeat=True), None)
     for entry in filter(hub.outbox.holds, queued):
         if not compose.is_same_content(roster.session, documents.load(entry.operation.data["key"]["text"]), digest):
@@ -183,5 +183,5 @@ def _address(roster: _Roster, draft: Draft) -> tuple[Draft, list[str]]:
     require_few(len(seen))
     recipients = [*resolved.to, *resolved.cc, *resolved.bcc]
     warnings += loops.review(index, sender, recipients, resolved.subject, resolved.thread)
-    warnings += escalation.remarks(session.hub, recipients, resolved.subject)
+    warnings += escalation.remarks(index, recipients, resolved.subject, session.hub.bridged)
     return resolved, warnings + send_checks.review(session, resolved)

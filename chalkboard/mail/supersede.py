@@ -4,8 +4,9 @@ import re
 from typing import NamedTuple
 
 from chalkboard.base import ids
-from chalkboard.format import layout, subjects
+from chalkboard.format import subjects
 from chalkboard.format.changes import Operation
+from chalkboard.format.layout import State
 from chalkboard.index.tables import Copy
 from chalkboard.mail import mailbox, outgoing, receipts, withdrawing
 from chalkboard.mail.draft import Draft
@@ -35,7 +36,7 @@ def prepare(session: Session, draft: Draft, message_id: str) -> Sequel:
         note = None if re.fullmatch(r"(?i)\s*confirmed\W*", draft.body) else receipts.checked_note(draft.body)
         return Sequel(draft, [], receipts.operation(session, [copy], note, message_id))
     linked = draft._replace(in_reply_to=copy.id, thread=draft.thread or ids.as_id(copy.thread))
-    return Sequel(linked, [mailbox.read_mark(session, [copy])] if copy.state == layout.UNREAD else [])
+    return Sequel(linked, [mailbox.read_mark(session, [copy])] if copy.state == State.UNREAD else [])
 
 
 def _receipted(session: Session, draft: Draft, receipt_id: str) -> Copy | None:
@@ -44,24 +45,23 @@ def _receipted(session: Session, draft: Draft, receipt_id: str) -> Copy | None:
     if len(draft.to) != 1:
         return None
     sender, me = directory.canonical(index, draft.to[0]), session.address
-    here = "recipient = ? AND +state IN ('unread', 'read') AND problem IS NULL AND +sender IS NOT NULL"
-    candidates = index.copies(f"{here} AND owed", (me,), "state = 'unread', n")
-    candidates += index.copies(here, (me,), "n DESC", _SETTLED_SEARCHED)
+    candidates = sorted(index.copies.unsettled_by(me), key=lambda copy: (copy.state == State.UNREAD, copy.n))
+    candidates += index.copies.received(me, _SETTLED_SEARCHED)
     matches = [
         copy
         for copy in candidates
-        if subjects.fold(copy.subject) == wanted and directory.canonical(index, str(copy.sender)) == sender
+        if copy.sender and subjects.fold(copy.subject) == wanted and directory.canonical(index, copy.sender) == sender
     ]
     # A repeat under an idempotency key must not settle a second message with the same subject.
-    repeated = {event.target for event in index.events("id = ?", (receipt_id,))}
+    repeated = event.target if (event := index.events.with_id(receipt_id)) else None
     answered = mailbox.queued_answers(session)
-    return min(matches, key=lambda copy: (copy.id not in repeated, copy.id in answered), default=None)
+    return min(matches, key=lambda copy: (copy.id != repeated, copy.id in answered), default=None)
 
 
 def _fits_a_receipt(draft: Draft, copy: Copy) -> bool:
     """Whether an event can say all that the draft does, to a sender who would see it."""
     # A first-generation sender sees only mail, but a receipt for a receipt must end the exchange.
-    if copy.legacy and subjects.receipted(copy.subject) is None:
+    if copy.legacy and not subjects.is_receipt(copy.subject):
         return False
-    extras = draft.cc or draft.bcc or draft.attachments or draft.seal or "sealed" in copy.fields
+    extras = draft.cc or draft.bcc or draft.attachments or draft.seal or copy.is_sealed
     return not extras and len(draft.body.strip()) <= receipts.NOTE_CHARACTERS

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from chalkboard.base import addresses, hints, ids
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import count, one_line
-from chalkboard.format import layout, subjects
+from chalkboard.format import subjects
+from chalkboard.format.layout import State
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
 from chalkboard.mail import mailbox, present, reading, render, sending, unread_report
@@ -15,9 +16,8 @@ from chalkboard.mail.present import Mail
 from chalkboard.mail.reading import View
 from chalkboard.mail.sending import Sent
 from chalkboard.rules import directory
+from chalkboard.rules.verdicts import Trust
 from chalkboard.session import Session
-
-_PRESENT = (layout.UNREAD, layout.READ)
 
 
 class Thread(NamedTuple):
@@ -47,7 +47,7 @@ def one_each(copies: Iterable[Copy], reader: str | None = None) -> list[Copy]:
     chosen: dict[tuple[str, str], Copy] = {}
     for copy in copies:
         other = chosen.setdefault((copy.id, copy.name), copy)
-        if (copy.recipient == reader, copy.state in _PRESENT) > (other.recipient == reader, other.state in _PRESENT):
+        if (copy.recipient == reader, copy.is_delivered) > (other.recipient == reader, other.is_delivered):
             chosen[copy.id, copy.name] = copy
     return list(chosen.values())
 
@@ -69,14 +69,12 @@ def in_reply_order(copies: Sequence[Copy]) -> list[Copy]:
 
 def copies_of(index: Index, key: str, reader: str | None = None) -> list[Copy]:
     """One readable copy of each message in a thread, in reply order."""
-    spellings = (key, key.lower(), key.upper())  # a hand-typed key keeps its case
-    return in_reply_order(one_each(index.copies("thread IN (?, ?, ?) AND problem IS NULL", spellings), reader))
+    return in_reply_order(one_each((copy for copy in index.copies.in_thread(key) if not copy.problem), reader))
 
 
 def key_of(session: Session, reference: str, offline: TryLater | None = None) -> str:
     """The key of the thread that `reference` names, or that holds the message whose id starts with it."""
-    query = "SELECT 1 FROM copies WHERE thread IN (?1, lower(?1), upper(?1)) LIMIT 1"
-    if session.index.value(query, (one_line(reference),)):
+    if session.index.copies.in_thread(one_line(reference), 1):
         return ids.as_id(reference) or reference
     return mailbox.find(session, reference, offline)[0].thread
 
@@ -99,7 +97,10 @@ def thread(
         messages = present.with_bodies(session, copies)
     else:
         copies, messages = unread_report.fitting(session, copies, budget)
-    messages = [mail if mail.state in _PRESENT else mail._replace(body=None, truncated=False) for mail in messages]
+    messages = [
+        mail if copy.is_delivered else mail._replace(body=None, truncated=False)
+        for copy, mail in zip(copies, messages, strict=True)
+    ]
     return Thread(view, key, messages, copies, len(every), max(0, len(every) - offset - len(copies)))
 
 
@@ -109,8 +110,7 @@ def mark_shown(session: Session, shown: Thread) -> TryLater | None:
     fresh = [
         copy
         for copy, mail in zip(shown.copies, shown.messages, strict=True)
-        if (copy.recipient, copy.state) == (shown.view.team, layout.UNREAD)
-        and not (mail.truncated or mail.locked or copy.key in marked)
+        if (copy.recipient, copy.state) == (shown.view.team, State.UNREAD) and mail.is_whole and copy.key not in marked
     ]
     return None if shown.view.offline else reading.mark_read(session, fresh)
 
@@ -175,17 +175,17 @@ def reply(
     if everyone:
         typed = fields.get("cc") or ()
         fields["cc"] = [*([typed] if isinstance(typed, str) else typed), *_others(session, mail, warnings)]
-    if mail.trust == "forged":
+    if mail.trust == Trust.FORGED:
         warnings.append(f"{parent.id} is forged: {render.name(mail.sender)} may never have written it.")
     if mail.superseded_by:
         warnings.append(f"{parent.id} has been superseded by {mail.superseded_by}.")
-    elif mail.state == layout.WITHDRAWN:
+    elif mail.state == State.WITHDRAWN:
         warnings.append(f"{parent.id} has been withdrawn.")
-    if mine and parent.state == layout.UNREAD and present.is_locked(session, parent):
+    if mine and parent.state == State.UNREAD and present.is_locked(session, parent):
         warnings.append(f"{parent.id} did not open here, and is now marked read on your other machines too.")
     fields["seal"] = fields.get("seal") or mail.sealed
     draft = Draft(to, subject or subjects.of_reply(parent.subject), body, **fields | link_to(parent))
-    unmarked = [copy for copy in mine if copy.state != layout.READ]
+    unmarked = [copy for copy in mine if copy.state != State.READ]
     sent = sending.send(session, draft, also=[mailbox.read_mark(session, unmarked)] if unmarked else [])
     if mine:
         mailbox.update_unread_file(session)

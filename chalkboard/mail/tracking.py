@@ -1,20 +1,20 @@
 """How far a message has got with each recipient, and what I am waiting for."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from chalkboard.base import clock, hints
+from chalkboard.base import hints
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import first_few, one_line, quote
-from chalkboard.format import layout, message
+from chalkboard.format import message
+from chalkboard.format.layout import EventKind, State
+from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy, Event
-from chalkboard.mail import events, mailbox, outgoing, present, queue, reading, render, threads
+from chalkboard.mail import mailbox, outgoing, present, queue, reading, render, threads
 from chalkboard.mail.present import Mail
 from chalkboard.mail.reading import View
-from chalkboard.rules import verdicts
+from chalkboard.rules import mail_state, verdicts
 from chalkboard.session import Session
-
-_LIVE = "+state IN ('unread', 'read', 'held') AND (expires IS NULL OR expires >= ?)"
 
 
 class Standing(NamedTuple):
@@ -32,7 +32,7 @@ class Standing(NamedTuple):
         line = f"{render.name(self.recipient)}: {self.state}"
         if self.read_late:
             line += ", but they had seen it: their read was recorded afterwards"
-        elif self.state == layout.WITHDRAWN:
+        elif self.state == State.WITHDRAWN:
             line += " before any read was recorded"
         line += f", answered by {self.reply}" if self.reply else ""
         line += f". WARNING: {self.warning}" if self.warning else ""
@@ -65,34 +65,31 @@ class Status(NamedTuple):
 
 def _standing(session: Session, copy: Copy, about: list[Event], replies: list[Copy]) -> Standing:
     index = session.index
-    claimed = [event for event in about if event.kind == events.RECEIPT and event.actor == copy.recipient]
-    receipts = [event for event in claimed if events.is_genuine(index, event)]
-    notes = [note for event in receipts if (note := events.text(event, "note"))]
-    theirs = (answer for answer in reversed(replies) if answer.sender == copy.recipient)
-    reply = next((answer.id for answer in theirs if verdicts.of_copy(index, answer).trust != verdicts.FORGED), None)
+    claimed = [event for event in about if event.kind == EventKind.RECEIPT and event.actor == copy.recipient]
+    receipts = [event for event in claimed if verdicts.is_genuine(index, event)]
+    notes = [note for event in receipts if (note := event.text("note"))]
+    reply = next((answer.id for answer in reversed(replies) if answer.sender == copy.recipient), None)
     answered = bool(receipts or reply or copy.settled_by)
-    warning = events.doubt(index, receipts[-1]) if receipts else None
+    warning = verdicts.doubt(index, receipts[-1]) if receipts else None
     if len(claimed) > len(receipts):
         warning = "A forged receipt was ignored."
     standing = Standing(copy.recipient, copy.state, notes[-1][:2000] if notes else None, reply, False, warning)
-    if copy.state in (layout.UNREAD, layout.READ):
+    if copy.is_delivered:
         return standing._replace(state="acknowledged") if answered else standing
-    if copy.state == layout.WITHDRAWN:
-        event = events.withdrawal_of(index, copy)
+    if copy.state == State.WITHDRAWN:
+        event = mail_state.withdrawal_of(index, copy)
         unproven = "Nothing shows that its sender withdrew it; anyone may have moved it."
-        standing = standing._replace(warning=events.doubt(index, event) if event else unproven)
-    seen = any(event.kind == events.LATE_READ and event.actor == copy.recipient for event in about)
+        standing = standing._replace(warning=verdicts.doubt(index, event) if event else unproven)
+    seen = any(event.kind == EventKind.LATE_READ and event.actor == copy.recipient for event in about)
     return standing._replace(read_late=answered or seen)
 
 
 def status_of(session: Session, copies: Sequence[Copy]) -> Status:
     """For the copies of one message."""
     index, first = session.index, copies[0]
-    about, replies = index.events("target = ?", (first.id,)), index.copies("in_reply_to = ?", (first.id,))
+    about, replies = index.events.about(first.id), mail_state.replies(index, first.id)
     standings = [_standing(session, copy, about, replies) for copy in copies]
-    newer = index.copies("supersedes = ? AND +sender = ? AND +state != 'withdrawn'", (first.id, first.sender), "n DESC")
-    entitled = (copy for copy in newer if verdicts.of_copy(index, copy).is_as_good_as(verdicts.of_copy(index, first)))
-    successor = next((copy.id for copy in entitled), None)
+    successor = next(filter(None, (mail_state.superseded_by(index, copy) for copy in copies)), None)
     importance = message.IMPORTANCE[first.importance]
     return Status(first.id, first.sender, first.subject, importance, first.revision, standings, successor)
 
@@ -100,7 +97,7 @@ def status_of(session: Session, copies: Sequence[Copy]) -> Status:
 def _queued(session: Session) -> list[Status]:
     statuses = []
     for data in mailbox.queued_mail(session):
-        if not session.index.copies("id = ?", (data["id"],), limit=1):
+        if not session.index.copies.first(data["id"]):
             importance = message.IMPORTANCE[message.parse(data["name"], data["text"].encode(), "").importance]
             standings = [Standing(name, "queued") for name in data["recipients"]]
             statuses.append(Status(data["id"], session.address, data["subject"], importance, 0, standings))
@@ -123,28 +120,21 @@ def status(session: Session, prefix: str, max_age: float | None = 0) -> tuple[Vi
         raise
 
 
-def _still_wanted(session: Session, copy: Copy) -> bool:
-    """Not if it has been replaced, or was slipped in unsigned. Other signatures are checked when they are shown."""
-    if copy.signature and not session.index.value("SELECT 1 FROM copies WHERE supersedes = ?", (copy.id,)):
-        return True
-    mail = present.summary(session, copy)
-    return mail.trust != verdicts.FORGED and not mail.superseded_by
+def _still_wanted(index: Index, copy: Copy) -> bool:
+    """Not if it is out of date, or was slipped in unsigned. Other signatures are checked when they are shown."""
+    is_live = (copy.is_delivered or copy.state == State.HELD) and mail_state.is_current(index, copy)
+    return is_live and bool(copy.signature or verdicts.is_genuine(index, copy))
 
 
 def awaited(session: Session) -> list[Copy]:
     """The copies of my mail that still owe me a receipt, oldest first."""
-    copies = session.index.copies(f"sender = ? AND owed AND {_LIVE}", (session.address, clock.stamp()))
-    return [copy for copy in copies if _still_wanted(session, copy)]
+    return [copy for copy in session.index.copies.unsettled_for(session.address) if _still_wanted(session.index, copy)]
 
 
-def acknowledged_unanswered(session: Session, side: str, since: str) -> list[Copy]:
-    """Requests that got a receipt after `since`, and no reply. `side` says whether I am `sender` or `recipient`."""
-    where = f"""{side} = ? AND ack AND {_LIVE}
-        AND EXISTS (SELECT 1 FROM events WHERE events.id = copies.settled_by AND events.date >= ?)
-        AND NOT EXISTS (SELECT 1 FROM copies AS answer
-            WHERE answer.in_reply_to = copies.id AND +answer.sender = copies.recipient)"""
-    copies = session.index.copies(where, (session.address, clock.stamp(), since), "n DESC")
-    return [copy for copy in copies if _still_wanted(session, copy)]
+def acknowledged_unanswered(session: Session, side: Literal["sender", "recipient"], since: str) -> list[Copy]:
+    """Requests that got a receipt after `since`, and no reply. `side` says which of the two I am."""
+    copies = session.index.copies.only_acknowledged(side, session.address, since)
+    return [copy for copy in copies if _still_wanted(session.index, copy)]
 
 
 class Outgoing(NamedTuple):
@@ -172,14 +162,10 @@ class Outgoing(NamedTuple):
 def sent(session: Session, limit: int, *, awaiting: bool = False, max_age: float | None = 0) -> Outgoing:
     """My mail, newest first; or with `awaiting`, only what still lacks a receipt, oldest first."""
     view, index = reading.look(session, max_age), session.index
-    if awaiting:
-        every = list(dict.fromkeys(copy.id for copy in awaited(session)))
-    else:
-        query = "SELECT id FROM copies WHERE sender = ? AND problem IS NULL AND NOT twin ORDER BY n DESC"
-        every = list(dict.fromkeys(message_id for (message_id,) in index.rows(query, (view.team,))))
+    every = [*dict.fromkeys(copy.id for copy in awaited(session))] if awaiting else index.copies.sent_ids(view.team)
     messages = []
     for message_id in every[:limit]:
-        copies = index.copies("id = ? AND +sender = ?", (message_id, view.team))
+        copies = index.copies.with_id(message_id, sender=view.team)
         mail = present.summary(session, threads.one_each(copies)[0])
         messages.append((mail._replace(receipt_owed=False), status_of(session, copies)))
     return Outgoing(view, messages, _queued(session)[:limit], len(every) - len(messages))

@@ -5,13 +5,10 @@ import stat
 import time
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from chalkboard.base import addresses, clock, files
+from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace
-
-if TYPE_CHECKING:
-    from chalkboard.session import Session
 
 NAME = "UNREAD_MAIL.md"
 _MARK = re.compile(rb"<!-- Chalkboard writes this file for (\S+); edits are lost\. -->")

@@ -4,7 +4,6 @@ from pathlib import Path
 
 from chalkboard.base import files, hints
 from chalkboard.base.text import count, one_line
-from chalkboard.format import layout
 from chalkboard.index.tables import Copy
 from chalkboard.mail import mailbox, notices, present, queue, render, unread_file
 from chalkboard.mail.notices import Notice
@@ -59,7 +58,7 @@ def alerts(returned: list[queue.OutboxItem], problems: list[Copy], news: list[No
 def unread(messages: list[Mail], remaining: int, nothing: str) -> list[str]:
     if not messages:
         return [nothing]
-    unseen = remaining - sum(mail.truncated or mail.locked for mail in messages)
+    unseen = remaining - sum(not mail.is_whole for mail in messages)
     more = [f"{unseen:,} more unread. To see them: `{hints.command('mail check')}`"] if unseen > 0 else []
     heading = f"{count(len(messages) + max(unseen, 0), 'unread message')}. {render.QUOTED_NOTE}"
     return [heading, *map(render.message, messages), *more]
@@ -75,7 +74,7 @@ def refresh(session: Session) -> Path | None:
         copies, messages = fitting(session, mailbox.unread(session, MOST), BUDGET)
         news = notices.by_ids(session, memory.last_notices) + notices.pending(session)
         parts = alerts(queue.returned(session.hub, address), mailbox.unreadable(session), news)
-        remaining = mailbox.unread_count(session) - sum(not (mail.truncated or mail.locked) for mail in messages)
+        remaining = mailbox.unread_count(session) - sum(mail.is_whole for mail in messages)
         nothing = "No unread mail." if session.hub.synced_at else "It is not known whether there is mail."
         parts += unread(messages, remaining, nothing)
         earlier, sealed = _already_read(session, memory, {copy.key for copy in copies}, BUDGET - sum(map(len, parts)))
@@ -88,11 +87,7 @@ def refresh(session: Session) -> Path | None:
 
 def _already_read(session: Session, memory: mailbox.Memory, unread_keys: set[str], room: int) -> tuple[list[str], bool]:
     """What the last fruitful check showed, then other mail that awaits a receipt; and whether any of it was sealed."""
-    shown = [
-        copy
-        for copy in mailbox.by_keys(session, memory.last_shown[:MOST])
-        if copy.state in (layout.UNREAD, layout.READ)
-    ]
+    shown = [copy for copy in mailbox.by_keys(session, memory.last_shown[:MOST]) if copy.is_delivered]
     copies = {copy.key: copy for copy in shown + mailbox.owed(session, MOST) if copy.key not in unread_keys}
     if not copies:
         return [], False

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from chalkboard.base import addresses, hints, ids
 from chalkboard.base.errors import Refused
-from chalkboard.format import layout
 from chalkboard.format.changes import Operation
+from chalkboard.format.layout import EventKind, State
 from chalkboard.format.message import IMPORTANCE
-from chalkboard.mail import events, outgoing, reading, render
+from chalkboard.mail import outgoing, reading, render
 from chalkboard.mail.outgoing import Own
 from chalkboard.rules import directory
-from chalkboard.session import Session
+from chalkboard.session import Session, signing
 
 _WORDS = {
     "withdrawn": "withdrawn",
@@ -63,7 +63,7 @@ class Revision(NamedTuple):
 
 def operation(session: Session, own: Own, recipients: Sequence[str], superseded_by: str | None = None) -> Operation:
     finished = {
-        name: events.finished(session, events.WITHDRAWAL, own.id, recipient=name, superseded_by=superseded_by)
+        name: signing.event(session, EventKind.WITHDRAWAL, own.id, recipient=name, superseded_by=superseded_by)
         for name in recipients
     }
     data = {"target": own.id, "subject": own.subject, "events": finished, "superseded_by": superseded_by}
@@ -87,16 +87,16 @@ def withdraw(session: Session, prefix: str, to: str | Sequence[str] = ()) -> Wit
         )
     planned = operation(session, own, chosen)
     delay = session.hub.submit_one(planned)
-    copies = {copy.recipient: copy for copy in index.copies("id = ? AND +sender = ?", (own.id, session.address))}
-    landed = {event.id for event in index.events("target = ?", (own.id,))}
+    copies = {copy.recipient: copy for copy in index.copies.with_id(own.id, sender=session.address)}
+    landed = {event.id for event in index.events.about(own.id)}
 
     def result(name: str) -> str:
         copy = copies.get(name)
         if planned.data["events"][name]["id"] in landed:
             return "withdrawn"
-        if copy and copy.state in (layout.WITHDRAWN, layout.DELETED):
+        if copy and copy.state in (State.WITHDRAWN, State.DELETED):
             return "already_withdrawn"
-        if copy and (copy.state == layout.READ or copy.settled_by):
+        if copy and (copy.state == State.READ or copy.settled_by):
             return "too_late"
         if not delay:
             raise Refused(
@@ -117,7 +117,7 @@ def set_importance(session: Session, prefix: str, level: str, expected_revision:
     if own.quiet and level in ("high", "urgent"):
         raise Refused(f"Quiet mail wakes nobody, so it cannot be {level}.", "Send a message that supersedes it.")
     revision = expected_revision + 1
-    event = events.finished(session, events.IMPORTANCE, own.id, importance=level, revision=revision)
+    event = signing.event(session, EventKind.IMPORTANCE, own.id, importance=level, revision=revision)
     data = {"target": own.id, "subject": own.subject, "importance": level, "expected": expected_revision}
     delay = session.hub.submit_one(Operation(ids.new_id(), "importance", session.address, data | {"event": event}))
     return Revision(own.id, level, revision, "queued" if delay else "changed", str(delay) if delay else None)

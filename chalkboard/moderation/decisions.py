@@ -7,12 +7,13 @@ from chalkboard.base import addresses, clock, ids
 from chalkboard.base.errors import ChalkboardError, Refused
 from chalkboard.format import documents, layout
 from chalkboard.format.changes import Operation
+from chalkboard.format.layout import EventKind, State
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
 from chalkboard.mail import compose
 from chalkboard.mail.draft import Draft, checked
 from chalkboard.rules import verdicts
-from chalkboard.session import Session
+from chalkboard.session import Session, signing
 
 
 class Decision(NamedTuple):
@@ -22,9 +23,9 @@ class Decision(NamedTuple):
     events: Sequence[Mapping[str, object]]  # each with an id, a kind and a target
     mail: Draft | None = None  # takes the id of the first event
     copies: Sequence[Copy] = ()
-    state: str = layout.HELD  # what becomes of `copies`
+    state: State = State.HELD  # what becomes of `copies`
     only_with_moves: bool = False
-    after: tuple[str, str | None] | None = None  # a kind of event, and the id that must still be the newest of it
+    after: tuple[EventKind, str | None] | None = None  # a kind of event, and the id that must still be the newest of it
     actor: str | None = None
 
 
@@ -36,7 +37,9 @@ def _operation(session: Session, decision: Decision) -> Operation:
     data["events"] = {
         event["id"]: [
             layout.event_path(date, str(event["id"])),
-            session.signed(documents.dump({**event, "actor": session.address, "date": date}), allow_secret=True),
+            signing.signed_by(
+                session, documents.dump({**event, "actor": session.address, "date": date}), allow_secret=True
+            ),
         ]
         for event in decision.events
     }
@@ -64,9 +67,9 @@ def carry_out(session: Session, decisions: Sequence[Decision]) -> list[bool]:
 
 def is_own_mail(index: Index, copy: Copy) -> bool:
     """Whether a postmaster wrote this, which the `from` line alone does not show."""
-    if copy.sender not in (addresses.POSTMASTER, addresses.HUMAN) or not index.events("id = ?", (copy.id,)):
+    if copy.sender not in (addresses.POSTMASTER, addresses.HUMAN) or not index.events.with_id(copy.id):
         return False
-    return bool(copy.signature) and verdicts.of_copy(index, copy).trust != verdicts.FORGED
+    return bool(copy.signature) and verdicts.is_genuine(index, copy)
 
 
 def lacks_signature(index: Index, copy: Copy) -> str | None:

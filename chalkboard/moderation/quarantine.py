@@ -6,7 +6,7 @@ from typing import NamedTuple
 from chalkboard.base import addresses, hints, ids
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import count, one_line
-from chalkboard.format import layout
+from chalkboard.format.layout import EventKind, State
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
 from chalkboard.mail import mailbox
@@ -27,9 +27,9 @@ def held(index: Index) -> list[Held]:
     by_hand = Loop("", "manual", "it was put in quarantine by hand", "", "", [], {})
     reasons: dict[int | None, Loop] = {}
     groups: dict[str, Held] = {}
-    for copy in index.copies("state = 'held'", order="+n"):
+    for copy in index.copies.held():
         if copy.moved not in reasons:
-            events = index.events("seq = ? AND +kind IN (?, ?)", (copy.moved, loops.LOOP, loops.HOLD))
+            events = index.events.in_commit(copy.moved, EventKind.LOOP, EventKind.HOLD)
             reasons[copy.moved] = Loop.of(events[0]) if events else by_hand
         loop = reasons[copy.moved]
         groups.setdefault(loop.id or loop.reason, Held(loop, [])).copies.append(copy)
@@ -60,10 +60,15 @@ def release(session: Session, wanted: Sequence[str] | None) -> list[Held]:
     for loop, copies in groups:
         for batch in [copies[start : start + 1000] for start in range(0, len(copies), 1000)] or [[]]:
             messages = list(dict.fromkeys(copy.id for copy in batch))
-            event = {"id": ids.new_id(), "kind": loops.RELEASE, "target": loop.id or messages[0], "messages": messages}
+            event = {
+                "id": ids.new_id(),
+                "kind": EventKind.RELEASE,
+                "target": loop.id or messages[0],
+                "messages": messages,
+            }
             event |= {"loop": loop.id, "parties": loop.parties} if loop.id else {}
             subject = f"Release: {session.address}: {count(len(batch), 'held message')}"
-            releases.append(decisions.Decision(subject, [event], copies=batch, state=layout.UNREAD))
+            releases.append(decisions.Decision(subject, [event], copies=batch, state=State.UNREAD))
     decisions.carry_out(session, releases)
     return groups
 

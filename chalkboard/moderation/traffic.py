@@ -1,24 +1,10 @@
 """Mail as the loop rules see it: small records in the hub's order, arranged so that each rule looks at only a few."""
 
-import re
-import unicodedata
 from collections import defaultdict
-from functools import lru_cache
 from typing import NamedTuple
 
-_REPLY_MARKS = re.compile(r"^(?:re ?(?:[\[(]\d+[\])] ?)?: ?)+")
 _BRIEF = 24
 """A body this short, such as "Fixed.", can honestly be said many times in one conversation."""
-
-
-def fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
-@lru_cache(4096)  # every send folds the sender's recent subjects
-def topic(subject: str) -> str:
-    """A subject with case, spacing and `Re:` chains folded."""
-    return _REPLY_MARKS.sub("", fold(subject))
 
 
 class Hop(NamedTuple):

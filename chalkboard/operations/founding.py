@@ -18,7 +18,7 @@ def hub_files(index: Index) -> Files:
     """What a repository without inboxes lacks. Its own README is left alone."""
     if not hub_policy.needs_setting_up(index):
         return {}
-    has_readme = index.value("SELECT 1 FROM files WHERE path LIKE 'readme' OR path LIKE 'readme.%'")
+    has_readme = index.has_readme()
     return policy_file() | ({} if has_readme else {"README.md": Path(__file__).with_name("protocol.md").read_bytes()})
 
 

@@ -11,7 +11,7 @@ from chalkboard.index.store import Index
 
 def apply(index: Index, operation: Operation) -> Change:
     data = operation.data
-    copies = index.copies("id = ? AND +sender = ?", (data["target"], operation.actor), limit=1)
+    copies = index.copies.with_id(data["target"], sender=operation.actor)
     if not copies:
         raise Refused(f"{data['target']} is not on the hub.", "Send it again.", code="not_found")
     revision, level = copies[0].revision, IMPORTANCE[copies[0].importance]

@@ -6,6 +6,7 @@ from chalkboard.index.store import Index
 from chalkboard.operations import founding
 from chalkboard.rules import key_requests
 from chalkboard.rules.key_history import KeyHistory
+from chalkboard.rules.ownership import KeyStanding
 
 
 def apply(index: Index, operation: Operation) -> Change | None:
@@ -13,7 +14,7 @@ def apply(index: Index, operation: Operation) -> Change | None:
     team, key = data["team"], data["key"]
     if (
         not history.has_approver(team)
-        or history.standing(team, key) != "unknown"
+        or history.standing(team, key) != KeyStanding.UNKNOWN
         or key_requests.exists(index, team, key)
     ):
         return None

@@ -4,6 +4,7 @@ from itertools import count
 
 from chalkboard.base import addresses, clock
 from chalkboard.format import layout
+from chalkboard.format.layout import State
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
 from chalkboard.operations import founding
@@ -11,20 +12,20 @@ from chalkboard.operations.founding import Files
 from chalkboard.rules import hub_policy
 
 
-def _folder(index: Index, copy: Copy, state: str, by_day: bool) -> str:
+def _folder(index: Index, copy: Copy, state: State, by_day: bool) -> str:
     inbox = founding.inbox_folder(index, copy.recipient)
-    if state == layout.UNREAD:
+    if state == State.UNREAD:
         return inbox
     # First-generation clients move files here too, and any other destination would stop their rebase.
-    if state == layout.READ and not by_day and hub_policy.is_first_generation(index):
+    if state == State.READ and not by_day and hub_policy.is_first_generation(index):
         return "/".join([*(copy.path or inbox).split("/")[:2], "archive"])
     day = layout.day_shards(layout.date_in_name(copy.name) or clock.stamp(index.commit_time(copy.seq)))
-    if state == layout.READ:
+    if state == State.READ:
         return f"{inbox}/archive/{day}"
-    return f"{'quarantine' if state == layout.HELD else 'withdrawn'}/{addresses.folder_of(copy.recipient)}/{day}"
+    return f"{'quarantine' if state == State.HELD else 'withdrawn'}/{addresses.folder_of(copy.recipient)}/{day}"
 
 
-def move(index: Index, copy: Copy, state: str, files: Files, *, by_day: bool = False) -> None:
+def move(index: Index, copy: Copy, state: State, files: Files, *, by_day: bool = False) -> None:
     """Add to `files` what puts `copy` into `state`. `by_day` shards even a first-generation archive."""
     assert copy.path
     folder = _folder(index, copy, state, by_day)
@@ -33,12 +34,12 @@ def move(index: Index, copy: Copy, state: str, files: Files, *, by_day: bool = F
         if attempt == 1:
             path = f"{folder}/{copy.name}"
         else:
-            path = f"{folder}/{attempt}_{copy.name}" if state == layout.UNREAD else f"{folder}/{attempt}/{copy.name}"
+            path = f"{folder}/{attempt}_{copy.name}" if state == State.UNREAD else f"{folder}/{attempt}/{copy.name}"
         if (files.get(path) or index.blob_at(path)) in (None, copy.blob):
             break
     if path != copy.path:
         files |= {copy.path: None, path: copy.blob}
-        if state in (layout.HELD, layout.WITHDRAWN):
+        if state in (State.HELD, State.WITHDRAWN):
             keep_inbox(index, copy.recipient, files)
 
 

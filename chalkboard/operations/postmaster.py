@@ -5,12 +5,11 @@ Data: `subject`; `events`, from id to path and text; optionally `mail`, with a n
 of the newest one that the decision took into account; optionally `only_with_moves`.
 """
 
-from chalkboard.format import layout
 from chalkboard.format.changes import Change, Operation
+from chalkboard.format.layout import State
 from chalkboard.index.store import Index
 from chalkboard.operations import founding, moves
 from chalkboard.operations.founding import Files
-from chalkboard.rules.loops import latest_events
 
 
 def _overtaken(index: Index, operation: Operation) -> bool:
@@ -18,23 +17,23 @@ def _overtaken(index: Index, operation: Operation) -> bool:
     data = operation.data
     if after := data.get("after"):
         kind, newest = after
-        if [event.id for event in latest_events(index, kind, 1)] != ([newest] if newest else []):
+        if [event.id for event in index.events.latest(kind, 1)] != ([newest] if newest else []):
             return True
-    return any(index.events("id = ?", (event_id,)) for event_id in data["events"])
+    return any(index.events.with_id(event_id) for event_id in data["events"])
 
 
 def apply(index: Index, operation: Operation) -> Change | None:
     if _overtaken(index, operation):
         return None
-    data, state = operation.data, operation.data.get("state", layout.HELD)
+    data, state = operation.data, operation.data.get("state", State.HELD)
     files: Files = {}
     for recipient, key in data.get("copies", ()):
-        for copy in index.copies("id = ? AND +recipient = ? AND seq", (key.partition("/")[0], recipient)):
-            if copy.key != key or copy.state != (layout.HELD if state == layout.UNREAD else layout.UNREAD):
+        for copy in index.copies.with_key(key, recipient):
+            if not copy.seq or copy.state != (State.HELD if state == State.UNREAD else State.UNREAD):
                 continue
-            if state in (layout.HELD, layout.DELETED) and copy.moved != copy.seq:
+            if state in (State.HELD, State.DELETED) and copy.moved != copy.seq:
                 continue  # it has been released
-            if state == layout.DELETED:
+            if state == State.DELETED:
                 files[str(copy.path)] = None
                 moves.keep_inbox(index, recipient, files)
             else:

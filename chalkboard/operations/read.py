@@ -4,8 +4,8 @@ from chalkboard.base import ids
 from chalkboard.base.text import count
 from chalkboard.format import documents, layout
 from chalkboard.format.changes import Change, Operation
+from chalkboard.format.layout import State
 from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
 from chalkboard.operations import moves
 from chalkboard.operations.founding import Files
 
@@ -16,17 +16,16 @@ def apply(index: Index, operation: Operation) -> Change | None:
     subjects = {}
     for key in operation.data["copies"]:
         # Twins too, so that a duplicate does not stay in the inbox for ever.
-        rows = index.rows("SELECT * FROM copies WHERE id = ? AND +recipient = ?", (key.partition("/")[0], reader))
-        for copy in (copy for row in rows if (copy := Copy(*row)).key == key):
-            if copy.state == layout.UNREAD and copy.problem and operation.data.get("discard"):
+        for copy in index.copies.with_key(key, reader, twins=True):
+            if copy.state == State.UNREAD and copy.problem and operation.data.get("discard"):
                 files[str(copy.path)] = None
                 moves.keep_inbox(index, reader, files)
-            elif copy.state == layout.UNREAD:
-                moves.move(index, copy, layout.READ, files)
-            elif copy.state in (layout.WITHDRAWN, layout.HELD):
+            elif copy.state == State.UNREAD:
+                moves.move(index, copy, State.READ, files)
+            elif copy.state in (State.WITHDRAWN, State.HELD):
                 # It was taken out while this mark was on its way. It stays out, but its sender should know.
                 event_id = ids.derived_id("read", reader, key)
-                if index.events("id = ?", (event_id,)):
+                if index.events.with_id(event_id):
                     continue
                 event = {"id": event_id, "kind": "read", "actor": reader, "target": copy.id, "recipient": reader}
                 files[layout.event_path(date, event_id)] = documents.dump(event | {"date": date}).encode()

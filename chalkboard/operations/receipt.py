@@ -8,16 +8,17 @@ from contextlib import suppress
 
 from chalkboard.base.errors import Refused
 from chalkboard.format.changes import Change, Operation
+from chalkboard.format.layout import EventKind
 from chalkboard.index.store import Index
-from chalkboard.mail import events
 from chalkboard.operations import read, send
+from chalkboard.rules import mail_state
 
 
 def apply(index: Index, operation: Operation) -> Change | None:
     data, reader = operation.data, operation.actor
     archived = read.apply(index, operation)
-    given = events.genuine(index, events.RECEIPT, data["target"], reader)
-    if any(data["note"] in (None, events.text(event, "note")) for event in given):
+    given = mail_state.genuine_events(index, data["target"], EventKind.RECEIPT, reader)
+    if any(data["note"] in (None, event.text("note")) for event in given):
         return archived
     files = (archived.files if archived else {}) | {data["event"]["path"]: data["event"]["text"].encode()}
     if "mail" in data:

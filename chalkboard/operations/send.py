@@ -29,7 +29,7 @@ def apply(index: Index, operation: Operation) -> Change | None:
                 raise key_conflict(data["id"])
             return None
         files[key["path"]] = key["text"].encode()
-    elif index.value("SELECT 1 FROM copies WHERE id = ? AND +name = ?", (data["id"], data["name"])):
+    elif any(copy.name == data["name"] for copy in index.copies.with_id(data["id"])):
         return None  # squashed history has lost the trailer, but not the mail
 
     directory.require_distinct(index, sender)

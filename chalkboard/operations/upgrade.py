@@ -3,6 +3,7 @@
 from chalkboard.base.text import count
 from chalkboard.format import layout
 from chalkboard.format.changes import Change, Operation
+from chalkboard.format.layout import State
 from chalkboard.index.store import Index
 from chalkboard.operations import founding, moves
 
@@ -11,7 +12,7 @@ def apply(index: Index, operation: Operation) -> Change | None:
     if index.blob_at(layout.POLICY):
         return None
     files = founding.hub_files(index) | founding.policy_file()
-    flat = [copy for copy in index.copies("state = 'read' AND path GLOB 'inbox/*/archive/*'") if not copy.problem]
+    flat = index.copies.archived()
     for copy in flat:
-        moves.move(index, copy, layout.READ, files, by_day=True)
+        moves.move(index, copy, State.READ, files, by_day=True)
     return Change(f"Upgrade: hub format {layout.FORMAT}, {count(len(flat), 'read message')} filed by day", files)

@@ -5,8 +5,8 @@ have that message lose this one.
 """
 
 from chalkboard.base.text import first_few
-from chalkboard.format import layout
 from chalkboard.format.changes import Change, Operation
+from chalkboard.format.layout import State
 from chalkboard.index.store import Index
 from chalkboard.operations import moves
 from chalkboard.operations.founding import Files
@@ -16,12 +16,12 @@ def apply(index: Index, operation: Operation) -> Change | None:
     data = operation.data
     wanted = set(data["events"])
     if successor := data.get("superseded_by"):
-        wanted &= {copy.recipient for copy in index.copies("id = ?", (successor,))}
+        wanted &= {copy.recipient for copy in index.copies.with_id(successor)}
     files: Files = {}
     taken = []
-    for copy in index.copies("id = ? AND +sender = ? AND settled_by IS NULL", (data["target"], operation.actor)):
-        if copy.recipient in wanted and copy.state in (layout.UNREAD, layout.HELD):
-            moves.move(index, copy, layout.WITHDRAWN, files)
+    for copy in index.copies.with_id(data["target"], sender=operation.actor):
+        if not copy.settled_by and copy.recipient in wanted and copy.state in (State.UNREAD, State.HELD):
+            moves.move(index, copy, State.WITHDRAWN, files)
             event = data["events"][copy.recipient]
             files[event["path"]] = event["text"].encode()
             taken.append(copy.recipient)

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from enum import StrEnum
 from typing import NamedTuple
 
 from chalkboard.base import addresses, clock, hints
 from chalkboard.base.errors import ChalkboardError, Refused
-from chalkboard.base.text import count
+from chalkboard.base.text import count, first_few
 from chalkboard.delivery.hub import Hub
 from chalkboard.git.checkout import Checkout
 from chalkboard.git.location import locate
@@ -17,13 +18,23 @@ from chalkboard.rules.leases import Lease, spell
 from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace
 
-CLEAR, CONFLICT, COULD_NOT_CHECK = "clear", "conflict", "could_not_check"
-MODES = BLOCK, STRICT, WARN, OFF = "block", "strict", "warn", "off"
-
 BLOCKED = 3  # a hook's exit status; not 1, which is also how Python exits when it cannot import us
 FRESH_SECONDS = 5.0
 _DEADLINE = 3.0
 _LEASES_LISTED, _PATHS_LISTED = 10, 5
+
+
+class GuardOutcome(StrEnum):
+    CLEAR = "clear"
+    CONFLICT = "conflict"
+    COULD_NOT_CHECK = "could_not_check"
+
+
+class GuardMode(StrEnum):
+    BLOCK = "block"
+    STRICT = "strict"  # also blocks when it could not check
+    WARN = "warn"
+    OFF = "off"
 
 
 class Conflict(NamedTuple):
@@ -31,12 +42,8 @@ class Conflict(NamedTuple):
     paths: list[str]
 
     def describe(self) -> str:
-        more = f" and {len(self.paths) - _PATHS_LISTED:,} more" if len(self.paths) > _PATHS_LISTED else ""
-        return (
-            f"  {' '.join(map(spell, self.paths[:_PATHS_LISTED]))}{more}\n"
-            f"    under {self.lease.describe()}\n"
-            f"    ask: {self.lease.ask(self.paths[0])}"
-        )
+        paths = first_few([*map(spell, self.paths)], _PATHS_LISTED, " ")
+        return f"  {paths}\n    under {self.lease.describe()}\n    ask: {self.lease.ask(self.paths[0])}"
 
 
 class GuardResult(NamedTuple):
@@ -46,15 +53,29 @@ class GuardResult(NamedTuple):
     address: str | None = None
 
     @property
-    def outcome(self) -> str:
-        return CONFLICT if self.conflicts else COULD_NOT_CHECK if self.problem else CLEAR
+    def outcome(self) -> GuardOutcome:
+        return (
+            GuardOutcome.CONFLICT
+            if self.conflicts
+            else GuardOutcome.COULD_NOT_CHECK
+            if self.problem
+            else GuardOutcome.CLEAR
+        )
 
-    def blocks(self, mode: str) -> bool:
-        return {CLEAR: False, CONFLICT: mode in (BLOCK, STRICT), COULD_NOT_CHECK: mode == STRICT}[self.outcome]
+    def blocks(self, mode: GuardMode) -> bool:
+        return (
+            mode in (GuardMode.BLOCK, GuardMode.STRICT)
+            if self.conflicts
+            else bool(self.problem) and mode == GuardMode.STRICT
+        )
 
-    def consequence(self, mode: str) -> str:
+    def consequence(self, mode: GuardMode) -> str:
         if not self.blocks(mode):
-            return f"Going ahead, as the guard is in {mode} mode." if mode == WARN else "Going ahead all the same."
+            return (
+                f"Going ahead, as the guard is in {mode} mode."
+                if mode == GuardMode.WARN
+                else "Going ahead all the same."
+            )
         if self.conflicts:
             return "Stopped. Wait for the release, or leave those files out: `git stash push FILE` sets an edit aside."
         return "Stopped, as the guard is in strict mode."
@@ -66,9 +87,9 @@ class GuardResult(NamedTuple):
 
     def describe(self) -> str:
         known = "" if self.age is None else f"the leases of {clock.span(self.age)} ago"
-        if self.outcome == CLEAR:
+        if self.outcome == GuardOutcome.CLEAR:
             return "clear: nobody else holds any of these files."
-        if self.outcome == COULD_NOT_CHECK:
+        if self.outcome == GuardOutcome.COULD_NOT_CHECK:
             return f"could not check: {self.problem}" + (f"\nNone of {known} covers these files." if known else "")
         paths = {path for conflict in self.conflicts for path in conflict.paths}
         lines = [f"conflict: {count(len(paths), 'file')} reserved by someone else."]
@@ -101,13 +122,13 @@ def conflicts(session: Session, paths: Iterable[str], project: Project | None = 
     return [Conflict(leases.judged(session.index, lease), covered) for lease, covered in found.items()]
 
 
-def mode_of(git_settings: dict[str, str]) -> str:
-    mode = (os.environ.get("AIM_GUARD") or git_settings.get("aim.guard") or BLOCK).strip().lower()
-    if mode not in MODES:
+def mode_of(git_settings: dict[str, str]) -> GuardMode:
+    mode = (os.environ.get("AIM_GUARD") or git_settings.get("aim.guard") or GuardMode.BLOCK).strip().lower()
+    if mode not in list(GuardMode):
         raise Refused(
-            f"{mode[:40]!r} is not a guard mode.", f"Set AIM_GUARD or aim.guard to one of: {', '.join(MODES)}."
+            f"{mode[:40]!r} is not a guard mode.", f"Set AIM_GUARD or aim.guard to one of: {', '.join(GuardMode)}."
         )
-    return mode
+    return GuardMode(mode)
 
 
 def require_checkout(checkout: Checkout | None) -> Checkout:
@@ -148,7 +169,7 @@ def check(
         if not problem and (broken := leases.unreadable(session.index, project.key)):
             problem = f"The lease {spell(broken[0])} on the hub cannot be read. Its author should correct or delete it."
         # Read last: finding the mirror damaged forgets that there ever was a sync.
-        age = leases.age(session.hub)
+        age = session.hub.sync_age
         return GuardResult(found, problem or ("The leases were lost." if age is None else None), age, workspace.address)
     except (ChalkboardError, OSError) as error:
         return GuardResult(problem=str(error))

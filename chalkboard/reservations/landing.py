@@ -14,6 +14,7 @@ from chalkboard.git import changed_paths
 from chalkboard.git.checkout import Checkout
 from chalkboard.git.location import redact
 from chalkboard.reservations import guard
+from chalkboard.reservations.guard import GuardMode, GuardOutcome
 from chalkboard.session.workspace import Workspace, discover
 
 _UNFINISHED = {"rebase-merge": "rebase", "rebase-apply": "rebase", "BISECT_LOG": "bisect"}
@@ -122,7 +123,7 @@ def _pass_guard(workspace: Workspace, checkout: Checkout, tell: Callable[[str], 
     root = checkout.root
     git_settings = changed_paths.settings(root)
     mode = guard.mode_of(git_settings)
-    if mode == guard.OFF:
+    if mode == GuardMode.OFF:
         return
 
     def changed() -> set[str]:
@@ -133,7 +134,7 @@ def _pass_guard(workspace: Workspace, checkout: Checkout, tell: Callable[[str], 
         failure = Refused if verdict.conflicts else TryLater
         hint = f"\n{verdict.consequence(mode)} Nothing was committed or pushed."
         raise failure(verdict.describe(), hint, code=verdict.outcome, details=verdict.as_json())
-    if verdict.outcome != guard.CLEAR:
+    if verdict.outcome != GuardOutcome.CLEAR:
         tell(f"guard: {verdict.describe()}\n{verdict.consequence(mode)}")
 
 

@@ -70,4 +70,4 @@ def look(
         ]
     found = [leases.judged(session.index, lease) for lease in found]
     unreadable = leases.unreadable(session.index, key)
-    return Listing(session.hub.location.name, key, asked, found, unreadable, leases.age(session.hub), offline)
+    return Listing(session.hub.location.name, key, asked, found, unreadable, session.hub.sync_age, offline)

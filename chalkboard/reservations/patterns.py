@@ -5,12 +5,10 @@ import posixpath
 import re
 from pathlib import Path
 
+from chalkboard.base import limits
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import inert, one_line
 from chalkboard.format import globs
-
-LONGEST = 500
-MOST = 500
 
 _WILDCARD = re.compile(r"[*?\[]")
 _ESCAPED_BRACKETS = re.compile(r"\\\[([^\\/\]]*)\\\]")
@@ -59,8 +57,8 @@ def from_root(typed: str, root: Path, folder: Path) -> str:
         if "*" in pattern or "?" in pattern:
             raise _refusal(typed, "matches no file, as a glob never matches a folder", f"Write '{typed}**'.")
         pattern += "/"
-    if len(globs.encode(pattern)) > LONGEST:
-        raise _refusal(typed, f"is longer than {LONGEST} bytes", "Name its folder instead.")
+    if len(globs.encode(pattern)) > limits.PATTERN_BYTES:
+        raise _refusal(typed, f"is longer than {limits.PATTERN_BYTES} bytes", "Name its folder instead.")
     return pattern
 
 

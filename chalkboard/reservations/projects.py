@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from chalkboard.base.errors import ChalkboardError, Refused
 from chalkboard.base.text import one_line
+from chalkboard.format import layout
 from chalkboard.git import changed_paths
 from chalkboard.git.checkout import Checkout, find_checkout
 from chalkboard.git.location import canonical, locate
@@ -53,11 +54,7 @@ def _derive(checkout: Checkout) -> str:
         checkout = found if found and found.root == source else Checkout(source, source, source)
     home = checkout.common_dir.parent if checkout.common_dir.name == ".git" else checkout.common_dir
     digest = hashlib.sha256(os.fsencode(os.path.normcase(home))).hexdigest()
-    return f"{LOCAL}{_slug(home.name.removesuffix('.git'))}-{digest[:8]}"
-
-
-def _slug(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "-", text.lower())[-40:].strip("-")
+    return f"{LOCAL}{layout.slug(home.name.removesuffix('.git'))}-{digest[:8]}"
 
 
 def key_of(workspace: Workspace) -> str:
@@ -82,7 +79,3 @@ def of(workspace: Workspace) -> Project:
         if checkout
         else Project(key, workspace.root, {})
     )
-
-
-def hub_folder(key: str) -> str:
-    return f"reservations/{_slug(key) or 'project'}-{hashlib.sha256(key.encode()).hexdigest()[:8]}"

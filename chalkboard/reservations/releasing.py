@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from chalkboard.base import hints, ids
 from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.text import count, inert, one_line
+from chalkboard.base.text import count, first_lines, inert, one_line
 from chalkboard.format import secrets
 from chalkboard.format.changes import Operation
 from chalkboard.reservations import patterns, projects
@@ -34,16 +34,15 @@ class Released(NamedTuple):
     def describe(self) -> str:
         if not self.leases:
             return "You hold no lease here, so nothing was released."
-        text = listing(
+        text = lease_lines(
             "Queued the release of" if self.delay else "Released", self.leases, lambda one: spell(one.pattern)
         )
         text += f"\nMailed {', '.join(self.mailed)}." if self.mailed else ""
         return f"{text}\n{self.delay.cause} Any later command delivers it." if self.delay else text
 
 
-def listing(verb: str, listed: Sequence[Lease], show: Callable[[Lease], str]) -> str:
-    more = [f"and {len(listed) - _LISTED:,} more"] if len(listed) > _LISTED else []
-    return "\n".join([*(f"{verb} {show(lease)}" for lease in listed[:_LISTED]), *more])
+def lease_lines(verb: str, listed: Sequence[Lease], show: Callable[[Lease], str]) -> str:
+    return "\n".join(first_lines([f"{verb} {show(lease)}" for lease in listed], _LISTED))
 
 
 def checked_reason(reason: str) -> str:
@@ -93,7 +92,7 @@ def _choose(
 def choose_mine(session: Session, project: Project, typed: Sequence[str], folder: Path | None) -> list[Lease]:
     """My leases on the `typed` patterns, or all of them. Raises Refused for a pattern that I do not hold."""
     me = session.address
-    mine = [lease for lease in leases.recorded(session.index, project.key) if lease.holder == me]
+    mine = leases.held_by(session.index, me, project.key)
     return _choose(session, mine, project, typed, folder, f"{me} holds") if typed else mine
 
 
@@ -125,8 +124,7 @@ def release(session: Session, typed: Sequence[str] = (), *, folder: Path | None 
 
 def release_everywhere(session: Session) -> Released:
     """Release my leases in every project, as of the last sync."""
-    me = session.address
-    return give_up(session, [lease for lease in leases.recorded(session.index) if lease.holder == me])
+    return give_up(session, leases.held_by(session.index, session.address))
 
 
 def _notice(session: Session, holder: str, broken: list[Lease], reason: str) -> dict[str, Any]:

@@ -6,15 +6,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import clock, hints, ids
+from chalkboard.base import clock, hints, ids, limits
 from chalkboard.base.errors import ChalkboardError, Refused, TryLater
 from chalkboard.base.text import count
+from chalkboard.format import layout
 from chalkboard.format.changes import Operation
 from chalkboard.git import failures
 from chalkboard.reservations import patterns, projects, releasing
 from chalkboard.rules import conflicts, directory, leases
 from chalkboard.rules.leases import Lease
-from chalkboard.session import Session
+from chalkboard.session import Session, signing
 
 DEFAULT_TTL = 3600.0
 LONGEST_TTL = 30 * 86400
@@ -35,7 +36,7 @@ class Reserved(NamedTuple):
         return {"status": "granted", "leases": [lease.as_json() for lease in self.leases], "warnings": self.warnings}
 
     def describe(self) -> str:
-        return releasing.listing("Reserved", self.leases, _term)
+        return releasing.lease_lines("Reserved", self.leases, _term)
 
 
 def _check_ttl(ttl: float) -> None:
@@ -50,7 +51,7 @@ def _dated(lease: Lease, ttl: float) -> Lease:
 
 def _decide(session: Session, wanted: list[Lease], *, renewal: bool) -> list[Lease]:
     directory.require_active(session.index, session.address)  # nobody could ask it to release
-    data = {"files": {lease.path: session.signed(lease.text()) for lease in wanted}, "renewal": renewal}
+    data = {"files": {lease.path: signing.signed_by(session, lease.text()) for lease in wanted}, "renewal": renewal}
     try:
         session.hub.decide(Operation(ids.new_id(), "reserve", session.address, data))
     except TryLater as error:
@@ -70,15 +71,15 @@ def _decide(session: Session, wanted: list[Lease], *, renewal: bool) -> list[Lea
 
 
 def _clock_warning(session: Session) -> str | None:
-    newest = session.index.value("SELECT max(time) FROM (SELECT time FROM commits ORDER BY seq DESC LIMIT 10)")
-    if (behind := (newest or 0) - time.time()) <= leases.SKEW_SECONDS:
+    newest = session.index.latest_time(session.index.last_seq - 9)
+    if (behind := newest - time.time()) <= leases.SKEW_SECONDS:
         return None
     return f"This clock is {clock.span(behind)} behind another on the hub, where the lease will end that much sooner."
 
 
 def _wait_for_a_chance(session: Session, wanted: list[Lease], at_most: float) -> None:
     """Return when the leases in the way have been released or may have died."""
-    from chalkboard.listening import waiting
+    from chalkboard.delivery.watcher import INTERVAL, Watcher
 
     def obstacles() -> list[Lease]:
         standing = [lease for lease in leases.recorded(session.index, wanted[0].project) if not lease.is_dead]
@@ -86,7 +87,9 @@ def _wait_for_a_chance(session: Session, wanted: list[Lease], at_most: float) ->
 
     if in_the_way := obstacles():
         until_dead = min(lease.remaining + lease.grace for lease in in_the_way)
-        waiting.until(session, lambda: obstacles() != in_the_way, max(0, min(at_most, until_dead)))
+        Watcher(session.hub, INTERVAL, session.address).until(
+            lambda: obstacles() != in_the_way, max(0, min(at_most, until_dead))
+        )
     else:  # the hub gave no verdict
         time.sleep(min(at_most, _RETRY_SECONDS))
 
@@ -110,15 +113,15 @@ def reserve(
     """
     _check_ttl(ttl)
     reason = releasing.checked_reason(reason)
-    if not 0 < len(typed) <= patterns.MOST:
-        raise Refused(f"Give 1 to {patterns.MOST} patterns.", "A folder or a quoted glob covers many files at once.")
+    if not 0 < len(typed) <= limits.PATTERNS:
+        raise Refused(f"Give 1 to {limits.PATTERNS} patterns.", "A folder or a quoted glob covers many files at once.")
     project, holder = projects.of(session.workspace), session.address
     wanted = []
     for pattern in dict.fromkeys(patterns.from_root(one, project.root, folder or project.root) for one in typed):
         lease_id = ids.new_id()
         name = lease_id if for_command else ids.derived_id(holder, pattern)
         is_file = patterns.names_a_file(pattern, project.root)
-        path = f"{projects.hub_folder(project.key)}/{name}.yaml"
+        path = f"{layout.lease_folder(project.key)}/{name}.yaml"
         fields = (shared, reason, "", "", is_file, project.ignore_case, for_command, path)
         wanted.append(Lease(lease_id, project.key, pattern, holder, *fields))
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from chalkboard.base import clock, hints, ids
 from chalkboard.base.errors import Refused, TryLater
@@ -10,28 +9,14 @@ from chalkboard.base.text import one_line
 from chalkboard.format import documents, layout, secrets
 from chalkboard.format.changes import Operation
 from chalkboard.format.documents import Fields
-from chalkboard.index.store import Index
-from chalkboard.rules import key_requests, ownership
+from chalkboard.rules import directory, key_requests, ownership
 from chalkboard.rules.key_history import KeyHistory
-from chalkboard.session import keystore, signing
+from chalkboard.rules.ownership import KeyStanding
+from chalkboard.session import Session, keystore, signing
 from chalkboard.session.keystore import Key
-
-if TYPE_CHECKING:
-    from chalkboard.session import Session
 
 _RACES = 8
 _LARGEST = 200 << 10  # the index reads no document over 256 KiB
-
-
-def card(index: Index, team: str) -> Fields:
-    """The card that counts; empty if the team has none."""
-    history = KeyHistory(index)
-    return history.card(team) if history.is_claimed(team) or index.blob_at(layout.card_path(team)) else {}
-
-
-def teams_with_cards(index: Index) -> list[str]:
-    on_hub = {document.path.removeprefix("teams/").removesuffix(".yaml") for document in index.documents("teams")}
-    return sorted(on_hub.union(KeyHistory(index).claimed_teams()).difference(ownership.OFFICES))
 
 
 def _authority(session: "Session", team: str, old: Fields, new: Fields) -> Key | None:
@@ -79,7 +64,7 @@ def _latest(session: "Session", team: str) -> tuple[str | None, Fields, bool]:
         if (text := entry.operation.data["files"].get(path)) and not index.has_operation(entry.operation.id):
             fields = documents.load(documents.signed_part(text)[0].decode())
             return session.hub.mirror.blob_id(text.encode()), fields, True
-    return index.blob_at(path), card(index, team), KeyHistory(index).is_on_hub(team)
+    return index.blob_at(path), directory.card_of(index, team), KeyHistory(index).is_on_hub(team)
 
 
 def _text(session: "Session", team: str, old: Fields, new: Fields) -> str:
@@ -123,10 +108,7 @@ def update(
 
     def attempt() -> TryLater | None:
         session.hub.try_sync()
-        (outcome,) = session.hub.submit([_write(session, session.team, subject, change, [session.team, *inboxes])])
-        if outcome.refusal:
-            raise outcome.refusal
-        return outcome.delay
+        return session.hub.submit_one(_write(session, session.team, subject, change, [session.team, *inboxes]))
 
     return until_fresh(attempt)
 
@@ -165,7 +147,7 @@ def join(
                 raise
             remarks[:] = [f"warning: your mail will be unsigned. {refusal} Then run `{hints.command('init')}` again."]
             return fields | details
-        if history.standing(team, key.public) == "revoked":
+        if history.standing(team, key.public) == KeyStanding.REVOKED:
             raise Refused(f"{key.path} has been revoked for {team}.", "Use another key.", code="key_revoked")
         if approved or not ownership.is_claimed(fields):
             return fields | details | {"keys": list(dict.fromkeys([*keys, key.public]))}

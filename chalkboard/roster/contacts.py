@@ -6,12 +6,13 @@ from chalkboard.base import addresses, hints, ids
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.format.changes import Operation
 from chalkboard.format.documents import Fields
-from chalkboard.mail import events, reading, receipts
+from chalkboard.format.layout import EventKind
+from chalkboard.mail import reading, receipts
 from chalkboard.mail.reading import View
 from chalkboard.roster import cards
 from chalkboard.roster.editing import Changed, merged
-from chalkboard.rules import directory
-from chalkboard.session import Session
+from chalkboard.rules import directory, mail_state
+from chalkboard.session import Session, signing
 
 ACCEPTED, BLOCKED, REQUESTED = "accepted", "blocked", "requested"
 
@@ -35,16 +36,13 @@ def _decisions(card: Fields) -> dict[str, str]:
 
 
 def _askers(session: Session, team: str) -> list[str]:
-    asked = session.index.events("target = ? AND +kind = ?", (team, events.CONTACT_REQUEST))
-    genuine = (
-        event for event in asked if addresses.is_address(event.actor) and events.is_genuine(session.index, event)
-    )
-    return list(dict.fromkeys(event.actor for event in genuine))
+    asked = mail_state.genuine_events(session.index, team, EventKind.CONTACT_REQUEST)
+    return list(dict.fromkeys(event.actor for event in asked if addresses.is_address(event.actor)))
 
 
 def look(session: Session) -> Contacts:
     view = reading.look(session)
-    card = cards.card(session.index, session.team)
+    card = directory.card_of(session.index, session.team)
     asking = {addresses.team_of(asker): REQUESTED for asker in _askers(session, session.team)}
     return Contacts(view, card.get("contact") == "approved", dict(sorted((asking | _decisions(card)).items())))
 
@@ -66,10 +64,7 @@ def _other_team(session: Session, typed: str) -> str:
 
 def _tell(session: Session, subject: str, told: list[dict[str, str]]) -> TryLater | None:
     data = {"subject": subject, "files": {event["path"]: event["text"] for event in told}, "inboxes": [session.address]}
-    (outcome,) = session.hub.submit([Operation(ids.new_id(), "write", session.address, data)])
-    if outcome.refusal:
-        raise outcome.refusal
-    return outcome.delay
+    return session.hub.submit_one(Operation(ids.new_id(), "write", session.address, data))
 
 
 def request(session: Session, typed: str, note: str | None = None) -> Changed:
@@ -79,11 +74,14 @@ def request(session: Session, typed: str, note: str | None = None) -> Changed:
         directory.admit(session.index, me, team)
         return Changed(team, f"{team} already takes mail from you", None)
     except Refused as refusal:
-        if refusal.code != "no_contact" or _decisions(cards.card(session.index, team)).get(session.team) == BLOCKED:
+        if (
+            refusal.code != "no_contact"
+            or _decisions(directory.card_of(session.index, team)).get(session.team) == BLOCKED
+        ):
             raise
     if me in _askers(session, team):
         return Changed(team, f"you have already asked {team}, and it has not answered", None)
-    event = events.finished(session, events.CONTACT_REQUEST, team, recipient=team, note=receipts.checked_note(note))
+    event = signing.event(session, EventKind.CONTACT_REQUEST, team, recipient=team, note=receipts.checked_note(note))
     delay = _tell(session, f"Contact: {me} asks to write to {team}", [event])
     return Changed(team, f"asked {team}; `{hints.command('mail check')}` will say when it accepts", delay)
 
@@ -91,13 +89,13 @@ def request(session: Session, typed: str, note: str | None = None) -> Changed:
 def decide(session: Session, typed: str, state: str) -> Changed:
     """`state` is ACCEPTED or BLOCKED. A block holds even while the card is open to others."""
     team = _other_team(session, typed)
-    news = _decisions(cards.card(session.index, session.team)).get(team) != state
+    news = _decisions(directory.card_of(session.index, session.team)).get(team) != state
     summary = f"{session.team} has {state} {team}"
     delay = cards.update(
         session, f"Contact: {summary}", lambda card: card | {"contacts": _decisions(card) | {team: state}}
     )
     askers = [asker for asker in _askers(session, session.team) if addresses.team_of(asker) == team]
     if news and state == ACCEPTED and askers:
-        told = [events.finished(session, events.CONTACT_ACCEPTED, team, recipient=asker) for asker in askers]
+        told = [signing.event(session, EventKind.CONTACT_ACCEPTED, team, recipient=asker) for asker in askers]
         delay = _tell(session, f"Contact: {session.team} tells {team} that it may write", told)
     return Changed(team, summary, delay)

@@ -11,7 +11,7 @@ from chalkboard.format.documents import Fields
 from chalkboard.mail import compose, reading
 from chalkboard.mail.draft import require_few
 from chalkboard.roster import cards, name_generator
-from chalkboard.rules import activity, directory
+from chalkboard.rules import directory
 from chalkboard.session import Session, bindings
 
 _TEXT_CHARACTERS = 500
@@ -173,7 +173,7 @@ def retire(session: Session, reason: str = "") -> Changed:
     summary = f"{me} has retired, and mail to it is refused"
     if leases := sum(len(release.leases) for release in released):
         summary += f"; released {count(leases, 'lease')}"
-    if unread := sum(activity.backlog(session.index, name)[0] for name in leaving):
+    if unread := sum(session.index.copies.backlog(name).unread for name in leaving):
         summary += f"; {count(unread, 'message')} left unread"
     return Changed(me, summary, next(filter(None, [delay, *(release.delay for release in released)]), None))
 

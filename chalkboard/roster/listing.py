@@ -10,7 +10,7 @@ from chalkboard.format.documents import Fields
 from chalkboard.index.store import Index
 from chalkboard.mail import reading
 from chalkboard.mail.reading import View
-from chalkboard.rules import activity, directory, verdicts
+from chalkboard.rules import directory, verdicts
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import Session
 
@@ -91,8 +91,8 @@ def _text(fields: Fields, key: str) -> str | None:
 
 def _whereabouts(index: Index, address: str, entry: Fields) -> Fields:
     """From its latest message or its card, whichever is newer."""
-    recent = index.copies("sender = ?", (address,), "n DESC", 3)
-    copy = next((copy for copy in recent if verdicts.of_copy(index, copy).trust != verdicts.FORGED), None)
+    recent = index.copies.sent(address, 3)
+    copy = next((copy for copy in recent if verdicts.is_genuine(index, copy)), None)
     if not (copy and copy.fields.get("repository")):
         return entry
     card_is_newer = copy.seq and KeyHistory(index).version(addresses.team_of(address))[0] > copy.seq
@@ -102,12 +102,12 @@ def _whereabouts(index: Index, address: str, entry: Fields) -> Fields:
 def member(index: Index, address: str) -> Member:
     entry, retired = directory.entry(index, address), directory.retirement(index, address)
     description, program, model, task = (_text(entry, key) for key in PROFILE)
-    place, seen = _whereabouts(index, address, entry), activity.last_active(index, address)
+    place, seen = _whereabouts(index, address, entry), directory.last_active(index, address)
     repository, branch = (_text(place, key) for key in _WHEREABOUTS)
     restricted = directory.entry(index, addresses.team_of(address)).get("contact") == "approved"
     return Member(
         address, description, program, model, task, repository, branch, clock.stamp(seen) if seen else None,
-        *activity.backlog(index, address), directory.aliases(index, address), restricted, bool(retired),
+        *index.copies.backlog(address)[1:], directory.aliases(index, address), restricted, bool(retired),
         _text(retired, "reason"),
     )  # fmt: skip
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from chalkboard.base.errors import Refused
+from chalkboard.base.text import first_lines
 from chalkboard.format import overlap
 from chalkboard.rules.leases import Lease, spell
 
@@ -39,12 +40,11 @@ def clashes(wanted: Sequence[Lease], present: Sequence[Lease]) -> list[Clash]:
 
 def refusal(found: Sequence[Clash]) -> Refused:
     """The hint is left to the asker, since another process may be the one that delivers the request."""
-    lines = ["Nothing was reserved."]
-    for wanted, held, example in found[:_LISTED]:
+    lines = []
+    for wanted, held, example in found:
         evident = example.lower() in (wanted.pattern.lower(), held.pattern.lower()) or wanted.pattern == held.pattern
         both = "" if evident else f" (at {spell(example)}, for one)"
         lines.append(f"  {spell(wanted.pattern)} meets{both} {held.describe()}")
-    if len(found) > _LISTED:
-        lines.append(f"  and {len(found) - _LISTED:,} more")
+    lines = ["Nothing was reserved.", *first_lines(lines, _LISTED, "  ")]
     listed = [{"pattern": wanted.pattern, "lease": held.as_json()} for wanted, held, _ in found]
     return Refused("\n".join(lines), code=CONFLICT, details={"conflicts": listed})

@@ -11,8 +11,6 @@ from chalkboard.index.tables import Copy
 from chalkboard.rules import ownership
 from chalkboard.rules.key_history import NOW, KeyHistory, signer_of
 from chalkboard.rules.ownership import Grant
-from chalkboard.session import keystore
-from chalkboard.session.keystore import Key
 
 # A commit made in time may still be on its way when a reader looks.
 _PUSH_SECONDS = 60
@@ -26,15 +24,15 @@ def grant_of(history: KeyHistory, address: str, seq: int = NOW) -> Grant | None:
 def _earliest_arrival(history: KeyHistory, address: str, seq: int) -> str:
     """The pusher chooses a commit's date, but not the dates before it, nor when this machine last saw it missing."""
     since = history.version(addresses.team_of(address), seq)[0]
-    dated = history.index.value("SELECT max(time) FROM commits WHERE seq BETWEEN ? AND ?", (since, seq)) or 0
+    dated = history.index.latest_time(since, seq)
     if seq == NOW:
         return clock.stamp(max(dated, time.time() + 1))
-    absent = history.index.value("SELECT absent_at FROM commits WHERE seq = ?", (seq,)) or 0
+    absent = commit.absent_at if (commit := history.index.commit(seq)) else 0
     return clock.stamp(max(dated, absent - _PUSH_SECONDS))
 
 
 def first_use(index: Index, address: str, key: str) -> Copy | None:
-    copies = index.copies("sender = ?", (address,), "seq IS NULL, n")
+    copies = sorted(index.copies.sent(address), key=lambda copy: (copy.seq is None, copy.n))
     return next((copy for copy in copies if signer_of(copy.signature, copy.digest) == key), None)
 
 
@@ -69,25 +67,10 @@ def fault(history: KeyHistory, address: str, key: str | None, seq: int, copy: Co
     return _recipient_fault(grant, address, [copy.recipient] if copy else [])
 
 
-def _refusal(address: str, why: str) -> Refused:
+def refusal(address: str, why: str) -> Refused:
     team, _, task = address.partition("~")
     advice = f"Ask {team} for a new grant: `{hints.program()} delegate grant {task}`."
     return Refused(f"Nothing was sent, because {why}.", advice, code="no_grant")
-
-
-def key_of(history: KeyHistory, address: str) -> Key:
-    """The key of the grant that is in force. Raises Refused."""
-    grant = grant_of(history, address)
-    if why := fault(history, address, grant.key if grant else None, NOW):
-        raise _refusal(address, why)
-    for key in keystore.held(address):
-        if grant and key.public == grant.key:
-            return key
-    raise Refused(
-        f"This machine does not have the key of {address}.",
-        f"Set {keystore.KEY_VARIABLE} to the key file that came with the grant.",
-        code="no_grant",
-    )
 
 
 def require_allowed(index: Index, address: str, text: str, recipients: Sequence[str]) -> None:
@@ -103,4 +86,4 @@ def require_allowed(index: Index, address: str, text: str, recipients: Sequence[
             else _recipient_fault(grant, address, recipients)
         )
     if why:
-        raise _refusal(address, why)
+        raise refusal(address, why)

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, hints
+from chalkboard.base import addresses, clock, hints
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import one_line
-from chalkboard.format import documents
+from chalkboard.format import documents, layout
 from chalkboard.format.documents import Fields
 from chalkboard.index.store import Index
-from chalkboard.roster import cards
+from chalkboard.rules import ownership
+from chalkboard.rules.key_history import KeyHistory
 
 
 def known(index: Index) -> list[str]:
@@ -24,7 +25,7 @@ def mapping(fields: Fields, key: str) -> Fields:
 
 def entry(index: Index, address: str) -> Fields:
     """What its team's card says about `address`. A label has an entry of its own there."""
-    card = cards.card(index, addresses.team_of(address))
+    card = card_of(index, addresses.team_of(address))
     if "#" in address:
         return mapping(mapping(card, "labels"), address.partition("#")[2])
     return {} if "~" in address else card
@@ -32,12 +33,9 @@ def entry(index: Index, address: str) -> Fields:
 
 def _claimants(index: Index, key: str, name: str) -> list[str]:
     """The teams whose cards list `name` under `key`, the first to have done so first."""
-    query = """SELECT path FROM documents WHERE path > 'teams/' AND path < 'teams0'
-        AND instr(json_extract(raw_fields, ?), ?) GROUP BY path ORDER BY min(seq), path"""
     found = []
-    for (path,) in index.rows(query, (f"$.{key}", f'"{name}"')):
-        team = path.removeprefix("teams/").removesuffix(".yaml")
-        card = cards.card(index, team)
+    for team in index.teams_that_listed(key, name):
+        card = card_of(index, team)
         if addresses.is_address(team) and name in (mapping(card, key) or documents.strings(card.get(key))):
             found.append(team)
     return found
@@ -64,6 +62,21 @@ def active(index: Index) -> list[str]:
     return [address for address in listed if not retirement(index, address)]
 
 
+def last_active(index: Index, address: str) -> int | None:
+    """There are no heartbeats. First-generation clients commit under a person's name, so their mail counts as well."""
+    return max(index.last_commit_time(address), index.copies.last_time(address)) or None
+
+
+def idle_since(index: Index, address: str, before: float) -> float | None:
+    """Since when `address` has been silent, if that is earlier than `before`."""
+    if index.last_commit_time(address) >= before:
+        return None
+    since: float | None = last_active(index, address)
+    if since is None and (oldest := index.copies.backlog(address).oldest):
+        since = clock.seconds(oldest)
+    return since if since is not None and since < before else None
+
+
 class Group(NamedTuple):
     owner: str  # the team whose card defines it
     members: list[str]
@@ -76,17 +89,17 @@ def group(index: Index, name: str) -> Group | None:
     owner = min(_claimants(index, "groups", name), key=lambda team: bool(retirement(index, team)), default=None)
     if not owner:
         return None
-    members = documents.strings(mapping(cards.card(index, owner), "groups").get(name))
+    members = documents.strings(mapping(card_of(index, owner), "groups").get(name))
     return Group(owner, [canonical(index, member) for member in members if addresses.is_address(member)])
 
 
 def groups(index: Index) -> dict[str, Group]:
-    listed = {name for team in cards.teams_with_cards(index) for name in mapping(cards.card(index, team), "groups")}
+    listed = {name for team in teams_with_cards(index) for name in mapping(card_of(index, team), "groups")}
     return {name: found for name in sorted(listed) if addresses.is_address(name) and (found := group(index, name))}
 
 
 def aliases(index: Index, team: str) -> list[str]:
-    listed = documents.strings(cards.card(index, team).get("aliases"))
+    listed = documents.strings(card_of(index, team).get("aliases"))
     return [name for name in listed if addresses.is_address(name) and name != team and canonical(index, name) == team]
 
 
@@ -121,6 +134,16 @@ def resolve(index: Index, name: str, *, create: bool = False) -> str:
     )
 
 
+def seen(index: Index, typed: str) -> str:
+    """An address given as a filter. A mistyped one is refused, because an empty result would look like an answer."""
+    name = canonical(index, addresses.parse(typed))
+    if name == addresses.POSTMASTER or exists(index, name) or index.has_seen(name):
+        return name
+    near = addresses.nearest(name, known(index))
+    advice = f"Did you mean {' or '.join(near)}?" if near else f"`{hints.command('who')}` lists the addresses."
+    raise Refused(f"This hub knows no {name}.", advice, code="not_found", details={"suggestions": near})
+
+
 def expand(index: Index, sender: str, name: str) -> Sequence[str] | None:
     """The members of the group `name`, less the sender and those who take no mail from it; None if it is no group."""
     if name == addresses.EVERYONE:
@@ -147,14 +170,14 @@ def _obstacle(index: Index, sender: str, recipient: str) -> Refused | None:
     team, theirs = addresses.team_of(sender), addresses.team_of(recipient)
     if team in (theirs, addresses.HUMAN):
         return None
-    card = cards.card(index, theirs)
+    card = card_of(index, theirs)
     standing = mapping(card, "contacts").get(team)
     if standing == "blocked":
         return Refused(f"{theirs} takes no mail from {team}.", "Write to human if that is wrong.", code="no_contact")
     if standing == "accepted" or card.get("contact") != "approved":
         return None
     # Whoever starts a conversation can be answered.
-    if index.value("SELECT 1 FROM copies WHERE sender = ? AND +recipient = ? LIMIT 1", (recipient, sender)):
+    if index.copies.has_written(recipient, sender):
         return None
     ask = hints.command(f"roster contact request {theirs} --note WHY")
     return Refused(f"{theirs} takes mail only from teams that it has accepted.", f"Ask it: `{ask}`", code="no_contact")
@@ -193,3 +216,14 @@ def require_distinct(index: Index, address: str) -> None:
             code="unknown_identity",
             details={"suggestions": similar},
         )
+
+
+def teams_with_cards(index: Index) -> list[str]:
+    on_hub = {layout.team_of_card(document.path) for document in index.documents("teams")}
+    return sorted(on_hub.union(KeyHistory(index).claimed_teams()).difference(ownership.OFFICES))
+
+
+def card_of(index: Index, team: str) -> Fields:
+    """The card that counts; empty if the team has none."""
+    history = KeyHistory(index)
+    return history.card(team) if history.is_claimed(team) or index.blob_at(layout.card_path(team)) else {}

@@ -25,7 +25,7 @@ def is_first_generation(index: Index) -> bool:
 
 
 def needs_setting_up(index: Index) -> bool:
-    return not index.blob_at(layout.POLICY) and not index.value("SELECT 1 FROM inboxes")
+    return not index.blob_at(layout.POLICY) and not index.inboxes()
 
 
 def _newer_format(policy: Fields) -> Refused | None:

@@ -1,4 +1,4 @@
-"""The cards and owners that count: `rules` applied to every version on the hub, in order.
+"""The cards and owners that count: `ownership` applied to every version on the hub, in order.
 
 Each version is verified once. The outcome is kept beside the index, under the commit that it was worked out for.
 """
@@ -9,21 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from chalkboard.base import files
+from chalkboard.base import addresses, files
 from chalkboard.format import layout, sshsig
 from chalkboard.format.documents import Fields
+from chalkboard.index import tables
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Document
 from chalkboard.rules import ownership
-from chalkboard.rules.ownership import Era, Government
+from chalkboard.rules.ownership import Era, Government, KeyStanding
 
-NOW = 1 << 62  # later than every commit
-
-_LAST = "SELECT seq, sha, (SELECT value FROM meta WHERE key = 'tip') FROM commits ORDER BY seq DESC LIMIT 1"
-_NEW_VERSIONS = f"""SELECT * FROM documents WHERE seq > ? AND seq <= ?
-    AND (path = '{layout.POLICY}' OR (path > 'teams/' AND path < 'teams0')) ORDER BY seq, path DESC"""
-_CARD = """SELECT seq, raw_fields FROM documents WHERE path = ? AND seq <= ?
-    AND seq NOT IN (SELECT value FROM json_each(?)) ORDER BY seq DESC LIMIT 1"""
+NOW = tables.END
 
 
 class _State(NamedTuple):
@@ -48,15 +43,10 @@ class KeyHistory:
     def __init__(self, index: Index) -> None:
         self.index = index
         self._state = _known.get(index) or self._stored()
-        # While commits are absorbed, the last may be half there; while they are planned, they may never land.
-        last, last_sha, tip = next(iter(index.rows(_LAST)), (0, "", ""))
-        whole, sha = last, last_sha
-        if last_sha != tip:
-            where, value = ("seq", last - 1) if last_sha else ("sha", tip)
-            whole, sha = next(iter(index.rows(f"SELECT seq, sha FROM commits WHERE {where} = ?", (value,))), (0, ""))
+        last, whole, sha = index.last_commits()
         known = self._state
         if (known.seq, known.sha) != (whole, sha):
-            if known.seq > whole or index.value("SELECT sha FROM commits WHERE seq = ?", (known.seq,)) != known.sha:
+            if known.seq > whole or index.seq_of(known.sha) != known.seq:
                 self._state = _EMPTY
             if self._advance(whole, sha):
                 self._store()
@@ -68,9 +58,9 @@ class KeyHistory:
         # Other threads hold the old state, so nothing in it is changed in place.
         old = self._state
         self._state = _State(seq, sha, dict(old.refused), dict(old.key_changes), list(old.governments))
-        versions = self.index.rows(_NEW_VERSIONS, (old.seq, seq))
-        for row in versions:
-            self._judge(Document(*row))
+        versions = self.index.cards_and_policies(old.seq, seq)
+        for version in versions:
+            self._judge(version)
         return bool(versions)
 
     @property
@@ -97,7 +87,7 @@ class KeyHistory:
             if (changed := ownership.govern(government, new, signer in owner_keys)) != government:
                 state.governments.append((seq, changed))
             return
-        team = version.path.removeprefix("teams/").removesuffix(".yaml")
+        team = layout.team_of_card(version.path)
         old = self.card(team, seq - 1)
         if signer and new == old:  # saved again, as with other line ends: no change, and no fault
             state.refused[team] = [*state.refused.get(team, []), (seq, "")]
@@ -115,9 +105,9 @@ class KeyHistory:
 
     def version(self, team: str, seq: int = NOW) -> tuple[int, Fields]:
         """The card that counted at `seq`, and the commit that brought it."""
-        refused = json.dumps([number for number, _ in self._state.refused.get(team, ())])
-        found = self.index.rows(_CARD, (layout.card_path(team), min(seq, self._state.seq), refused))
-        return (found[0][0], json.loads(found[0][1])) if found else (0, {})
+        refused = [number for number, _ in self._state.refused.get(team, ())]
+        found = self.index.version_at(layout.card_path(team), min(seq, self._state.seq), refused)
+        return (found.seq, found.fields) if found else (0, {})
 
     def card(self, team: str, seq: int = NOW) -> Fields:
         return self.version(team, seq)[1]
@@ -140,9 +130,9 @@ class KeyHistory:
         """Whether a new key for `team` needs someone's approval."""
         return bool(self.government(seq).owners) if team in ownership.OFFICES else self.is_claimed(team, seq)
 
-    def standing(self, team: str, key: str, seq: int = NOW) -> str:
+    def standing(self, team: str, key: str, seq: int = NOW) -> KeyStanding:
         if key in self.keys(team, seq):
-            return "good"
+            return KeyStanding.GOOD
         cards = ((start, self.card(team, start)) for start in self._state.key_changes.get(team, ()))
         return ownership.key_standing(
             [Era(start, ownership.keys(card), ownership.revoked(card)) for start, card in cards], key, seq
@@ -153,6 +143,12 @@ class KeyHistory:
 
     def owner_keys(self, seq: int = NOW) -> list[str]:
         return [key for owner in self.government(seq).owners for key in self.keys(owner, seq)]
+
+    def vouchers(self, team: str, seq: int = NOW) -> list[str]:
+        """The teams whose keys speak for `team`."""
+        if team not in ownership.OFFICES:
+            return [team]
+        return list(dict.fromkeys([team, addresses.POSTMASTER, *self.government(seq).owners]))
 
     def refused(self) -> list[tuple[int, str, str]]:
         """The commit, the team and the reason for each card that did not count."""

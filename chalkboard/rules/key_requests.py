@@ -2,19 +2,25 @@
 
 from chalkboard.base import addresses, clock, hints, ids
 from chalkboard.format import documents, sshsig
+from chalkboard.format.layout import EventKind
 from chalkboard.index.store import Index
 from chalkboard.rules.key_history import KeyHistory, signer_of
-
-KIND = "key-request"
+from chalkboard.rules.ownership import KeyStanding
 
 
 def text(team: str, key: str) -> str:
-    event = {"id": ids.new_id(), "kind": KIND, "actor": team, "target": sshsig.fingerprint(key), "date": clock.stamp()}
+    event = {
+        "id": ids.new_id(),
+        "kind": EventKind.KEY_REQUEST,
+        "actor": team,
+        "target": sshsig.fingerprint(key),
+        "date": clock.stamp(),
+    }
     return documents.dump(event)
 
 
 def exists(index: Index, team: str, key: str) -> bool:
-    events = index.events("target = ? AND kind = ? AND actor = ?", (sshsig.fingerprint(key), KIND, team))
+    events = index.events.about(sshsig.fingerprint(key), EventKind.KEY_REQUEST, team)
     return any(signer_of(event.signature, event.digest) == key for event in events)
 
 
@@ -22,11 +28,11 @@ def waiting(history: KeyHistory) -> list[tuple[str, str]]:
     """Each team and key that has been neither approved nor revoked, oldest first."""
     found = [
         (event.actor, key)
-        for event in history.index.events("target > 'SHA256:' AND target < 'SHA256;' AND kind = ?", (KIND,))
+        for event in history.index.events.every(EventKind.KEY_REQUEST)
         if addresses.is_address(event.actor)
         and (key := signer_of(event.signature, event.digest))
         and sshsig.fingerprint(key) == event.target
-        and history.standing(event.actor, key) == "unknown"
+        and history.standing(event.actor, key) == KeyStanding.UNKNOWN
     ]
     return list(dict.fromkeys(found))
 

@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, hints, ids
+from chalkboard.base import addresses, clock, hints, ids, limits
 from chalkboard.base.text import first_few, one_line
-from chalkboard.delivery.hub import Hub
-from chalkboard.format import documents, globs
+from chalkboard.format import documents, globs, layout
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Document
-from chalkboard.reservations import patterns, projects
+from chalkboard.rules import verdicts
+from chalkboard.rules.verdicts import Trust
 
 # How far the clocks of two machines may disagree. A short lease gets a tenth of its length instead.
 SKEW_SECONDS = 60
@@ -33,7 +33,7 @@ class Lease(NamedTuple):
     ignore_case: bool
     command: bool  # held for the life of a command
     path: str  # on the hub
-    trust: str | None = None  # filled in by `judged`
+    trust: Trust | None = None  # filled in by `judged`
 
     @property
     def remaining(self) -> float:
@@ -64,7 +64,7 @@ class Lease(NamedTuple):
         """One line. The holder's own words come last, behind `>`."""
         left = f"{clock.span(self.remaining)} left" if self.remaining > 0 else "expired"
         how = "shared" if self.shared else "held"
-        holder = f"{self.holder} (FORGED)" if self.trust == "forged" else self.holder
+        holder = f"{self.holder} (FORGED)" if self.trust == Trust.FORGED else self.holder
         line = f"{spell(self.pattern)} {how} by {holder} until {self.expires} ({left})"
         return f"{line} > {one_line(self.reason, 200)}" if self.reason else line
 
@@ -96,7 +96,7 @@ def from_fields(path: str, fields: documents.Fields) -> Lease | None:
 
     holder, pattern = addresses.fold(text("holder")), text("pattern").replace("\\", "/").removeprefix("./")
     expires = _moment(text("expires"))
-    if not (expires and addresses.is_address(holder) and 0 < len(pattern) <= patterns.LONGEST):
+    if not (expires and addresses.is_address(holder) and 0 < len(pattern) <= limits.PATTERN_BYTES):
         return None
     return Lease(
         id=ids.as_id(fields.get("id")) or ids.derived_id(path),
@@ -119,7 +119,7 @@ def read(document: Document | None) -> Lease | None:
 
 
 def _documents(index: Index, project: str | None) -> list[Document]:
-    return index.documents(projects.hub_folder(project) if project else "reservations")
+    return index.documents(layout.lease_folder(project) if project else "reservations")
 
 
 def recorded(index: Index, project: str | None = None) -> list[Lease]:
@@ -132,18 +132,15 @@ def live(index: Index, project: str | None = None, holder: str | None = None) ->
     return [lease for lease in recorded(index, project) if lease.remaining > 0 and holder in (None, lease.holder)]
 
 
+def held_by(index: Index, holder: str, project: str | None = None) -> list[Lease]:
+    """Expired or not."""
+    return [lease for lease in recorded(index, project) if lease.holder == holder]
+
+
 def judged(index: Index, lease: Lease) -> Lease:
     """`lease` with its `trust`, to be shown. A forged one still excludes: machines must agree on who holds a file."""
-    from chalkboard.rules import verdicts
-
     document = index.document(lease.path)
     return lease._replace(trust=verdicts.of_document(index, document, lease.holder).trust) if document else lease
-
-
-def age(hub: Hub) -> float | None:
-    """How many seconds old this machine's knowledge of the leases is; None if it has none."""
-    synced = hub.synced_at
-    return None if synced is None else round(max(0, time.time() - synced), 1)
 
 
 def unreadable(index: Index, project: str | None = None) -> list[str]:

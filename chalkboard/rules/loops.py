@@ -8,16 +8,13 @@ from chalkboard.base import clock, ids
 from chalkboard.base.addresses import POSTMASTER
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import one_line
-from chalkboard.format import documents
+from chalkboard.format import documents, subjects
+from chalkboard.format.layout import EventKind
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Event
-from chalkboard.moderation.traffic import topic
-from chalkboard.rules import postmaster_policy
+from chalkboard.rules import postmaster_policy, verdicts
 
-# A `loop` event opens one, a `hold` event adds later mail to it, and a `release` event ends it.
-LOOP, HOLD, RELEASE = "loop", "hold", "release"
 WARNING_SUBJECT = "[SPAM WARNING] Loop Detected"
-_REMEMBERED = 500
 _WARN_FROM = 3
 
 
@@ -50,48 +47,41 @@ class Loop(NamedTuple):
 
 
 def topic_key(subject: str) -> str:
-    return ids.derived_id(topic(subject))
-
-
-def latest_events(index: Index, kind: str, limit: int = _REMEMBERED) -> list[Event]:
-    return index.events("rowid IN (SELECT rowid FROM events WHERE kind = ? ORDER BY rowid DESC LIMIT ?)", (kind, limit))
+    return ids.derived_id(subjects.topic(subject))
 
 
 def standing(index: Index) -> list[Loop]:
     """Recent loops that nobody has released, each as last recorded. Their windows may be over."""
-    opened = latest_events(index, LOOP)
+    opened = index.events.latest(EventKind.LOOP)
     if not opened:
         return []
-    loops = {(loop := Loop.of(event)).id: loop for event in opened + latest_events(index, HOLD)}
-    released = {Loop.of(event).id for event in latest_events(index, RELEASE)}
+    loops = {(loop := Loop.of(event)).id: loop for event in opened + index.events.latest(EventKind.HOLD)}
+    released = {Loop.of(event).id for event in index.events.latest(EventKind.RELEASE)}
     return [loop for loop in loops.values() if loop.id and loop.id not in released]
 
 
 def _in_force(index: Index, sender: str, date: str) -> list[Loop]:
     # Every send asks, so do not unpack old loops only to find that they are over.
-    newest = "SELECT raw_fields FROM events WHERE kind = ? ORDER BY rowid DESC LIMIT ?"
-    question = f"SELECT 1 FROM ({newest}), json_each(raw_fields, '$.until') WHERE value >= ? LIMIT 1"
-    if not any(index.value(question, (kind, _REMEMBERED, date)) for kind in (LOOP, HOLD)):
+    if not any(index.events.lasts_until(kind, date) for kind in (EventKind.LOOP, EventKind.HOLD)):
         return []
     loops = [loop for loop in standing(index) if sender in loop.until and loop.lasts(sender, date)]
-    return [loop for loop in loops if not _is_forged(index, loop)]
+    return [loop for loop in loops if _is_genuine(index, loop)]
 
 
-def _is_forged(index: Index, loop: Loop) -> bool:
-    from chalkboard.rules import verdicts
-
-    events = index.events("seq = ? AND +kind IN (?, ?)", (loop.seq, LOOP, HOLD))
-    return any(
-        event.actor != POSTMASTER or verdicts.of_event(index, event).trust == verdicts.FORGED for event in events
-    )
+def _is_genuine(index: Index, loop: Loop) -> bool:
+    events = index.events.in_commit(loop.seq, EventKind.LOOP, EventKind.HOLD)
+    return all(event.actor == POSTMASTER and verdicts.is_genuine(index, event) for event in events)
 
 
 def _last_answer(index: Index, sender: str, about: str, threads: Sequence[str | None] = ()) -> int:
     """The commit in which `sender` was last written to on this topic, or 0."""
-    query = "SELECT seq, subject, thread, auto, sender FROM copies WHERE recipient = ? ORDER BY n DESC LIMIT 100"
-    for seq, subject, thread, auto, author in index.rows(query, (sender,)):
-        if not auto and author != sender and (thread in threads or topic(subject) == about):
-            return int(seq or index.last_seq + 1)
+    for copy in index.copies.received(sender, 100):
+        if (
+            not copy.auto
+            and copy.sender != sender
+            and (copy.thread in threads or subjects.topic(copy.subject) == about)
+        ):
+            return copy.seq or index.last_seq + 1
     return 0
 
 
@@ -100,7 +90,7 @@ def refuse_repeat(index: Index, sender: str, recipients: Sequence[str], subject:
     for loop in _in_force(index, sender, date):
         repeats = loop.rule == "repeat" and loop.sender == sender and loop.topic == topic_key(subject)
         looped = [name for name in recipients if name in loop.parties and (name != sender or loop.parties == [sender])]
-        if repeats and looped and _last_answer(index, sender, topic(subject)) <= loop.seq:
+        if repeats and looped and _last_answer(index, sender, subjects.topic(subject)) <= loop.seq:
             raise Refused(
                 f"The postmaster found this subject looping to {', '.join(looped[:8])}, "
                 f"so repeats are refused until {one_line(loop.until[sender])}.",
@@ -119,21 +109,19 @@ def review(index: Index, sender: str, recipients: Sequence[str], subject: str, t
         for loop in _in_force(index, sender, now)
         if loop.rule != "repeat" and not set(recipients).isdisjoint(loop.parties)
     ]
-    return warnings[:1] + _repeat_warning(index, sender, recipients, topic(subject), thread)
+    return warnings[:1] + _repeat_warning(index, sender, recipients, subjects.topic(subject), thread)
 
 
 def _repeat_warning(index: Index, sender: str, recipients: Sequence[str], about: str, thread: str | None) -> list[str]:
     policy = postmaster_policy.moderator(index)
-    latest = "SELECT * FROM copies WHERE sender = ? ORDER BY n DESC LIMIT 200"
-    query = f"SELECT recipient, seq, subject FROM ({latest}) WHERE date >= ? AND state != 'withdrawn' AND NOT twin"
     since = clock.stamp(max(0, time.time() - policy.window))
-    rows = index.rows(query, (sender, since)) if policy.repeat else []
-    earlier = [(name, seq) for name, seq, subject in rows if name in recipients and topic(subject) == about]
+    rows = index.copies.recent_subjects(sender, since) if policy.repeat else []
+    earlier = [(name, seq) for name, seq, subject in rows if name in recipients and subjects.topic(subject) == about]
     if len(earlier) + 1 < min(_WARN_FROM, policy.repeat) or not earlier:
         return []
     answered = _last_answer(index, sender, about, [thread])
     # After a release the postmaster counts afresh.
-    releases = [loop for loop in map(Loop.of, latest_events(index, RELEASE)) if sender in loop.parties]
+    releases = [loop for loop in map(Loop.of, index.events.latest(EventKind.RELEASE)) if sender in loop.parties]
     released = {party: loop.seq for loop in sorted(releases, key=lambda loop: loop.seq) for party in loop.parties}
     unanswered = [name for name, seq in earlier if seq is None or seq > max(answered, released.get(name, 0))]
     recipient = max(unanswered, key=unanswered.count, default="")

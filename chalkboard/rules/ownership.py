@@ -4,7 +4,8 @@ Order is the sequence number of the commit that brought a file. No rule reads th
 """
 
 from collections.abc import Collection, Sequence
-from typing import Literal, NamedTuple
+from enum import StrEnum
+from typing import NamedTuple
 
 from chalkboard.base import addresses
 from chalkboard.format import sshsig
@@ -12,6 +13,12 @@ from chalkboard.format.documents import Fields, flag, strings
 
 # Nobody gets these names by asking first.
 OFFICES = (addresses.POSTMASTER, addresses.HUMAN)
+
+
+class KeyStanding(StrEnum):
+    GOOD = "good"
+    REVOKED = "revoked"
+    UNKNOWN = "unknown"
 
 
 class Era(NamedTuple):
@@ -101,16 +108,21 @@ def govern(old: Government, policy: Fields, signed_by_owner: bool) -> Government
     return old._replace(require_signatures=old.require_signatures or new.require_signatures)
 
 
-def key_standing(eras: Sequence[Era], key: str, seq: int) -> Literal["good", "revoked", "unknown"]:
+def key_standing(eras: Sequence[Era], key: str, seq: int) -> KeyStanding:
     """What `key` was worth to a file that arrived at `seq`. Approving a key vouches for what it signed meanwhile."""
     before = [era for era in eras if era.seq <= seq]
     if before and key in before[-1].keys:
-        return "good"
+        return KeyStanding.GOOD
     if any(key in era.keys for era in before):
-        return "revoked"
+        return KeyStanding.REVOKED
     for era in eras:
         if key in era.keys:
-            return "good"
+            return KeyStanding.GOOD
         if sshsig.fingerprint(key) in era.revoked:
-            return "revoked"
-    return "unknown"
+            return KeyStanding.REVOKED
+    return KeyStanding.UNKNOWN
+
+
+def asker(team: str) -> str:
+    """The card that a new key for `team` asks to be on. One postmaster key speaks for both offices."""
+    return addresses.POSTMASTER if team in OFFICES else team

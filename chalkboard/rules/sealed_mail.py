@@ -17,6 +17,12 @@ def is_asked_for(index: Index, sender: str, recipients: Sequence[str]) -> bool:
     return any(documents.flag(history.card(team).get("sealed")) for team in set(map(addresses.team_of, recipients)))
 
 
+def is_required(index: Index, sender: str, recipients: Sequence[str], follows: Sequence[str | None]) -> bool:
+    """`follows` are the messages that it answers or corrects. It may quote them, so their seal carries over."""
+    earlier = (copy for message_id in filter(None, follows) for copy in index.copies.with_id(message_id))
+    return any(copy.is_sealed for copy in earlier) or is_asked_for(index, sender, recipients)
+
+
 def keys_of(history: KeyHistory, address: str) -> list[str]:
     if "~" in address:
         from chalkboard.rules import delegation

@@ -1,64 +1,73 @@
-"""What new mail and events mean for the copies that are already in the index. A forgery means nothing."""
+"""What receipts, replies and changes of importance mean for the mail that they are about. A forgery means nothing.
+
+The index keeps the outcome, so that open mail is quick to find. An outcome that rests on a key which is neither
+approved nor revoked is provisional, and is worked out again whenever the keys change.
+"""
 
 from chalkboard.base import addresses
-from chalkboard.format import subjects
+from chalkboard.format import layout, subjects
+from chalkboard.format.layout import EventKind
 from chalkboard.format.message import IMPORTANCE
 from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy, Event
+from chalkboard.index.tables import Copy, Document, Event
+from chalkboard.rules import directory, verdicts
+from chalkboard.rules.verdicts import Trust
 
 
-def _is_genuine(index: Index, item: Copy | Event) -> bool:
-    # Most of what a send fetches settles nothing, and then it need not load this.
-    from chalkboard.rules import verdicts
+def derive(index: Index, fact: Copy | Event | Document) -> None:
+    if isinstance(fact, Copy):
+        _apply_mail(index, fact)
+        # Overflow can bring an answer to the branch before the mail that it answers.
+        if fact.owed and index.copies.has_answers(fact.id):
+            _judge_again(index, fact.id)
+    elif isinstance(fact, Event) and fact.kind != EventKind.KEY_REQUEST:
+        _apply_event(index, fact)
+    elif isinstance(fact, Event) or fact.path.startswith(("teams/", layout.POLICY)):
+        for message_id in index.take_provisional():
+            _judge_again(index, message_id)
 
-    verdict = verdicts.of_copy(index, item) if isinstance(item, Copy) else verdicts.of_event(index, item)
-    return verdict.trust != "forged"
+
+def _counts(index: Index, answer: Copy | Event, message_id: str) -> bool:
+    verdict = verdicts.of(index, answer)
+    if verdict.provisional:
+        index.note_provisional(message_id)
+    return verdict.trust != Trust.FORGED
 
 
-def _settle(index: Index, message_id: str, recipient: str | None, by: Copy | Event) -> bool:
+def _settle(index: Index, message_id: str, recipient: str | None, by: Copy | Event) -> None:
     # A reply to mail that asked for nothing settles nothing, which spares checking most signatures.
-    which = "id = ?1 AND +recipient = ?2 AND settled_by IS NULL AND (ack OR ?3)"
-    values = (message_id, recipient, isinstance(by, Event))
-    execute = index.database.execute
-    if not (execute(f"SELECT 1 FROM copies WHERE {which}", values).fetchone() and _is_genuine(index, by)):
-        return False
-    execute(f"UPDATE copies SET owed = 0, settled_by = ?4 WHERE {which}", (*values, by.id))
-    return True
+    waiting = index.copies.awaiting_answer(message_id, recipient, only_asking=isinstance(by, Copy))
+    for n in waiting if waiting and _counts(index, by, message_id) else ():
+        index.copies.settle(n, by.id)
 
 
-def _settle_by_subject(index: Index, receipt: Copy, wanted: str) -> None:
-    from chalkboard.rules import directory
-
-    writer = directory.canonical(index, addresses.fold(str(receipt.sender)))
-    waiting = index.copies("sender = ? AND owed AND +recipient = ?", (receipt.recipient, writer))
-    if match := next((copy for copy in waiting if subjects.fold(copy.subject) == wanted), None):
-        _settle(index, match.id, writer, receipt)
-
-
-def of_mail(index: Index, copy: Copy) -> None:
+def _apply_mail(index: Index, copy: Copy) -> None:
     if copy.in_reply_to:
         _settle(index, copy.in_reply_to, copy.sender, copy)
     elif copy.legacy and copy.sender and (wanted := subjects.receipted(copy.subject)):
-        _settle_by_subject(index, copy, wanted)
-    # Overflow can bring an answer to the branch before the mail that it answers.
-    answered = "SELECT 1 FROM copies WHERE in_reply_to = ?1 UNION ALL SELECT 1 FROM events WHERE target = ?1"
-    if copy.owed and index.database.execute(answered, (copy.id,)).fetchone():
-        answers: list[Copy | Event] = [
-            *index.events("target = ? AND +kind = 'receipt' AND actor = ?", (copy.id, copy.recipient)),
-            *index.copies("in_reply_to = ? AND +sender = ?", (copy.id, copy.recipient)),
-        ]
-        for answer in answers:
-            _settle(index, copy.id, copy.recipient, answer)
+        writer = directory.canonical(index, addresses.fold(copy.sender))
+        waiting = index.copies.unsettled_for(copy.recipient, writer)
+        if match := next((other for other in waiting if subjects.fold(other.subject) == wanted), None):
+            _settle(index, match.id, writer, copy)
 
 
-def of_event(index: Index, event: Event) -> None:
-    if event.kind == "receipt":
+def _apply_event(index: Index, event: Event) -> None:
+    if event.kind == EventKind.RECEIPT:
         _settle(index, event.target, event.actor, event)
-    elif event.kind == "importance":
-        level, revision = event.fields.get("importance"), event.fields.get("revision")
-        if level in IMPORTANCE and _is_genuine(index, event):
-            index.database.execute(
-                "UPDATE copies SET importance = ?, revision = revision + 1"
-                " WHERE id = ? AND +sender = ? AND CAST(revision + 1 AS TEXT) = ?",
-                (IMPORTANCE.index(level), event.target, event.actor, str(revision)),
-            )
+    elif event.kind == EventKind.IMPORTANCE:
+        level, revision = event.text("importance"), event.text("revision")
+        if level in IMPORTANCE and _counts(index, event, event.target):
+            index.copies.set_importance(event.target, event.actor, IMPORTANCE.index(level), str(revision))
+
+
+def _judge_again(index: Index, message_id: str) -> None:
+    settled = [copy for copy in index.copies.with_id(message_id) if copy.settled_by]
+    index.copies.forget_answers(message_id)
+    for event in index.events.about(message_id):
+        _apply_event(index, event)
+    for reply in index.copies.replies_to(message_id):
+        _settle(index, message_id, reply.sender, reply)
+    # A first-generation receipt names only a subject, so nothing else leads back to it.
+    for copy in settled:
+        if (receipt := index.copies.first(copy.settled_by)) and not receipt.in_reply_to:
+            _settle(index, message_id, copy.recipient, receipt)

@@ -9,6 +9,7 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,22 +21,29 @@ from chalkboard.sandbox.confined import Folder
 from chalkboard.session import Session
 
 SETTLE_SECONDS = 2.0
-SENT, QUEUED, REFUSED, UNSETTLED, WAITING = "sent", "queued", "refused", "unsettled", "waiting"
 
 _UNFINISHED_SECONDS = 60
 _CLAIM = ".sending-"
 
 
+class DropStatus(StrEnum):
+    SENT = "sent"
+    QUEUED = "queued"
+    REFUSED = "refused"
+    UNSETTLED = "unsettled"  # it may still be being written
+    WAITING = "waiting"
+
+
 class Collected(NamedTuple):
     file: Path
-    status: str
+    status: DropStatus
     detail: str  # the message's id, or why it was not sent
 
     def describe(self) -> str:
         name = one_line(f"{self.file.parent.name}/{self.file.name}")
-        if self.status in (SENT, QUEUED):
+        if self.status in (DropStatus.SENT, DropStatus.QUEUED):
             return f"Drop folder: {name} was {self.status} as {self.detail}."
-        return f"Drop folder: {name} {'was NOT SENT' if self.status == REFUSED else 'waits'}. {self.detail}"
+        return f"Drop folder: {name} {'was NOT SENT' if self.status == DropStatus.REFUSED else 'waits'}. {self.detail}"
 
 
 class _Found(NamedTuple):
@@ -103,9 +111,13 @@ def collect(session: Session, *, retry: bool = True) -> list[Collected]:
 def collect_settled(session: Session) -> list[Collected]:
     """Like `collect`, but gives files that were saved a moment ago the time to prove finished."""
     outcomes = collect(session)
-    if any(outcome.status == UNSETTLED for outcome in outcomes):
+    if any(outcome.status == DropStatus.UNSETTLED for outcome in outcomes):
         time.sleep(SETTLE_SECONDS)
-        return [outcome for outcome in outcomes if outcome.status in (SENT, QUEUED, REFUSED)] + collect(session)
+        return [
+            outcome
+            for outcome in outcomes
+            if outcome.status in (DropStatus.SENT, DropStatus.QUEUED, DropStatus.REFUSED)
+        ] + collect(session)
     return outcomes
 
 
@@ -119,7 +131,7 @@ def _take(session: Session, top: Folder, found: _Found) -> Collected | None:
     except FileNotFoundError:
         return None  # its writer took it back
     except (OSError, TryLater, Refused) as error:
-        return Collected(top.path / found.recipient / found.name, WAITING, str(error))
+        return Collected(top.path / found.recipient / found.name, DropStatus.WAITING, str(error))
 
 
 def _age(found: _Found) -> float:
@@ -130,7 +142,7 @@ def _age(found: _Found) -> float:
 def _refuse(folder: Folder, found: _Found, refusal: Refused) -> Collected:
     note = f"Not sent. {refusal}\n\nTo try again, edit the file or delete this note. ({found.version})\n"
     folder.write(_note_name(found.name), note.encode(errors="backslashreplace"))
-    return Collected(folder.path / found.name, REFUSED, str(refusal))
+    return Collected(folder.path / found.name, DropStatus.REFUSED, str(refusal))
 
 
 def _free_name(folder: Folder, name: str) -> str:
@@ -146,7 +158,7 @@ class _Collection:
 
     def run(self) -> Collected | None:
         if not self.found.claim and _age(self.found) < SETTLE_SECONDS:
-            return Collected(self.file, UNSETTLED, "It may still be being written.")
+            return Collected(self.file, DropStatus.UNSETTLED, "It may still be being written.")
         try:
             return self._send()
         except Refused as refusal:
@@ -169,31 +181,33 @@ class _Collection:
         else:
             content = self._content(folder)
         if content is None:
-            return Collected(self.file, WAITING, "A program still has it open for writing.")
+            return Collected(self.file, DropStatus.WAITING, "A program still has it open for writing.")
         try:
             fields, body = dropped_file.parse(content)
         except dropped_file.Unfinished as doubt:
             if _age(found) < _UNFINISHED_SECONDS:
-                return Collected(self.file, WAITING, doubt.cause)
+                return Collected(self.file, DropStatus.WAITING, doubt.cause)
             raise
         named = dropped_file.sender(session, fields)
         if named != session.address and (named or not drop_folder.is_owner(session)):
-            return Collected(self.file, WAITING, f"It is from {named or 'the workspace’s own team'}, who must send it.")
+            return Collected(
+                self.file, DropStatus.WAITING, f"It is from {named or 'the workspace’s own team'}, who must send it."
+            )
         drop_folder.refuse_tracked(session.workspace, folder.path / (found.claim or "") / found.name)
         claimed = found.claim or self._claim()
         if not claimed:
-            return Collected(self.file, UNSETTLED, "It is still being written.")
+            return Collected(self.file, DropStatus.UNSETTLED, "It is still being written.")
         key = f"drop:{claimed.removeprefix(_CLAIM)}"
         with tempfile.TemporaryDirectory(prefix="aim-drop-") as scratch:
             try:
                 draft = dropped_file.draft(session, self.file, fields, body, Path(scratch))
                 sent = dropped_file.send(session, draft._replace(idempotency_key=key))
-                outcome = Collected(self.file, sent.status, sent.id)
+                outcome = Collected(self.file, DropStatus(sent.status), sent.id)
             except Refused:
                 # An attachment may have changed or gone since a crash, after the mail had left.
                 if not (earlier := self._sent_under(key)):
                     raise
-                outcome = Collected(self.file, SENT, earlier)
+                outcome = Collected(self.file, DropStatus.SENT, earlier)
         with folder.enter(claimed) as claim, folder.enter("sent", create=True) as done:
             claim.move(found.name, done, _free_name(done, found.name))
         folder.remove(claimed)
@@ -203,7 +217,7 @@ class _Collection:
     def _sent_under(self, key: str) -> str | None:
         message_id = ids.derived_id("key", self.session.address, key)
         queued = any(entry.operation.data["id"] == message_id for entry in self.session.hub.outbox.entries("send"))
-        return message_id if queued or self.session.index.copies("id = ?", (message_id,), limit=1) else None
+        return message_id if queued or self.session.index.copies.first(message_id) else None
 
     def _claim(self) -> str | None:
         """None if the file turns out to have changed since it was read."""

@@ -48,12 +48,3 @@ class Session:
     @property
     def team(self) -> str:
         return addresses.team_of(self.address)
-
-    def signed(self, text: str, *, allow_secret: bool = False) -> str:
-        """A document or event with this identity's signature. Raises Refused if it holds a secret."""
-        from chalkboard.format import secrets
-        from chalkboard.session import signing
-
-        if not allow_secret:
-            secrets.refuse_fields(text)
-        return signing.signed(text, signing.key_for(self))

@@ -10,6 +10,7 @@ A holder is a team or a delegate. Keys are never deleted, because sealed mail ne
 import os
 import time
 from base64 import b64decode
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from chalkboard.base.errors import Refused
 from chalkboard.base.files import write_atomically
 from chalkboard.base.folders import config_folder
 from chalkboard.base.text import decode, one_line
-from chalkboard.format import sshsig
+from chalkboard.format import sealing, sshsig
 
 KEY_VARIABLE = "AIM_KEY_FILE"
 NO_STORE = "no_key_store"
@@ -144,3 +145,12 @@ def held(holder: str) -> list[Key]:
             path = Path(os.fsdecode(pointer.read_bytes())) if pointer.exists() else pointer.with_suffix("")
             keys.append(Key(public, path))
     return keys
+
+
+def unseal(holder: str, sealed: bytes) -> bytes | None:
+    """Only the holder's own keys are tried, though other identities' may be on this machine."""
+    private_keys = []
+    for key in held(holder):
+        with suppress(Refused):
+            private_keys.append(read_key_file(key.path))
+    return sealing.unseal(sealed, private_keys) if private_keys else None

@@ -5,19 +5,17 @@ A key is made for one team on one hub, so that mail cannot be replayed from anot
 
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from chalkboard.base import addresses, clock, files, hints, ids
+from chalkboard.base import clock, files, hints, ids
 from chalkboard.base.errors import Refused
-from chalkboard.format import documents, layout
+from chalkboard.format import documents, layout, secrets
 from chalkboard.format.changes import Operation
-from chalkboard.rules import key_requests, ownership
+from chalkboard.format.layout import EventKind
+from chalkboard.rules import delegation, key_requests, ownership
 from chalkboard.rules.key_history import NOW, KeyHistory
-from chalkboard.session import keystore
+from chalkboard.rules.ownership import KeyStanding
+from chalkboard.session import Session, keystore
 from chalkboard.session.keystore import Key
-
-if TYPE_CHECKING:
-    from chalkboard.session import Session
 
 
 def signed(text: str, key: Key | None) -> str:
@@ -33,16 +31,19 @@ def holder(address: str) -> str:
     return address.partition("#")[0]
 
 
-def asker(team: str) -> str:
-    """The card that a new key for `team` asks to be on. One postmaster key speaks for both offices."""
-    return addresses.POSTMASTER if team in ownership.OFFICES else team
+def signed_by(session: Session, document: str, *, allow_secret: bool = False) -> str:
+    """A document or event with this identity's signature. Raises Refused if it holds a secret."""
+    if not allow_secret:
+        secrets.refuse_fields(document)
+    return signed(document, key_for(session))
 
 
-def vouchers(history: KeyHistory, team: str, seq: int) -> list[str]:
-    """The teams whose keys speak for `team`."""
-    if team not in ownership.OFFICES:
-        return [team]
-    return list(dict.fromkeys([team, addresses.POSTMASTER, *history.government(seq).owners]))
+def event(session: Session, kind: EventKind, target: str, **fields: object) -> dict[str, str]:
+    """A signed event as an operation carries it: `id`, `path` and `text`."""
+    event_id, date = str(fields.pop("id", None) or ids.new_id()), clock.stamp()
+    header = {"id": event_id, "kind": kind, "actor": session.address, "target": target, "date": date}
+    text = signed_by(session, documents.dump(header | fields))
+    return {"id": event_id, "path": layout.event_path(date, event_id), "text": text}
 
 
 def _choice_file(session: "Session", team: str) -> Path:
@@ -79,9 +80,11 @@ def unapproved_key(session: "Session", history: KeyHistory, team: str, *, replac
         keys, chosen = _held(session, team)
         standings = {key: history.standing(team, key.public) for key in keys}
         for key in keys:
-            if standings[key] != "revoked" and (key == chosen or key_requests.exists(session.index, team, key.public)):
+            if standings[key] != KeyStanding.REVOKED and (
+                key == chosen or key_requests.exists(session.index, team, key.public)
+            ):
                 return key
-        if keystore.named_by_environment() or ("revoked" in standings.values() and not replace_revoked):
+        if keystore.named_by_environment() or (KeyStanding.REVOKED in standings.values() and not replace_revoked):
             raise Refused(
                 f"This machine's key for {team} has been revoked.",
                 f"To ask for approval of a new one, unset {keystore.KEY_VARIABLE} if it is set and run "
@@ -112,16 +115,14 @@ def key_for(session: "Session") -> Key | None:
     """
     history, team = KeyHistory(session.index), session.team
     if "~" in session.address:
-        from chalkboard.rules import delegation
-
-        return delegation.key_of(history, session.address)
-    for voucher in vouchers(history, team, NOW):
+        return delegate_key(history, session.address)
+    for voucher in history.vouchers(team):
         if key := approved_key(session, history, voucher):
             return key
     has_approver = history.has_approver(team)
     if not has_approver and session.hub.synced_at is not None and team not in ownership.OFFICES:
         return _held(session, team)[1]  # set while the card that `init` wrote is still queued
-    team = asker(team)
+    team = ownership.asker(team)
     key = unapproved_key(session, history, team, replace_revoked=team in ownership.OFFICES)
     if has_approver or session.hub.synced_at is None:
         request_approval(session, team, key)
@@ -133,7 +134,22 @@ def warnings(session: "Session") -> list[str]:
     history, team = KeyHistory(session.index), session.team
     if not history.government().require_signatures or "~" in session.address or not (key := key_for(session)):
         return []
-    if any(key.public in history.keys(voucher) for voucher in vouchers(history, team, NOW)):
+    if any(key.public in history.keys(voucher) for voucher in history.vouchers(team)):
         return []
-    advice = key_requests.how_to_approve(asker(team), key.public)
+    advice = key_requests.how_to_approve(ownership.asker(team), key.public)
     return [f"This hub requires signatures, so mail from this machine is held until it is approved. {advice}"]
+
+
+def delegate_key(history: KeyHistory, address: str) -> Key:
+    """The key of the grant that is in force. Raises Refused."""
+    grant = delegation.grant_of(history, address)
+    if why := delegation.fault(history, address, grant.key if grant else None, NOW):
+        raise delegation.refusal(address, why)
+    for key in keystore.held(address):
+        if grant and key.public == grant.key:
+            return key
+    raise Refused(
+        f"This machine does not have the key of {address}.",
+        f"Set {keystore.KEY_VARIABLE} to the key file that came with the grant.",
+        code="no_grant",
+    )

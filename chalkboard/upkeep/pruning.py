@@ -6,7 +6,6 @@ from typing import NamedTuple
 from chalkboard.base import addresses, clock, ids
 from chalkboard.delivery.hub import Hub
 from chalkboard.format.changes import Operation
-from chalkboard.operations import prune as operation
 
 
 class Pruned(NamedTuple):
@@ -21,9 +20,9 @@ def prune(hub: Hub, age: float, *, dry_run: bool = False) -> Pruned:
     """Take read mail that is over `age` seconds old out of the tree, in one commit."""
     hub.sync()
     before = clock.stamp(max(0, time.time() - age))
-    old = operation.select(hub.index, before)
-    result = Pruned("dry_run" if dry_run else "pruned", before, len(old.mail), len(old.events))
-    if dry_run or not (old.mail or old.events):
+    mail, events = hub.index.copies.prunable(before)
+    result = Pruned("dry_run" if dry_run else "pruned", before, len(mail), len(events))
+    if dry_run or not (mail or events):
         return result
     (outcome,) = hub.submit([Operation(ids.new_id(), "prune", addresses.POSTMASTER, {"before": before})])
     if outcome.refusal:

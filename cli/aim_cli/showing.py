@@ -13,9 +13,11 @@ from aim_cli import parsing
 from chalkboard.base.errors import TryLater
 from chalkboard.base.text import inert, one_line
 from chalkboard.delivery import budget
+from chalkboard.format.layout import State
 from chalkboard.mail import render
 from chalkboard.mail.present import Mail
 from chalkboard.mail.reading import View
+from chalkboard.rules.verdicts import Trust
 
 TRY_LATER = 75
 
@@ -67,7 +69,9 @@ def table(result: object, heading: str, messages: Sequence[Mail], footer: str = 
     for item in messages:
         notes = ", ".join(render.flags(item) + ["receipt owed"] * item.receipt_owed)
         cells = (item.id, item.date[:16].replace("T", " "), render.name(item.sender), one_line(item.subject), notes)
-        grid.add_row(*map(Text, cells), style="red" if item.trust == "forged" else "bold" * (item.state == "unread"))
+        grid.add_row(
+            *map(Text, cells), style="red" if item.trust == Trust.FORGED else "bold" * (item.state == State.UNREAD)
+        )
     Console().print(Text(inert(heading)), grid, *([Text(footer)] if footer else []))
 
 

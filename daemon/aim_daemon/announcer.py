@@ -30,7 +30,7 @@ class Announcer:
         """Nudge for what is new. True if something is held back, so that this must be called again."""
         unread = {copy.key: copy for copy in announcing.worth_announcing(self.session)}
         new = [copy for key, copy in unread.items() if key not in self._told]
-        arrivals = [nudge.Arrival(copy.id, copy.sender, announcing.is_urgent(copy)) for copy in new]
+        arrivals = [nudge.Arrival(copy.id, copy.sender, copy.is_urgent) for copy in new]
         if new and time.monotonic() < self._nudge_at and not any(arrival.urgent for arrival in arrivals):
             return True
         self._untyped &= unread.keys()

@@ -93,8 +93,7 @@ class DaemonControl:
         found = {"running": running, "team": session.chosen_address, "hub": session.hub.location.name}
         with suppress(OSError, ValueError):
             found |= json.loads(self._status.read_bytes()) if running else {}
-        synced = session.hub.synced_at
-        age = round(max(0, time.time() - synced), 1) if synced else None
+        age = session.hub.sync_age
         return found | {"sync_age_seconds": age, "queued": len(session.hub.outbox.names()), "log": str(self.log)}
 
     def start(self, command: Sequence[str], environment: dict[str, str]) -> bool:

@@ -21,6 +21,7 @@ from chalkboard.delivery.watcher import Watcher, hub_folders
 from chalkboard.listening.ping import Responder
 from chalkboard.mail import mailbox, reading, unread_file, unread_report
 from chalkboard.sandbox import collecting, drop_folder, requests
+from chalkboard.sandbox.collecting import DropStatus
 from chalkboard.session import Session
 
 LOG_BYTES, LOGS_KEPT = 1 << 20, 2
@@ -60,7 +61,7 @@ class Daemon:
     def __init__(self, session: Session, settings: Settings, execute: requests.Execute) -> None:
         self.session, self.settings = session, settings
         self.post = DaemonControl(session)
-        self.watcher = Watcher(session, settings.interval)
+        self.watcher = Watcher(session.hub, settings.interval)
         self.stopping = False  # not an Event, which a signal handler could deadlock on
         self._sandbox, self._responder = SandboxServer(session, execute), Responder(session)
         self._sandbox_wake, self._announcer_wake = threading.Event(), threading.Event()
@@ -75,7 +76,7 @@ class Daemon:
 
     def run(self) -> None:
         """Serve until stopped. Raises Refused if this identity has a daemon here already."""
-        reading.look(self.session, None)
+        self.watcher.address = reading.look(self.session, None).team
         with ExitStack() as stack:
             self.post.take()
             stack.callback(self.post.leave)
@@ -189,9 +190,9 @@ class Daemon:
             self._reclaim_at = time.monotonic() + RETRY_SECONDS
         outcomes = collecting.collect(self.session, retry=retry)
         for outcome in outcomes:
-            if outcome.status != collecting.UNSETTLED and outcome not in self._waiting_files:
+            if outcome.status != DropStatus.UNSETTLED and outcome not in self._waiting_files:
                 log.info("%s", outcome.describe())
-        self._waiting_files = {outcome for outcome in outcomes if outcome.status == collecting.WAITING}
+        self._waiting_files = {outcome for outcome in outcomes if outcome.status == DropStatus.WAITING}
 
     def _publish(self) -> None:
         facts = {"pid": os.getpid(), "started": self._started, "interval_seconds": self.settings.interval}

@@ -10,7 +10,8 @@ from aim_postmaster.survey import Case, survey
 from chalkboard.base import addresses, clock, ids
 from chalkboard.base.errors import TryLater
 from chalkboard.base.text import count
-from chalkboard.format import layout
+from chalkboard.format.layout import EventKind, State
+from chalkboard.index import sweeps
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
 from chalkboard.mail.draft import Draft
@@ -58,7 +59,7 @@ class Episode:
 
 
 def _never_moved(copy: Copy) -> bool:
-    return copy.state == layout.UNREAD and copy.moved == copy.seq
+    return copy.state == State.UNREAD and not copy.has_moved
 
 
 def moderate(session: Session, report: Report) -> None:
@@ -67,12 +68,11 @@ def moderate(session: Session, report: Report) -> None:
     after, last = progress.notes.get("seq", 0), index.last_seq
     policy = postmaster_policy.moderator(index)
     recent = clock.stamp(max(0, time.time() - policy.window))
-    new = "seq > ? AND seq <= ? AND (+state = 'unread' OR +date >= ?) AND problem IS NULL", (after, last, recent)
-    commits = [seq for (seq,) in index.rows(f"SELECT DISTINCT seq FROM copies WHERE {new[0]} ORDER BY seq", new[1])]
-    report.examined = index.value("SELECT count(*) FROM copies WHERE seq > ? AND seq <= ?", (after, last))
+    commits = sweeps.commits_to_judge(index, after, last, recent)
+    report.examined = sweeps.count_arrived(index, after, last)
     # Each round decides on the hub as it is. It takes another when a second postmaster's commit came in between.
     for _ in range(_ROUNDS):
-        newest = next((event.id for event in loops.latest_events(index, loops.LOOP, 1)), None)
+        newest = next((event.id for event in index.events.latest(EventKind.LOOP, 1)), None)
         episodes = _episodes(index, policy, survey(session, policy, commits)) if commits else []
         if report.act(session, list(_plan(index, policy, episodes, newest))):
             break
@@ -81,9 +81,9 @@ def moderate(session: Session, report: Report) -> None:
     report.act(session, list(_hold_unverified(index, after, last)))
     if report.dry_run:
         judged = {(verdict.id, verdict.recipient) for verdict in report.verdicts}
-        latest = reversed(index.copies(*new, "seq DESC", _MOST_PASSES))
+        latest = sweeps.mail_to_judge(index, after, last, recent, _MOST_PASSES)
         for copy in (copy for copy in latest if (copy.id, copy.recipient) not in judged):
-            why = "no rule holds it" if copy.state == layout.UNREAD else f"it is already {copy.state}"
+            why = "no rule holds it" if copy.state == State.UNREAD else f"it is already {copy.state}"
             report.verdicts.append(Ruling("pass", copy.id, why, recipient=copy.recipient))
     else:
         progress.save(seq=last)
@@ -95,8 +95,8 @@ def _episodes(index: Index, policy: Moderator, cases: Iterable[Case]) -> list[Ep
         episode = next((episode for episode in reversed(episodes) if episode.takes(case)), None)
         if not episode and case.is_new:
             finding, copy = case.finding, case.copy
-            loop_id = ids.derived_id(loops.LOOP, copy.key, copy.recipient)
-            if index.events("id = ?", (loop_id,)):
+            loop_id = ids.derived_id(EventKind.LOOP, copy.key, copy.recipient)
+            if index.events.with_id(loop_id):
                 continue  # recorded long ago
             about = loops.topic_key(copy.subject) if finding.rule == "repeat" else ""
             episode = Episode(Loop(loop_id, finding.rule, finding.reason, copy.sender or "", about, [], {}), case)
@@ -110,22 +110,22 @@ def _plan(index: Index, policy: Moderator, episodes: list[Episode], newest: str 
     for episode in episodes:
         loop, copies = episode.loop, list(episode.unread.values())
         deleting = loop.rule == "repeat" and policy.repeat_action == "delete"
-        action, state = ("delete", layout.DELETED) if deleting else ("hold", layout.HELD)
+        action, state = ("delete", State.DELETED) if deleting else ("hold", State.HELD)
         said = [Ruling(action, copy.id, loop.reason, loop.rule, copy.recipient) for copy in copies]
         notice = None
         if episode.opening:
-            event = {"id": loop.id, "kind": loops.LOOP, "target": episode.opening.copy.id}
+            event = {"id": loop.id, "kind": EventKind.LOOP, "target": episode.opening.copy.id}
             subject = f"Loop: {loop.reason}"
             # Automatic mail never triggers automatic mail.
             if notice := None if episode.automatic else _notice(index, episode, episode.opening, deleting):
                 told = "tell" if notice.to == addresses.HUMAN else "warn"
                 said.append(Ruling(told, loop.id, loop.reason, loop.rule, str(notice.to)))
         else:
-            event = {"id": ids.new_id(), "kind": loops.HOLD, "target": loop.id}
+            event = {"id": ids.new_id(), "kind": EventKind.HOLD, "target": loop.id}
             subject = f"Hold: {count(len(copies), 'more message')} of loop {loop.id}"
         yield (
             Decision(
-                subject, [event | loop.fields()], notice, copies, state, not episode.opening, (loops.LOOP, newest)
+                subject, [event | loop.fields()], notice, copies, state, not episode.opening, (EventKind.LOOP, newest)
             ),
             said,
         )
@@ -141,11 +141,17 @@ def _notice(index: Index, episode: Episode, opening: Case, deleting: bool) -> Dr
 
 def _hold_unverified(index: Index, after: int, last: int) -> Iterator[Step]:
     by_reason: dict[str, list[Copy]] = {}
-    for copy in index.copies("seq > ? AND seq <= ? AND +state = 'unread' AND problem IS NULL", (after, last), "seq"):
+    for copy in sweeps.mail_to_judge(index, after, last):
         if _never_moved(copy) and (reason := decisions.lacks_signature(index, copy)):
             by_reason.setdefault(reason, []).append(copy)
     for reason, copies in by_reason.items():
-        event = {"id": ids.new_id(), "kind": loops.HOLD, "target": copies[0].id, "rule": "signature", "reason": reason}
+        event = {
+            "id": ids.new_id(),
+            "kind": EventKind.HOLD,
+            "target": copies[0].id,
+            "rule": "signature",
+            "reason": reason,
+        }
         subject = f"Hold: {count(len(copies), 'message')} without a valid signature"
         said = [Ruling("hold", copy.id, reason, "signature", copy.recipient) for copy in copies]
         yield Decision(subject, [event], copies=copies, only_with_moves=True), said

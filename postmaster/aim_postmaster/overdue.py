@@ -6,35 +6,26 @@ from aim_postmaster import moderator_mail
 from aim_postmaster.report import Report, Ruling
 from chalkboard.base import addresses, clock, ids
 from chalkboard.base.text import count
-from chalkboard.format import message
-from chalkboard.index.tables import Copy
-from chalkboard.mail import present
+from chalkboard.format.layout import EventKind
+from chalkboard.index import sweeps
 from chalkboard.moderation.decisions import Decision
-from chalkboard.rules import postmaster_policy
+from chalkboard.rules import mail_state, postmaster_policy
 from chalkboard.session import Session
 
-OVERDUE = "overdue"
 _MOST_AT_ONCE = 500
-_UNREPORTED = f"""state = 'unread' AND importance = {message.URGENT} AND date < ?1 AND problem IS NULL AND seq
-    AND NOT auto AND +recipient != '{addresses.HUMAN}' AND NOT EXISTS (
-        SELECT 1 FROM events WHERE target = copies.id
-        AND (+kind = '{OVERDUE}' AND +recipient = copies.recipient OR +kind = 'importance' AND +date >= ?1))"""
-
-
-def _still_matters(session: Session, copy: Copy) -> bool:
-    mail = present.summary(session, copy)
-    return not mail.expired and not mail.superseded_by
 
 
 def report_overdue(session: Session, report: Report) -> None:
     if not (limit := postmaster_policy.moderator(session.index).urgent_unread):
         return
-    unread = session.index.copies(_UNREPORTED, (clock.stamp(max(0, time.time() - limit)),), "date")
-    copies = list({(copy.id, copy.recipient): copy for copy in unread if _still_matters(session, copy)}.values())
+    unread = sweeps.unreported_urgent(session.index, clock.stamp(max(0, time.time() - limit)))
+    copies = list(
+        {(copy.id, copy.recipient): copy for copy in unread if mail_state.is_current(session.index, copy)}.values()
+    )
     if not (copies := copies[:_MOST_AT_ONCE]):
         return
     events = [
-        {"id": ids.derived_id(OVERDUE, copy.id, copy.recipient), "kind": OVERDUE, "target": copy.id}
+        {"id": ids.derived_id(EventKind.OVERDUE, copy.id, copy.recipient), "kind": EventKind.OVERDUE, "target": copy.id}
         | {"recipient": copy.recipient}
         for copy in copies
     ]

@@ -8,12 +8,14 @@ from itertools import chain
 from typing import NamedTuple
 
 from chalkboard.base import clock
-from chalkboard.format import message
+from chalkboard.format import message, subjects
+from chalkboard.format.layout import EventKind
+from chalkboard.index import sweeps
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
 from chalkboard.moderation import decisions
 from chalkboard.moderation.loop_rules import Detection, judge
-from chalkboard.moderation.traffic import Hop, fold, topic
+from chalkboard.moderation.traffic import Hop
 from chalkboard.rules import loops
 from chalkboard.rules.postmaster_policy import Moderator
 from chalkboard.session import Session
@@ -22,7 +24,6 @@ _STRETCH = 5000  # commits judged at a time, which bounds memory
 _PAGE = 200
 _MOST_CONTEXT = 10_000
 _WORDS_KEPT = 500
-_TRAFFIC = "problem IS NULL AND +state != 'withdrawn'"
 
 
 class Case(NamedTuple):
@@ -38,7 +39,7 @@ def survey(session: Session, policy: Moderator, commits: Sequence[int]) -> Itera
     while position < len(commits):
         first = commits[position]
         position = bisect_right(commits, first + _STRETCH)
-        stretch = index.copies(f"seq BETWEEN ? AND ? AND {_TRAFFIC}", (first, commits[position - 1]), "seq")
+        stretch = sweeps.traffic_between(index, first, commits[position - 1])
         if not stretch:
             continue
         earliest = min(time.time(), clock.seconds(min(copy.date for copy in stretch)))
@@ -56,13 +57,10 @@ def survey(session: Session, policy: Moderator, commits: Sequence[int]) -> Itera
 def _context(index: Index, before: int, horizon: str) -> list[Copy]:
     context: list[Copy] = []
     while len(context) < _MOST_CONTEXT:
-        page_start = index.value(
-            "SELECT min(seq) FROM (SELECT seq FROM copies WHERE seq < ? ORDER BY seq DESC LIMIT ?)", (before, _PAGE)
-        )
+        page_start = sweeps.seq_back(index, before, _PAGE)
         if not page_start:
             break
-        where = f"seq >= ? AND seq < ? AND {_TRAFFIC}"
-        page = index.copies(where, (page_start, before), "seq DESC, n DESC", _MOST_CONTEXT)
+        page = sweeps.traffic_between(index, page_start, before - 1, _MOST_CONTEXT)
         context += page
         before = page_start
         if page and all(copy.date < horizon for copy in page):
@@ -72,7 +70,7 @@ def _context(index: Index, before: int, horizon: str) -> list[Copy]:
 
 def _answerable(index: Index, copies: list[Copy]) -> list[Copy]:
     """Without the postmaster's own mail, or traffic that someone has since looked at and released."""
-    releases = [(event.seq, set(loops.Loop.of(event).parties)) for event in loops.latest_events(index, loops.RELEASE)]
+    releases = [(event.seq, set(loops.Loop.of(event).parties)) for event in index.events.latest(EventKind.RELEASE)]
     oldest = min(copy.seq or 0 for copy in copies)
     releases = [(seq, parties) for seq, parties in releases if seq >= oldest]
 
@@ -90,12 +88,14 @@ def _hops(session: Session, copies: list[Copy]) -> Iterator[Hop]:
     for copy in copies:
         sent, body = clock.seconds(copy.date), bodies[copy.blob]
         links = (copy.thread, copy.in_reply_to, bool(copy.auto))
-        yield Hop(copy.id, copy.sender, copy.recipient, topic(copy.subject), sent, body, *links)
+        yield Hop(copy.id, copy.sender, copy.recipient, subjects.topic(copy.subject), sent, body, *links)
 
 
 def gist(content: bytes | None) -> str:
     """Equal for messages with the same words and attachments. A sealed body is like no other."""
-    words = fold(message.split(message.text_of(content))[1])  # it ends with links to the attachments, by content hash
+    words = subjects.fold(
+        message.split(message.text_of(content))[1]
+    )  # it ends with links to the attachments, by content hash
     if len(words) > _WORDS_KEPT:
         return words[:_WORDS_KEPT] + hashlib.sha256(words.encode()).hexdigest()
     return words

@@ -13,7 +13,7 @@ from aim_postmaster.report import Report, Ruling
 from chalkboard.base import addresses, clock, files
 from chalkboard.base.errors import ChalkboardError, Refused
 from chalkboard.base.text import count, one_line
-from chalkboard.format import message
+from chalkboard.index import sweeps
 from chalkboard.reservations import releasing
 from chalkboard.rules import escalation, postmaster_policy
 from chalkboard.session import Session
@@ -78,13 +78,13 @@ def _notify(session: Session, notify: Callable[[list[Alert]], None], report: Rep
     after, last = progress.notes.get("seq", 0), index.last_seq
     earliest = "" if after else clock.stamp(time.time() - escalation.LATE)
     repeats = {verdict.id for verdict in report.verdicts if verdict.action == "skip"}
-    where = f"seq > ? AND seq <= ? AND +date >= ? AND {escalation.FOR_A_PERSON} AND {escalation.DELIVERED}"
     calls = {}
-    for copy in index.copies(where, (after, last, earliest), "seq"):
+    for copy in sweeps.for_a_person(index, after, last, earliest):
         if copy.id not in repeats:
             issue = tickets.issue_of(index, copy.id)
-            urgent = copy.importance == message.URGENT
-            calls[copy.id] = Alert(copy.id, copy.sender, urgent, safe_subject(copy), issue.url if issue else None)
+            calls[copy.id] = Alert(
+                copy.id, copy.sender, copy.is_urgent, safe_subject(copy), issue.url if issue else None
+            )
     try:
         if calls:
             notify(list(calls.values()))

@@ -10,6 +10,7 @@ from chalkboard.base import addresses, ids
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.format.changes import Operation
 from chalkboard.git.location import redact
+from chalkboard.index import sweeps
 from chalkboard.session import Session
 
 PATH = ".github/workflows/postmaster.yml"
@@ -52,10 +53,7 @@ def render(branch: str, source: str | None) -> str:
 
 def cost(session: Session) -> Cost:
     """A run for each minute in which an agent changed an inbox: pushes that come closer than that share runs."""
-    query = """SELECT count(DISTINCT time / 60) FROM commits WHERE time > ? AND author != ?
-        AND (EXISTS (SELECT 1 FROM copies WHERE seq = commits.seq)
-        OR EXISTS (SELECT 1 FROM copies WHERE moved = commits.seq))"""
-    runs = session.index.value(query, (time.time() - _DAYS_SAMPLED * 86400, addresses.POSTMASTER))
+    runs = sweeps.busy_minutes(session.index, time.time() - _DAYS_SAMPLED * 86400)
     age = time.time() - (session.index.commit_time(1) or 0)
     idle = 30 * 24 // _HOURS_BETWEEN_TIMED_RUNS
     return Cost(idle, idle + round(runs * 30 / min(_DAYS_SAMPLED, max(1, age / 86400))))
@@ -66,7 +64,4 @@ def publish(session: Session, text: str) -> TryLater | None:
     if (blob := session.index.blob_at(PATH)) and session.hub.read_blobs([blob]) == [text.encode()]:
         return None
     data = {"subject": "Workflow: run the postmaster on GitHub Actions", "files": {PATH: text}}
-    (outcome,) = session.hub.submit([Operation(ids.new_id(), "write", addresses.POSTMASTER, data)])
-    if outcome.refusal:
-        raise outcome.refusal
-    return outcome.delay
+    return session.hub.submit_one(Operation(ids.new_id(), "write", addresses.POSTMASTER, data))

@@ -68,7 +68,7 @@ def test_backoff_grows_to_a_cap():
 
 def test_followers_on_one_machine_share_a_fetch(world):
     server = world.serve()
-    first, second = (watcher.Watcher(world.agent(team).session(), 600) for team in ("backend", "frontend"))
+    first, second = (watcher.Watcher(world.agent(team).session().hub, 600) for team in ("backend", "frontend"))
     os.utime(first.hub.folder / "synced", (time.time() - 601,) * 2)
     before = server.connections
     first.step()
@@ -91,7 +91,7 @@ def test_a_wait_asked_for_by_the_hub_client_is_kept_to_without_backing_off(world
         return delay
 
     monkeypatch.setattr(office.hub, "sync", sync)
-    keeper = watcher.Watcher(office, 600)
+    keeper = watcher.Watcher(office.hub, 600)
     for _ in range(5):
         keeper.expect_news()
         keeper.step()

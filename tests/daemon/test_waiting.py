@@ -1,26 +1,30 @@
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from chalkboard.listening import feed, waiting
+from chalkboard.delivery.watcher import Watcher
+from chalkboard.listening import feed
 from chalkboard.mail import mailbox
 
 
 def test_a_wait_ends_when_mail_comes_and_marks_nothing(world, backend):
     far = world.agent("far", "elsewhere")
     session = far.session()
+    watcher, start = Watcher(session.hub, 600), feed.now(session)
+
+    def events(cursor):
+        return [(item, reached) for item, reached in feed.after(session, cursor) if item]
+
     with ThreadPoolExecutor() as pool:
-        batch = pool.submit(waiting.events, session, feed.now(session), 60, interval=600)
+        waited = pool.submit(watcher.until, lambda: events(start), 60)
         sent = backend.send("far")
-        items, cursor, offline = batch.result()
-    assert [item.source.id for item in items] == [sent] and not offline
-    assert waiting.events(session, cursor, 0).items == []
+        ((item, cursor),) = waited.result()
+    assert item.source.id == sent and not watcher.offline
+    assert events(cursor) == []
     assert [mail["id"] for mail in far.unread()] == [sent]
 
 
-def test_a_wait_can_be_stopped_and_says_when_it_could_not_look(world, backend):
-    session, stop = backend.session(), threading.Event()
-    stop.set()
-    assert waiting.until(session, lambda: mailbox.unread(session), None, stop=stop) == (None, None)
+def test_a_wait_ends_in_time_and_says_when_it_could_not_look(world, backend):
+    session = backend.session()
+    watcher = Watcher(session.hub, 600)
+    assert (watcher.until(lambda: mailbox.unread(session), 0), watcher.offline) == (None, None)
     with world.offline():
-        found, offline = waiting.until(session, lambda: mailbox.unread(session), 0)
-    assert found is None and offline
+        assert watcher.until(lambda: mailbox.unread(session), 0) is None and watcher.offline

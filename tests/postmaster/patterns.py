@@ -7,7 +7,8 @@ message, sender, recipients, subject, body); a `Re:` subject answers the last me
 import random
 from itertools import cycle, islice, pairwise
 
-from chalkboard.moderation.traffic import Hop, fold, topic
+from chalkboard.format.subjects import fold, topic
+from chalkboard.moderation.traffic import Hop
 
 HEALTHY, LOOPS = {}, {}
 

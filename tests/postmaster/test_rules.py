@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from chalkboard.format.subjects import fold, topic
 from chalkboard.moderation.courtesy import is_courtesy
 from chalkboard.moderation.loop_rules import RULES, judge
-from chalkboard.moderation.traffic import Hop, fold, topic
+from chalkboard.moderation.traffic import Hop
 from chalkboard.rules.postmaster_policy import Moderator
 from tests.postmaster import patterns
 

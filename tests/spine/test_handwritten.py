@@ -145,7 +145,7 @@ def test_every_file_of_a_sample_hub_reads_as_its_bold_headers_say(world):
     world.commit({path.relative_to(sample).as_posix(): path.read_bytes() for path in paths})
     reader = world.agent("reader", init=False)
     reader.aim("mail", "flush")
-    copies = {copy.path: copy for copy in reader.session().index.copies("1")}
+    copies = {copy.path: copy for copy in reader.session().index.copies.every()}
     assert len(copies) == len(paths) > 0
     for path in paths:
         copy = copies[path.relative_to(sample).as_posix()]

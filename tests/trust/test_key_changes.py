@@ -7,6 +7,7 @@ import pytest
 from chalkboard.base.errors import Refused
 from chalkboard.format import documents
 from chalkboard.roster import cards
+from chalkboard.rules import directory
 from chalkboard.session import keystore
 from tests.support import schemas
 from tests.trust.tools import audit, document, key_of, letter, notes, trusts
@@ -42,7 +43,7 @@ def test_a_card_cannot_be_rolled_back_or_borrowed(world, backend, frontend):
         world.commit({"teams/backend.yaml": card, "teams/frontend.yaml": card})
     world.commit(letter("backend", "Old key", old_key) | letter("frontend", "Borrowed", key_of(backend)))
     assert trusts(frontend) == {"Old key": "forged", "Borrowed": "forged"}
-    assert "sealed" not in cards.card(frontend.session().index, "backend")
+    assert "sealed" not in directory.card_of(frontend.session().index, "backend")
 
 
 @pytest.mark.parametrize("init", [True, False], ids=["after init", "with only a config"])

@@ -12,6 +12,10 @@ from tests.trust.tools import needs_age, needs_ssh_keygen, run
 DATA = "héllo\n".encode()
 
 
+def unseal(sealed, keys):
+    return sealing.unseal(sealed, [keystore.read_key_file(key.path) for key in keys])
+
+
 @pytest.fixture(autouse=True)
 def own_keys(tmp_path, monkeypatch):
     monkeypatch.setenv("AIM_CONFIG_DIR", str(tmp_path / "config"))
@@ -65,7 +69,7 @@ def test_a_key_file_saved_on_windows_still_signs_and_opens(tmp_path, encoding):
     (tmp_path / "copy").write_text(key.path.read_text(), encoding=encoding, newline="\r\n")
     copy = keystore.load(tmp_path / "copy")
     assert copy.sign(DATA) == key.sign(DATA)
-    assert sealing.unseal(sealing.seal(DATA, [key.public]), [copy]) == DATA
+    assert unseal(sealing.seal(DATA, [key.public]), [copy]) == DATA
 
 
 def test_a_signature_is_bound_to_its_purpose_and_no_damage_to_it_passes():
@@ -92,16 +96,16 @@ def test_age_opens_what_we_seal_and_we_open_what_age_seals(armored):
     for key in keys:
         assert run("age", "-d", "-i", key.path, data=sealed) == DATA
     theirs = run("age", "-r", keys[0].public, *(["-a"] if armored else []), data=DATA)
-    assert sealing.unseal(theirs, keys) == DATA
+    assert unseal(theirs, keys) == DATA
 
 
 def test_other_keys_and_damaged_text_open_nothing():
     key = keystore.generate("backend")
     sealed = sealing.seal(DATA, [key.public])
-    assert sealing.unseal(sealed, [keystore.generate("docs")]) is None
-    assert sealing.unseal(sealed, []) is None
+    assert unseal(sealed, [keystore.generate("docs")]) is None
+    assert unseal(sealed, []) is None
     for damaged in (sealed[:-1], sealed[:40], b"", b"-----BEGIN AGE ENCRYPTED FILE-----\n?\n"):
-        assert sealing.unseal(damaged, [key]) is None
+        assert unseal(damaged, [key]) is None
 
 
 def test_sealing_without_the_extra_gives_the_install_line(monkeypatch):

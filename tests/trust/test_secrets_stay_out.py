@@ -4,7 +4,7 @@ import pytest
 
 from chalkboard.base.errors import Refused
 from chalkboard.format import documents
-from chalkboard.session import keystore
+from chalkboard.session import keystore, signing
 from tests.support.world import git
 from tests.trust.tools import audit, key_of, letter, needs_shell, run_manual, trusts
 
@@ -26,7 +26,7 @@ def test_a_private_key_is_refused_before_any_commit_and_not_echoed(world, backen
     assert "`description`" in backend.aim("init", "--description", TOKEN, status=1).err
     backend.aim("hub", "policy", "bridge.repository", TOKEN, status=1)
     with backend.active(), pytest.raises(Refused, match="`note`"):
-        backend.session().signed(documents.dump({"id": "a", "note": f"Done.\n{dummy}"}))
+        signing.signed_by(backend.session(), documents.dump({"id": "a", "note": f"Done.\n{dummy}"}))
     backend.aim("mail", "flush")
     assert world.tip() == tip
     backend.send("frontend", "Fixture", dummy, "--allow-secret")

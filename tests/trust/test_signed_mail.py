@@ -8,7 +8,7 @@ from chalkboard.base.errors import Refused
 from chalkboard.format import documents, sshsig
 from chalkboard.mail import mailbox, present
 from chalkboard.rules import verdicts
-from chalkboard.session import keystore
+from chalkboard.session import keystore, signing
 from tests.support import schemas
 from tests.trust.tools import (
     audit,
@@ -41,7 +41,9 @@ def test_mail_is_verified_from_the_first_run_and_after_archiving(world, backend,
 def test_ssh_keygen_accepts_messages_cards_and_events(world, backend, frontend, tmp_path):
     sent = backend.send("frontend", "Résumé", "body\n")
     with backend.active():
-        event = backend.session().signed(documents.dump({"id": "e1", "kind": "receipt", "actor": "backend"}))
+        event = signing.signed_by(
+            backend.session(), documents.dump({"id": "e1", "kind": "receipt", "actor": "backend"})
+        )
     (tmp_path / "signers").write_text(f"backend {documents.load(world.read('teams/backend.yaml'))['keys'][0]}\n")
     for text in (world.read(path_of(world, sent)), world.read("teams/backend.yaml"), event):
         line = re.search("^signature: (.*)\n", text, re.MULTILINE)
@@ -188,7 +190,7 @@ def test_receipts_and_withdrawals_are_signed_and_a_forged_receipt_settles_nothin
     frontend.aim("mail", "ack", asked)
     assert "acknowledged" in backend.aim("mail", "status", asked).out
     index = backend.session().index
-    judged = [(event.kind, verdicts.of_event(index, event).trust) for event in index.events("1")]
+    judged = [(event.kind, verdicts.of(index, event).trust) for event in index.events.every()]
     assert judged == [("receipt", "forged"), ("withdrawal", "verified"), ("receipt", "verified")]
     (finding,) = audit(backend)
     assert "forged receipt" in finding
@@ -239,7 +241,7 @@ def test_a_hub_that_requires_signatures_holds_the_rest_from_then_on(world, backe
     assert "held until it is approved" in world.agent("backend", "four").aim("mail", "send", "frontend", "Waiting").err
     session = backend.session()
     session.hub.sync()
-    held = {copy.subject for copy in session.index.copies("1") if verdicts.must_be_held(session.index, copy)}
+    held = {copy.subject for copy in session.index.copies.every() if verdicts.must_be_held(session.index, copy)}
     assert held == {"Unsigned", "Forged", "Waiting"}
 
 

@@ -56,10 +56,9 @@ def concerned(hub: Hub, commits: Sequence[Commit]) -> set[str]:
         for path in commit.change.files:
             if (place := layout.place_of(path)) and place.recipient != commit.actor:
                 found.add(place.recipient)
-            elif path.startswith("events/"):
-                for event in hub.index.events("id = ?", (path.rpartition("/")[2].removesuffix(".yaml"),)):
-                    copies = hub.index.copies("id = ?", (event.target,), limit=1)
-                    found |= {event.recipient, *(copy.sender or "" for copy in copies)} - {"", event.actor}
+            elif event := hub.index.events.with_id(path.rpartition("/")[2].removesuffix(".yaml")):
+                copy = hub.index.copies.first(event.target)
+                found |= {event.recipient, (copy and copy.sender) or ""} - {"", event.actor}
     return found
 
 

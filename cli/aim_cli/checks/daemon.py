@@ -6,7 +6,7 @@ from aim_daemon.control import DaemonControl
 from chalkboard.base import hints
 from chalkboard.base.errors import ChalkboardError
 from chalkboard.delivery import doorbell
-from chalkboard.diagnostics.doctor import OK, WARNING, Finding
+from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.sandbox import drop_folder
 from chalkboard.session import Session
 
@@ -15,15 +15,17 @@ def findings(session: Session) -> Iterator[Finding]:
     if session.workspace.address:
         status = DaemonControl(session).status()
         for problem in status.get("problems", ()):
-            yield Finding("daemon", WARNING, problem, f"See {status['log']}.")
+            yield Finding("daemon", Health.WARNING, problem, f"See {status['log']}.")
         optional = f"not running, which is fine; `{hints.command('mail daemon start')}` starts it"
-        yield Finding("daemon", OK, "running" if status["running"] else optional)
+        yield Finding("daemon", Health.OK, "running" if status["running"] else optional)
     for line in drop_folder.refusals(session.workspace)[:5]:
-        yield Finding("drop folder", WARNING, line, "That note says what to do.")
+        yield Finding("drop folder", Health.WARNING, line, "That note says what to do.")
     try:
         if server := doorbell.configured():
             from chalkboard.delivery.doorbell import calls
 
-            yield Finding("doorbell", OK, f"{server.name} answers; {len(calls.roll_call(server, session.hub))} online")
+            yield Finding(
+                "doorbell", Health.OK, f"{server.name} answers; {len(calls.roll_call(server, session.hub))} online"
+            )
     except ChalkboardError as error:
-        yield Finding("doorbell", WARNING, error.cause, error.hint)
+        yield Finding("doorbell", Health.WARNING, error.cause, error.hint)

@@ -18,7 +18,7 @@ from aim_cli.hosts.settings_files import SettingsFiles
 from chalkboard.base import hints, ids
 from chalkboard.base.errors import ChalkboardError
 from chalkboard.base.text import count, one_line
-from chalkboard.diagnostics.doctor import FAULT, OK, WARNING, Finding
+from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.session import Session
 
 
@@ -28,7 +28,7 @@ def findings(session: Session) -> Iterator[Finding]:
         try:
             hooks, server = settings.installed_hooks(draft, host), settings.installed_server(draft, host)
         except ChalkboardError as error:
-            yield Finding(host.name, WARNING, error.cause, f"Mend that file if you use {host.title}.")
+            yield Finding(host.name, Health.WARNING, error.cause, f"Mend that file if you use {host.title}.")
             continue
         if hooks:
             yield _hooks(draft, host, hooks)
@@ -42,7 +42,9 @@ def _set_up_again(host: Host) -> str:
 
 def _not_run(check: str, host: Host, call: Call) -> Finding:
     detail = f"{one_line(call.program[0], 200)} is not this installation, so it was not run"
-    return Finding(check, WARNING if os.path.isfile(call.program[0]) else FAULT, detail, _set_up_again(host))
+    return Finding(
+        check, Health.WARNING if os.path.isfile(call.program[0]) else Health.FAULT, detail, _set_up_again(host)
+    )
 
 
 def _hooks(draft: SettingsFiles, host: Host, hooks: list[InstalledHook]) -> Finding:
@@ -52,13 +54,13 @@ def _hooks(draft: SettingsFiles, host: Host, hooks: list[InstalledHook]) -> Find
             return _not_run(check, host, each.call)
         if problem := _try_hook(draft.root, host, each):
             cure = f"Cure any fault above. {_set_up_again(host)}"
-            return Finding(check, FAULT, f"{one_line(each.hook.event, 40)}: {one_line(problem)}", cure)
+            return Finding(check, Health.FAULT, f"{one_line(each.hook.event, 40)}: {one_line(problem)}", cure)
     if missing := [hook.event for hook in host.hooks if hook not in [each.hook for each in hooks]]:
-        return Finding(check, WARNING, f"nothing is installed for {', '.join(missing)}", _set_up_again(host))
+        return Finding(check, Health.WARNING, f"nothing is installed for {', '.join(missing)}", _set_up_again(host))
     with draft.json(host.hooks_file) as document:
         if document.get("disableAllHooks") or document.get("hooksConfig", "enabled") is False:
-            return Finding(check, WARNING, f"{host.hooks_file} turns all hooks off", "Remove that setting.")
-    return Finding(check, OK, f"{count(len(hooks), 'hook')} ran")
+            return Finding(check, Health.WARNING, f"{host.hooks_file} turns all hooks off", "Remove that setting.")
+    return Finding(check, Health.OK, f"{count(len(hooks), 'hook')} ran")
 
 
 def _try_hook(root: Path, host: Host, installed: InstalledHook) -> str | None:
@@ -109,5 +111,5 @@ def _server(root: Path, host: Host, call: Call) -> Finding:
 
         address = probe.call_a_tool([word.replace("${workspaceFolder}", str(root)) for word in call.words], root)
     except ChalkboardError as error:
-        return Finding(check, FAULT, error.cause, error.hint)
-    return Finding(check, OK, f"the server started and listed the inbox of {address}")
+        return Finding(check, Health.FAULT, error.cause, error.hint)
+    return Finding(check, Health.OK, f"the server started and listed the inbox of {address}")

@@ -7,7 +7,7 @@ import click
 from aim_cli import checks, opening, parsing
 from chalkboard.base.errors import ChalkboardError
 from chalkboard.diagnostics import doctor
-from chalkboard.diagnostics.doctor import Finding
+from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.session import Session
 
 
@@ -24,7 +24,7 @@ def _findings(audit: bool) -> Iterator[Finding]:
         yield doctor.fault(check, error)
         return
     except OSError as error:
-        yield Finding(check, doctor.FAULT, str(error), "Make that writable, or set AIM_STATE_DIR to a folder that is.")
+        yield Finding(check, Health.FAULT, str(error), "Make that writable, or set AIM_STATE_DIR to a folder that is.")
         return
     for module in pkgutil.iter_modules(checks.__path__):
         try:
@@ -40,7 +40,7 @@ def _findings(audit: bool) -> Iterator[Finding]:
 def command(audit: bool) -> None:
     """Check everything that mail depends on, and give the cure for each fault. Exits 1 if there is one."""
     findings = list(dict.fromkeys(_findings(audit)))
-    healthy = all(finding.status != doctor.FAULT for finding in findings)
+    healthy = all(finding.status != Health.FAULT for finding in findings)
     lines = [
         f"{finding.status:<8}{finding.check}: {finding.detail}" + (f"\n{'':8}{finding.cure}" if finding.cure else "")
         for finding in findings

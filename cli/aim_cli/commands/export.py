@@ -6,7 +6,7 @@ from aim_cli import opening, parsing
 from chalkboard.base import addresses, clock
 from chalkboard.base.text import count
 from chalkboard.export import bundle
-from chalkboard.export.gathering import Selection
+from chalkboard.index.oversight import Selection
 
 
 @click.command("export")

@@ -5,8 +5,11 @@ import click
 from aim_cli import opening, parsing, showing
 from chalkboard.base import addresses, clock
 from chalkboard.base.text import one_line
-from chalkboard.mail import render, selection, threads
+from chalkboard.index import commit_log
+from chalkboard.index.commit_log import Filter
+from chalkboard.mail import render, threads
 from chalkboard.reports import timeline
+from chalkboard.rules import directory
 from chalkboard.session import Session
 
 
@@ -45,8 +48,8 @@ def command(
     offline = session.hub.try_sync()
     if offline and not session.index.tip:
         raise offline
-    chosen = timeline.Filter(
-        address=selection.address(session, team) if team is not None else None,
+    chosen = Filter(
+        address=directory.seen(session.index, team) if team is not None else None,
         kinds=[kind.lower() for typed in kinds for kind in addresses.split(typed)],
         thread=threads.key_of(session, thread) if thread is not None else None,
         since=first,
@@ -80,7 +83,7 @@ def _line(entry: timeline.LogEntry) -> str:
     return f"{entry.date} {message:12} {render.name(entry.actor)}{flag} > {entry.summary}"
 
 
-def _nothing(session: Session, chosen: timeline.Filter) -> str:
-    if chosen.kinds and set(chosen.kinds) - set(known := timeline.kinds(session.index)):
+def _nothing(session: Session, chosen: Filter) -> str:
+    if chosen.kinds and set(chosen.kinds) - set(known := commit_log.kinds(session.index)):
         return f"Nothing matches. The kinds on this hub are: {one_line(', '.join(known))}."
     return "Nothing matches." if session.index.tip else "Nothing has happened on this hub yet."

@@ -8,6 +8,7 @@ from chalkboard.base import hints
 from chalkboard.base.errors import Refused
 from chalkboard.git.checkout import find_checkout
 from chalkboard.reservations import projects
+from chalkboard.reservations.guard import GuardMode
 from chalkboard.rules import leases
 from chalkboard.session import Session
 
@@ -46,7 +47,7 @@ def warning(event: HostEvent, session: Session, warned: set[str]) -> str:
     from chalkboard.reservations import guard
 
     project = projects.of(session.workspace)
-    if guard.mode_of(project.git_settings) == guard.OFF:
+    if guard.mode_of(project.git_settings) == GuardMode.OFF:
         return ""
     paths = filter(None, (_in_project(session, Path(event.folder, name).resolve()) for name in _named(event)))
     found = {

@@ -95,7 +95,7 @@ class _News:
 
     def has_any(self, moment: str) -> bool:
         if moment == "tool":
-            return bool(self._put_off) or any(map(announcing.is_urgent, self._unread))
+            return bool(self._put_off) or any(copy.is_urgent for copy in self._unread)
         return bool({"prompt": self._put_off or self._unread, "stop": self._owed, "edit": self._leases}[moment])
 
     def tell(self) -> str:
@@ -120,10 +120,10 @@ class _News:
         )
 
     def mail(self, *, only_urgent: bool = False) -> str:
-        chosen = [copy for copy in self._unread if announcing.is_urgent(copy) or not only_urgent]
+        chosen = [copy for copy in self._unread if copy.is_urgent or not only_urgent]
         if not chosen:
             return ""
-        self._unread = [copy for copy in self._unread if only_urgent and not announcing.is_urgent(copy)]
+        self._unread = [copy for copy in self._unread if only_urgent and not copy.is_urgent]
         return (
             f"Chalkboard: {count(len(chosen), 'new message')} for {self._session.address}: "
             f"{self._take('unread', chosen)}. `{hints.command('mail check')}` shows new mail."
@@ -160,9 +160,11 @@ def _wait_for_mail(event: HostEvent, session: Session) -> int:
     token, mine = Path(event.file("idle")), os.urandom(8).hex().encode()
     with memory.of_session(event):
         files.write_atomically(token, mine)
-    lookout, deadline = announcing.Lookout(session), time.monotonic() + LONGEST_WAIT
+    from chalkboard.delivery.watcher import Watcher
+
+    watcher, deadline = Watcher(session.hub, announcing.STALE_SECONDS), time.monotonic() + LONGEST_WAIT
     while time.monotonic() < deadline and not _host_is_gone():
-        moved = lookout.has_moved()
+        moved = watcher.step()
         try:
             if token.read_bytes() != mine:
                 break

@@ -9,6 +9,7 @@ from aim_cli.hosts.catalog import Host
 from aim_cli.hosts.settings_files import FileChange, SettingsFiles
 from chalkboard.base import addresses, hints
 from chalkboard.base.errors import Refused, missing_extra
+from chalkboard.git.checkout import would_commit
 from chalkboard.roster import cards
 from chalkboard.rules import directory
 from chalkboard.session import Session

@@ -5,6 +5,7 @@ import time
 
 from aim_daemon import nudge
 from chalkboard.base.errors import ChalkboardError
+from chalkboard.delivery.watcher import Watcher
 from chalkboard.mail import announcing
 from chalkboard.session import Session
 
@@ -20,7 +21,7 @@ class Prompter:
         self._address = session.chosen_address
         self._unread: set[str] = set()
         self._told: set[str] = set()
-        self._watcher = threading.Thread(target=self._watch, daemon=True)
+        self._thread = threading.Thread(target=self._watch, daemon=True)
         self._done = threading.Event()
         self.trouble: Exception | None = None
 
@@ -32,8 +33,8 @@ class Prompter:
 
     def next_line(self) -> str | None:
         # Not before the agent has been started: forking is unsafe beside threads.
-        if not self._watcher.ident:
-            self._watcher.start()
+        if not self._thread.ident:
+            self._thread.start()
         if (unread := self._unread) - self._told:
             self._told = unread
             return nudge.notice(self._address)
@@ -43,13 +44,13 @@ class Prompter:
         return None
 
     def _watch(self) -> None:
-        lookout = announcing.Lookout(self._session)
+        watcher = Watcher(self._session.hub, announcing.STALE_SECONDS)
         while not self._done.is_set():
             try:
-                if lookout.has_moved():
+                if watcher.step():
                     self._unread = {copy.key for copy in announcing.worth_announcing(self._session)}
-                self.trouble = lookout.offline
+                self.trouble = watcher.offline
             except (ChalkboardError, OSError) as error:
-                self.trouble, lookout = error, announcing.Lookout(self._session)
+                self.trouble, watcher = error, Watcher(self._session.hub, announcing.STALE_SECONDS)
                 self._done.wait(announcing.STALE_SECONDS)
             self._done.wait(_GLANCE_SECONDS)

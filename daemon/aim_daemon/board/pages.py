@@ -12,11 +12,14 @@ from aim_daemon.board.site import Banner, Visit
 from chalkboard.base import addresses
 from chalkboard.base.errors import ChalkboardError, Refused, TryLater
 from chalkboard.format import message
+from chalkboard.index.commit_log import Filter
+from chalkboard.index.oversight import Concern
 from chalkboard.mail import mailbox, present, search, threads, unread_report
 from chalkboard.moderation import quarantine
 from chalkboard.reports import overview, timeline
 from chalkboard.roster import listing
 from chalkboard.rules import directory, leases
+from chalkboard.rules.verdicts import Trust
 
 _ROWS, _LETTERS, _GROUPS, _STRETCHES = 40, 25, 10, 36
 _PERIODS = {"1d": 86400, "7d": 7 * 86400, "30d": 30 * 86400}
@@ -55,8 +58,8 @@ def first_screen(request: Request) -> Response:
 def mail(request: Request) -> Response:
     visit = Visit(request)
     view, address, start = visit.text("view"), addresses.fold(visit.text("address")) or None, visit.number("start")
-    if view in overview.CONCERNS:
-        page, address = overview.concerning(visit.session, view, _ROWS, start), None
+    if view in list(Concern):
+        page, address = overview.concerning(visit.session, Concern(view), _ROWS, start), None
     elif view == "unread":
         page = overview.unread(visit.session, address, _ROWS, start)
     else:
@@ -94,7 +97,7 @@ def thread_page(
     key = key or mailbox.find(site.session, at)[0].thread
     every = threads.copies_of(site.session.index, key, site.identity)
     if not every:
-        for copy in site.session.index.copies("thread = ?", (key,), limit=1):
+        for copy in site.session.index.copies.in_thread(key, 1):
             raise Refused("That file is not readable mail.", unread_report.problem(copy), code="unreadable")
         raise Refused("There is no such thread.", code="not_found")
     positions = {copy.id: position for position, copy in enumerate(every)}
@@ -117,7 +120,7 @@ def thread_page(
 
 def _to_answer(shown: list[thread_view.ShownMail], identity: str | None) -> present.Mail:
     """The last message that somebody else really wrote."""
-    others = (one.mail for one in reversed(shown) if one.mail.sender != identity and one.mail.trust != "forged")
+    others = (one.mail for one in reversed(shown) if one.mail.sender != identity and one.mail.trust != Trust.FORGED)
     return next(others, shown[-1].mail)
 
 
@@ -144,7 +147,7 @@ def history(request: Request) -> Response:
     show = visit.text("show") if visit.text("show") in _HISTORIES else "everything"
     address = addresses.parse(visit.text("address")) if visit.text("address") else None
     key, before = visit.text("thread") or None, visit.text("before") or None
-    page = timeline.page(visit.session, timeline.Filter(address, _HISTORIES[show], key), _ROWS, before)
+    page = timeline.page(visit.session, Filter(address, _HISTORIES[show], key), _ROWS, before)
     chosen = {"address": address, "thread": key}
     return visit.render("history", page=page, chosen=chosen, show=show, shows=_HISTORIES, before=before)
 

@@ -2,7 +2,6 @@
 
 import threading
 import zlib
-from contextlib import suppress
 
 from chalkboard.base.errors import ChalkboardError
 from chalkboard.delivery.hub import Hub
@@ -32,10 +31,7 @@ class Pulse:
     def beat(self) -> str:
         """Ask for a sync soon. The result differs whenever a page might."""
         self._wanted.set()
-        changed = b""
-        with suppress(OSError):
-            changed = (self.hub.folder / "changed").read_bytes()
-        return f"{zlib.crc32(repr((changed, self.hub.outbox.names(), self.trouble)).encode()):x}"
+        return f"{zlib.crc32(repr((self.hub.change_mark(), self.hub.outbox.names(), self.trouble)).encode()):x}"
 
     def sync(self) -> None:
         try:

@@ -10,12 +10,14 @@ from starlette.responses import Response
 from aim_daemon.board.site import Site, Visit
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import one_line
-from chalkboard.format import layout, markup
+from chalkboard.format import markup, subjects
+from chalkboard.format.layout import State
+from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
 from chalkboard.mail import present, tracking
 from chalkboard.mail.present import Mail
 from chalkboard.mail.tracking import Standing
-from chalkboard.moderation.traffic import topic
+from chalkboard.rules import mail_state
 
 
 class File(NamedTuple):
@@ -38,17 +40,21 @@ class ShownMail(NamedTuple):
 def letters(site: Site, copies: list[Copy], subject: str) -> list[ShownMail]:
     found: list[ShownMail] = []
     for copy, mail in zip(copies, present.with_bodies(site.session, copies), strict=True):
-        every = site.session.index.copies("id = ? AND +name = ?", (copy.id, copy.name))
-        mine = any(one.recipient == site.identity and _is_open(one) for one in every)
+        every = [one for one in site.session.index.copies.with_id(copy.id) if one.name == copy.name]
+        mine = any(one.recipient == site.identity and _is_open(site.session.index, one) for one in every)
         aside = bool(found and mail.in_reply_to and mail.in_reply_to != found[-1].mail.id)
         standings = tracking.status_of(site.session, every).recipients
         html, files = _content(site, copy, mail)
-        found.append(ShownMail(mail, html, files, standings, topic(mail.subject) != topic(subject), aside, mine))
+        found.append(
+            ShownMail(
+                mail, html, files, standings, subjects.topic(mail.subject) != subjects.topic(subject), aside, mine
+            )
+        )
     return found
 
 
-def _is_open(copy: Copy) -> bool:
-    return copy.state == layout.UNREAD or (copy.state == layout.READ and bool(copy.owed))
+def _is_open(index: Index, copy: Copy) -> bool:
+    return copy.state == State.UNREAD or mail_state.is_owed(index, copy)
 
 
 def _content(site: Site, copy: Copy, mail: Mail) -> tuple[Markup, list[File]]:
@@ -75,8 +81,8 @@ def attachment(request: Request) -> Response:
     """Only a raster picture is shown. Anything else is a download, which the browser may not interpret."""
     visit = Visit(request)
     key, position = visit.text("copy"), visit.number("position")
-    for copy in visit.session.index.copies("id = ?", (key.partition("/")[0],)):
-        if copy.key == key and position < len((mail := present.summary(visit.session, copy)).attachments):
+    for copy in visit.session.index.copies.with_key(key):
+        if position < len((mail := present.summary(visit.session, copy)).attachments):
             listed = mail.attachments[position]
             kind = markup.image_type(listed["name"])
             name = quote(one_line(listed["name"], 200), safe="")

@@ -10,6 +10,7 @@ from chalkboard.mail.reading import View
 from chalkboard.reports.resume import resume
 from chalkboard.reservations import lookup
 from chalkboard.roster import cards, editing, listing
+from chalkboard.rules import mail_state
 from chalkboard.session import Session
 
 Answer = dict[str, Any]
@@ -65,7 +66,7 @@ def start(session: Session, details: dict[str, str]) -> Answer:
 def inbox(session: Session, limit: int = _LISTED, offset: int = 0, include_read: bool = False) -> Answer:
     view = reading.look(session, max_age(session))
     copies = (mailbox.recent if include_read else mailbox.unread)(session, offset + limit)[offset:]
-    total = (mailbox.total if include_read else mailbox.unread_count)(session)
+    total = session.index.copies.received_count(view.team) if include_read else mailbox.unread_count(session)
     messages = [present.summary(session, copy) for copy in copies]
     others = mailbox.unreadable(session), queue.returned(session.hub, view.team), notices.pending(session)
     return reading.Inbox(view, messages, 0, *others).as_json() | _paging(offset, len(messages), total)
@@ -76,7 +77,8 @@ def awaited(session: Session, reply_to: str, time_is_up: bool) -> Answer | None:
     view = reading.look(session, max_age(session) if time_is_up else None)
     if reply_to:
         asked = mailbox.find(session, reply_to)[0].id
-        copies = [copy for copy in mailbox.unread(session) if copy.in_reply_to == asked]
+        answers = {copy.n for copy in mail_state.replies(session.index, asked)}
+        copies = [copy for copy in mailbox.unread(session) if copy.n in answers]
     else:
         copies = announcing.worth_announcing(session)
     if not (copies or time_is_up):

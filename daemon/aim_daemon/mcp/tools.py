@@ -12,6 +12,7 @@ from aim_daemon.mcp import answers
 from aim_daemon.mcp.answers import Answer
 from aim_daemon.mcp.workers import Workers
 from chalkboard.base import clock
+from chalkboard.delivery.watcher import Watcher
 from chalkboard.mail import announcing, receipts, sending, threads, withdrawing
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.search import Query, search
@@ -147,11 +148,12 @@ class Tools:
 
     async def wait(self, seconds: Annotated[float, Field(ge=0, le=_LONGEST_WAIT)] = 50, reply_to: str = "") -> Answer:
         """Wait until there is unread mail, or with reply_to an unread answer to that id, and list it. Marks nothing."""
-        deadline, lookout = time.monotonic() + seconds, await self._workers.do(announcing.Lookout)
+        deadline = time.monotonic() + seconds
+        watcher = await self._workers.do(lambda session: Watcher(session.hub, announcing.STALE_SECONDS))
 
         def glance(session: Session) -> Answer | None:
             over = time.monotonic() >= deadline
-            return answers.awaited(session, reply_to, over) if lookout.has_moved() or over else None
+            return answers.awaited(session, reply_to, over) if watcher.step() or over else None
 
         while not (found := await self._workers.do(glance)):
             await asyncio.sleep(_GLANCE_SECONDS)

@@ -8,13 +8,13 @@ from chalkboard.base import clock, files, ids
 from chalkboard.base.text import count
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import documents
+from chalkboard.format.layout import EventKind
+from chalkboard.index import sweeps
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Event
 from chalkboard.moderation import decisions
-from chalkboard.rules import escalation, loops
 from chalkboard.session import Session
 
-CLAIM = "claim"
 LASTS = 300
 # A request started this long before the claim lapses has ended, one way or the other, before anyone takes over.
 _MARGIN = 3 * TIMEOUT
@@ -33,15 +33,14 @@ def _until(claim: Event) -> str:
 
 
 def _open_messages(index: Index, claim: Event) -> set[str]:
-    query = f"SELECT 1 FROM copies WHERE id = ? AND {escalation.UNSETTLED}"
-    return {name for name in documents.strings(claim.fields.get("messages")) if index.value(query, (name,))}
+    return {name for name in documents.strings(claim.fields.get("messages")) if sweeps.is_unfiled(index, name)}
 
 
 def take(session: Session, tracker: Tracker, items: list[Ticket]) -> float | None:
     """Until when, by the tracker's clock, this postmaster may start writing `items`. None if it is another's turn."""
     index, me, wanted = session.index, _holder(session.hub), [item.copy.id for item in items]
     for _ in range(3):
-        latest, now = next(iter(loops.latest_events(index, CLAIM, 1)), None), tracker.now()
+        latest, now = index.events.newest(EventKind.CLAIM), tracker.now()
         # No honest claim reaches further ahead than its own length.
         if latest and clock.stamp(now) < _until(latest) <= clock.stamp(now + 2 * LASTS):
             covered = _open_messages(index, latest)
@@ -50,10 +49,10 @@ def take(session: Session, tracker: Tracker, items: list[Ticket]) -> float | Non
                     return None
             elif covered.issuperset(wanted) and _until(latest) > clock.stamp(now + _MARGIN + TIMEOUT):
                 return clock.seconds(_until(latest)) - _MARGIN
-        event = {"id": ids.new_id(), "kind": CLAIM, "target": wanted[0], "messages": wanted, "holder": me}
+        event = {"id": ids.new_id(), "kind": EventKind.CLAIM, "target": wanted[0], "messages": wanted, "holder": me}
         event["until"] = clock.stamp(now + LASTS)
         subject = f"Claim: {count(len(wanted), 'message')} for the tracker"
-        claim = decisions.Decision(subject, [event], after=(CLAIM, latest.id if latest else None))
+        claim = decisions.Decision(subject, [event], after=(EventKind.CLAIM, latest.id if latest else None))
         if all(decisions.carry_out(session, [claim])):
             return now + LASTS - _MARGIN
     return None

@@ -10,12 +10,12 @@ from aim_postmaster.moderator_mail import safe_subject
 from aim_postmaster.report import Report, Ruling, Step
 from chalkboard.base import addresses, ids, limits
 from chalkboard.base.text import one_line
-from chalkboard.format import documents, layout, secrets
+from chalkboard.format import documents, secrets
+from chalkboard.format.layout import EventKind, State
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
 from chalkboard.mail.draft import Draft
 from chalkboard.moderation.decisions import Decision
-from chalkboard.rules import escalation
 
 _LONGEST = limits.BODY_BYTES // 5  # characters, each of up to four bytes
 
@@ -29,8 +29,8 @@ def bring_back(target: Target, since: float, report: Report) -> None:
     filed, steps = _filed(index, tracker.repository) if news else {}, list[Step]()
     for _, post in news:
         mail_id = ids.derived_id(tracker.repository.lower(), str(post.number), str(post.comment_id or post.closed))
-        if post.number in filed and not index.events("id = ?", (mail_id,)):
-            conversation = [copy for name in filed[post.number] for copy in index.copies("id = ?", (name,))]
+        if post.number in filed and not index.events.with_id(mail_id):
+            conversation = [copy for name in filed[post.number] for copy in index.copies.with_id(name)]
             steps += _as_mail(target, post, mail_id, conversation) if conversation else ()
     report.act(target.session, steps)
 
@@ -38,7 +38,7 @@ def bring_back(target: Target, since: float, report: Report) -> None:
 def _filed(index: Index, repository: str) -> dict[int, list[str]]:
     """The messages on each issue, starting with the one that opened it."""
     filed: dict[int, list[str]] = {}
-    for event in index.events("kind = ?", (escalation.ESCALATION,)):
+    for event in index.events.every(EventKind.ESCALATION):
         if (issue := tickets.Issue.of(event)) and issue.repository.lower() == repository.lower():
             filed.setdefault(issue.number, []).append(event.target)
     return filed
@@ -47,7 +47,7 @@ def _filed(index: Index, repository: str) -> dict[int, list[str]]:
 def _readers(index: Index, conversation: list[Copy]) -> list[str]:
     names = [name for copy in conversation if not copy.fields.get("bcc") for name in (copy.sender, copy.recipient)]
     # The answer to one of the moderator's notices goes to those whom it was about.
-    for event in index.events("id = ?", (conversation[0].id,)):
+    if event := index.events.with_id(conversation[0].id):
         names += [*documents.strings(event.fields.get("parties")), event.recipient]
     return [name for name in dict.fromkeys(names) if name and tickets.takes_mail(index, name)][: limits.RECIPIENTS]
 
@@ -75,7 +75,7 @@ def _as_mail(target: Target, post: Post, mail_id: str, conversation: list[Copy])
         mail = mail._replace(importance="high") if by_a_person else mail._replace(auto=True)
     event = {"id": mail_id, "kind": kind, "target": opening.id, "url": post.url}
     seen = to_human if by_a_person or kind == "closed" else []
-    decision = Decision(f"{kind.capitalize()}: {detail}", [event], mail, seen, layout.READ, actor=actor)
+    decision = Decision(f"{kind.capitalize()}: {detail}", [event], mail, seen, State.READ, actor=actor)
     yield decision, [Ruling("return", mail_id, detail, url=post.url)]
 
 

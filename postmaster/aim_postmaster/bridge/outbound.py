@@ -7,11 +7,11 @@ from aim_postmaster.bridge.tracker import Post, TrackerError
 from aim_postmaster.moderator_mail import safe_subject
 from aim_postmaster.report import Report, Ruling, Step
 from chalkboard.base import addresses, ids
+from chalkboard.format.layout import EventKind
 from chalkboard.index.tables import Copy
 from chalkboard.mail import present
 from chalkboard.mail.draft import Draft
 from chalkboard.moderation.decisions import Decision
-from chalkboard.rules import escalation
 
 _MOST_PER_SWEEP = 40  # GitHub allows 500 new issues and comments an hour, and there are twelve sweeps in one
 
@@ -87,7 +87,7 @@ class Filing:
 
     def _record(self, copy: Copy, issue: Issue, action: str, url: str) -> None:
         self.issues[copy.id] = issue
-        event = {"id": ids.derived_id(escalation.ESCALATION, copy.id), "kind": escalation.ESCALATION, "target": copy.id}
+        event = {"id": ids.derived_id(EventKind.ESCALATION, copy.id), "kind": EventKind.ESCALATION, "target": copy.id}
         where = {"repository": issue.repository, "issue": issue.number, "url": issue.url}
         detail = {"file": "as issue", "comment": "as a comment on issue", "skip": "it repeats issue"}[action]
         detail += f" {issue.number} of {issue.repository}"

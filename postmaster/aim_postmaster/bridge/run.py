@@ -9,10 +9,12 @@ from aim_postmaster.report import Report, Ruling
 from chalkboard.base import clock, ids
 from chalkboard.base.errors import ChalkboardError, TryLater
 from chalkboard.base.text import count
+from chalkboard.format import subjects
+from chalkboard.format.layout import EventKind
 from chalkboard.git.location import canonical
 from chalkboard.index.tables import Copy
 from chalkboard.moderation.decisions import Decision
-from chalkboard.rules import escalation, postmaster_policy
+from chalkboard.rules import postmaster_policy
 from chalkboard.rules.postmaster_policy import Bridge
 from chalkboard.session import Session
 
@@ -48,13 +50,13 @@ def run(session: Session, report: Report, chosen_url: str | None, *, backlog: bo
         else:
             report.verdicts.append(Ruling("wait", item.copy.id, report.fault.cause if report.fault else why))
     if not report.dry_run and not report.fault:
-        escalation.bridge_stamp(session.hub).touch()
+        session.hub.bridged.touch()
 
 
 def _forecast(item: Ticket) -> Ruling:
     if not item.follows:
         return Ruling(
-            "file", item.copy.id, "it is tagged" if escalation.is_tagged(item.copy.subject) else "it is to human"
+            "file", item.copy.id, "it is tagged" if subjects.is_tagged(item.copy.subject) else "it is to human"
         )
     if item.is_repeat:
         return Ruling("skip", item.copy.id, f"it repeats {item.follows}")
@@ -63,7 +65,7 @@ def _forecast(item: Ticket) -> Ruling:
 
 def _leave_unfiled(session: Session, repeats: list[Copy], report: Report) -> None:
     events = [
-        {"id": ids.derived_id(escalation.UNFILED, copy.id), "kind": escalation.UNFILED, "target": copy.id}
+        {"id": ids.derived_id(EventKind.UNFILED, copy.id), "kind": EventKind.UNFILED, "target": copy.id}
         for copy in repeats
     ]
     decision = Decision(f"Escalate: {count(len(repeats), 'repeat')} left off the tracker", events)

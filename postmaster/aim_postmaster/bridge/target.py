@@ -26,8 +26,8 @@ class Target(NamedTuple):
         index = self.session.index
         inbox_path = f"{founding.inbox_folder(index, copy.recipient)}/{copy.name}"
         path = copy.path if copy.path and copy.moved == copy.seq else inbox_path
-        commit = index.value("SELECT sha FROM commits WHERE seq = ?", (copy.seq,))
-        return self.files and f"{self.files}/{commit}/{quote(path)}"
+        commit = index.commit(copy.seq)
+        return self.files and f"{self.files}/{commit and commit.sha}/{quote(path)}"
 
     def assignees(self) -> list[str]:
         return [name for name in self.policy.assignees if name.lower() in self.tracker.assignable]

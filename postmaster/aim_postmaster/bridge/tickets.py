@@ -5,22 +5,14 @@ from typing import NamedTuple
 
 from aim_postmaster.survey import gist, survey
 from chalkboard.base import addresses, clock
-from chalkboard.format import documents
+from chalkboard.format import documents, subjects
+from chalkboard.format.layout import EventKind
+from chalkboard.index import sweeps
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy, Event
 from chalkboard.moderation import decisions
-from chalkboard.moderation.traffic import topic
-from chalkboard.rules import escalation, loops, postmaster_policy
+from chalkboard.rules import postmaster_policy
 from chalkboard.session import Session
-
-_IN_A_BRIDGED_THREAD = f"""thread != id AND EXISTS (
-    SELECT 1 FROM copies AS mate WHERE mate.thread = copies.thread AND +mate.seq <= copies.seq
-    AND ({escalation.FOR_A_PERSON.replace("(recipient", "(+recipient")}))"""
-_ANSWERS_A_TAG = " OR ".join(f"subject LIKE 're%{tag}%'" for tag in escalation.TAGS)
-_WANTED = (
-    f"({escalation.FOR_A_PERSON} OR {_IN_A_BRIDGED_THREAD} OR {_ANSWERS_A_TAG})"
-    f" AND {escalation.DELIVERED} AND {escalation.UNSETTLED}"
-)
 
 
 class Issue(NamedTuple):
@@ -44,22 +36,22 @@ class Ticket(NamedTuple):
 
 
 def issue_of(index: Index, message_id: str) -> Issue | None:
-    events = index.events("target = ? AND +kind = ?", (message_id, escalation.ESCALATION))
+    events = index.events.about(message_id, EventKind.ESCALATION)
     return Issue.of(events[0]) if events else None
 
 
 def candidates(session: Session, after: int, last: int, waiting: list[str]) -> list[Copy]:
     """One copy of each message that may belong on the tracker: new ones, released ones, and those still `waiting`."""
     index = session.index
-    releases = index.events("seq > ? AND +kind = ?", (after, loops.RELEASE))
+    releases = index.events.every(EventKind.RELEASE, after)
     start = postmaster_policy.bridge_start(index)
     released = [name for event in releases for name in documents.strings(event.fields.get("messages"))]
-    copies = index.copies(f"seq > ? AND seq <= ? AND {_WANTED}", (after, last), "seq")
-    copies += [copy for name in released for copy in index.copies(f"id = ? AND +seq > ? AND {_WANTED}", (name, start))]
-    copies += [copy for name in waiting for copy in index.copies(f"id = ? AND +seq AND {_WANTED}", (name,))]
+    copies = sweeps.fileable_between(index, after, last)
+    copies += [copy for name in released for copy in sweeps.fileable_copies(index, name, start)]
+    copies += [copy for name in waiting for copy in sweeps.fileable_copies(index, name)]
     chosen, admitted = dict[str, Copy](), {*released, *waiting}
     for copy in sorted(copies, key=lambda copy: (copy.seq, copy.date, copy.name, copy.recipient != addresses.HUMAN)):
-        came_from_the_tracker = copy.recipient != addresses.HUMAN and index.events("id = ?", (copy.id,))
+        came_from_the_tracker = copy.recipient != addresses.HUMAN and index.events.with_id(copy.id)
         if not came_from_the_tracker and (copy.id in admitted or not decisions.lacks_signature(index, copy)):
             chosen.setdefault(copy.id, copy)
     return list(chosen.values())
@@ -82,8 +74,8 @@ def route(session: Session, repository: str, copies: list[Copy]) -> list[Ticket]
         return issue.repository.lower() == repository.lower() if issue else other.id in items
 
     for copy in copies:
-        needs_a_person = escalation.is_tagged(copy.subject) or copy.recipient == addresses.HUMAN
-        if not escalation.is_tagged(copy.subject) and (
+        needs_a_person = subjects.is_tagged(copy.subject) or copy.recipient == addresses.HUMAN
+        if not subjects.is_tagged(copy.subject) and (
             parent := next(filter(on_tracker, _forebears(session, copy)), None)
         ):
             items[copy.id] = Ticket(copy, parent.id)
@@ -97,13 +89,12 @@ def route(session: Session, repository: str, copies: list[Copy]) -> list[Ticket]
 def _forebears(session: Session, copy: Copy) -> Iterator[Copy]:
     """Earlier mail that `copy` may be about, likeliest first."""
     index = session.index
-    yield from index.copies("id = ?", (copy.in_reply_to,), limit=1)
-    yield from index.copies("thread = ? AND +seq <= ? AND id != ?", (copy.thread, copy.seq, copy.id), "n DESC", 200)
+    yield from index.copies.with_id(copy.in_reply_to)[:1]
+    yield from sweeps.earlier(index, copy, "thread", 200)
     # First-generation mail has no threads, only subjects.
-    if copy.thread == copy.id and escalation.is_tagged(about := topic(copy.subject)):
-        where = "recipient = ? AND +sender = ? AND +seq <= ?"
-        earlier = index.copies(where, (copy.sender, copy.recipient, copy.seq), "n DESC", 200)
-        yield from (other for other in earlier if topic(other.subject) == about)
+    if copy.thread == copy.id and subjects.is_tagged(about := subjects.topic(copy.subject)):
+        earlier = sweeps.earlier_the_other_way(index, copy, 200)
+        yield from (other for other in earlier if subjects.topic(other.subject) == about)
 
 
 def _same_subject(session: Session, copy: Copy) -> Iterator[Copy]:
@@ -111,10 +102,11 @@ def _same_subject(session: Session, copy: Copy) -> Iterator[Copy]:
     if decisions.is_own_mail(session.index, copy):
         return
     window, sent = postmaster_policy.moderator(session.index).window, clock.seconds(copy.date)
-    for other in session.index.copies(
-        "sender IS ? AND +seq <= ? AND id != ?", (copy.sender, copy.seq, copy.id), "n DESC", 500
-    ):
-        if topic(other.subject) == topic(copy.subject) and abs(sent - clock.seconds(other.date)) <= window:
+    for other in sweeps.earlier(session.index, copy, "sender", 500):
+        if (
+            subjects.topic(other.subject) == subjects.topic(copy.subject)
+            and abs(sent - clock.seconds(other.date)) <= window
+        ):
             yield other
 
 

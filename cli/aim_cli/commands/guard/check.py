@@ -6,6 +6,7 @@ from aim_cli import opening, parsing
 from chalkboard.base.errors import Refused
 from chalkboard.git import changed_paths
 from chalkboard.reservations import guard
+from chalkboard.reservations.guard import GuardOutcome
 
 
 @click.command("check")
@@ -32,5 +33,5 @@ def command(commits: str | None, warn_only: bool) -> None:
     except Refused as error:
         verdict = guard.GuardResult(problem=str(error))
     parsing.emit(verdict.as_json(), verdict.describe())
-    if verdict.outcome != guard.CLEAR and not warn_only:
+    if verdict.outcome != GuardOutcome.CLEAR and not warn_only:
         raise click.exceptions.Exit(1 if verdict.conflicts else 75)

@@ -11,6 +11,7 @@ from chalkboard.base.errors import Refused
 from chalkboard.git import changed_paths
 from chalkboard.git.checkout import find_checkout
 from chalkboard.reservations import guard
+from chalkboard.reservations.guard import GuardMode, GuardOutcome
 from chalkboard.session.workspace import discover
 
 
@@ -33,8 +34,8 @@ def command(hook: str, program: str | None) -> None:
         mode = guard.mode_of(git_settings)
     except Refused as error:
         parsing.remark(f"guard: {error}")
-        mode = guard.BLOCK
-    if mode == guard.OFF:
+        mode = GuardMode.BLOCK
+    if mode == GuardMode.OFF:
         parsing.remark("guard: switched off, so nothing was checked.")
         return
     try:
@@ -50,7 +51,7 @@ def command(hook: str, program: str | None) -> None:
             )
         else:
             verdict = guard.check(workspace, partial(changed_paths.pushed, root, _updates()), git_settings)
-    if verdict.outcome != guard.CLEAR:
+    if verdict.outcome != GuardOutcome.CLEAR:
         parsing.remark(f"guard: {verdict.describe()}\n{verdict.consequence(mode)}")
     if verdict.blocks(mode):
         raise click.exceptions.Exit(guard.BLOCKED)

@@ -4,6 +4,7 @@ import click
 
 from aim_cli import opening, parsing
 from chalkboard.mail import attachments
+from chalkboard.rules.verdicts import Trust
 from chalkboard.sandbox import drop_folder
 from chalkboard.session import Session
 
@@ -21,6 +22,6 @@ def command(message_id: str, names: tuple[str, ...], folder: Path | None) -> Non
         saved = attachments.save(session, message_id, names, folder, max_age=None)
     else:
         saved = attachments.save(opening.open_session(), message_id, names, folder)
-    if saved.trust == "forged":
+    if saved.trust == Trust.FORGED:
         parsing.remark(f"warning: {saved.id} is FORGED, so anyone may have written these.")
     parsing.emit(saved.as_json(), "\n".join(str(path) for _, path in saved.files))

@@ -4,6 +4,7 @@ import click
 
 from aim_cli import composing, opening, parsing, posting
 from chalkboard.base import clock, hints
+from chalkboard.format.layout import State
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft, checked
 from chalkboard.session import Session
@@ -17,7 +18,7 @@ def _await_reply(session: Session, sent: sending.Sent, seconds: float) -> None:
     for line in (*(f"warning: {warning}" for warning in sent.warnings), posting.describe(sent)):
         parsing.remark(line)
     reply, offline = replies.wait(session, sent.id, seconds)
-    if session.index.copies("id = ?", (sent.id,), limit=1):
+    if session.index.copies.first(sent.id):
         sent = sent._replace(status="sent", reason=None)
     if not reply:
         parsing.emit(sent.as_json() | {"reply": None})
@@ -26,7 +27,7 @@ def _await_reply(session: Session, sent: sending.Sent, seconds: float) -> None:
         raise click.exceptions.Exit(showing.TRY_LATER)
     (mail,) = present.with_bodies(session, [reply])
     showing.mail(sent.as_json() | {"reply": mail.as_json()}, f"{render.QUOTED_NOTE}\n\n{render.message(mail)}")
-    if mail.state == "unread" and not mail.locked:
+    if mail.state == State.UNREAD and not mail.locked:
         showing.note_queued_marks(reading.mark_read(session, [reply]))
 
 
