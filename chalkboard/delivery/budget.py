@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from chalkboard.base import clock, files
 from chalkboard.base.errors import TryLater
-from chalkboard.format.changes import Operation
 from chalkboard.rules import hub_policy
 
 if TYPE_CHECKING:
@@ -37,10 +36,6 @@ def _daemon_runs(hub: "Hub") -> bool:
     return False
 
 
-def _can_wait(operation: Operation) -> bool:
-    return operation.kind in ("send", "read", "receipt") and not operation.data.get("urgent")
-
-
 def require_turn(hub: "Hub") -> None:
     """Raise TryLater if all that is queued should wait for the daemon's next push."""
     if not (interval := _interval(hub)):
@@ -51,7 +46,7 @@ def require_turn(hub: "Hub") -> None:
         return
     if (
         0 <= passed < interval
-        and all(_can_wait(entry.operation) for entry in hub.outbox.entries())
+        and all(entry.operation.payload.may_await_budget() for entry in hub.outbox.entries())
         and _daemon_runs(hub)
     ):
         raise TryLater(

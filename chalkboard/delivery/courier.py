@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from chalkboard import operations
 from chalkboard.base import ids
 from chalkboard.base.errors import ChalkboardError, Refused, TryLater
 from chalkboard.base.text import one_line
@@ -16,6 +15,7 @@ from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import failures
 from chalkboard.git.failures import HubError
 from chalkboard.index import follow
+from chalkboard.operations import UnknownPayload
 from chalkboard.rules import hub_policy
 
 if TYPE_CHECKING:
@@ -35,6 +35,10 @@ class Plan(NamedTuple):
     commits: list[tuple[Entry, Commit]]
     finished: list[Entry]  # nothing is left to do for these
     refusals: list[tuple[Entry, Refused]]
+
+
+def _may_overflow(entry: Entry) -> bool:
+    return entry.operation.payload.may_overflow(entry.operation.actor)
 
 
 class Courier:
@@ -67,7 +71,7 @@ class Courier:
             self._isolate(error)
 
     def _pending(self) -> list[Entry]:
-        return [entry for entry in self.hub.outbox.entries() if operations.find(entry.operation.kind)]
+        return [entry for entry in self.hub.outbox.entries() if not isinstance(entry.operation.payload, UnknownPayload)]
 
     def _land(self, batch: Callable[[], list[Entry]], *, fold: bool) -> None:
         index, races, blips = self.hub.index, 0, 0
@@ -149,8 +153,6 @@ class Courier:
             left_in_overflow = set() if fold else {commit.operation for commit in overflow}
             for entry in entries:
                 operation = entry.operation
-                handler = operations.find(operation.kind)
-                assert handler
                 landed = index.has_operation(operation.id) or operation.id in left_in_overflow
                 if hub.outbox.came_back(entry):
                     hub.outbox.remove(entry)
@@ -159,12 +161,12 @@ class Courier:
                     if hub.outbox.is_abandoned(entry):
                         operation = operation._replace(id=f"{operation.id}-undo", attended=False)
                         entry = entry._replace(operation=operation)
-                        undo = getattr(handler, "undo", None) if landed else None
-                        change = undo(index, operation) if undo and not index.has_operation(operation.id) else None
+                        must_undo = landed and not index.has_operation(operation.id)
+                        change = operation.payload.undo(index, operation.actor) if must_undo else None
                     elif landed and operation.attended:
                         continue
                     else:
-                        change = None if landed else handler.apply(index, operation)
+                        change = None if landed else operation.payload.apply(index, operation.actor)
                 except Refused as refusal:
                     plan.refusals.append((entry, refusal))
                     continue
@@ -194,7 +196,7 @@ class Courier:
         except FileNotFoundError:
             return False
         entries = self._pending()
-        if not all(entry.operation.overflow and not entry.suspect for entry in entries):
+        if not all(_may_overflow(entry) and not entry.suspect for entry in entries):
             return False
         with self.hub.index.transaction():
             plan = self._plan(entries, fold=False)
@@ -203,7 +205,7 @@ class Courier:
     def _overflow(self, plan: Plan, *, lost_race: bool = True) -> bool:
         """Send the plan's new mail to a ref that nobody contends. True if that leaves nothing urgent to race for."""
         hub = self.hub
-        mail = [(entry, commit) for entry, commit in plan.commits if entry.operation.overflow]
+        mail = [(entry, commit) for entry, commit in plan.commits if _may_overflow(entry)]
         if not mail or self._overflow_refused or hub_policy.is_first_generation(hub.index):
             return False
         commits = [commit for _, commit in mail]
@@ -221,11 +223,10 @@ class Courier:
         self.delivered += commits
         for entry, _ in mail:
             hub.outbox.remove(entry)
-        # Read marks already count locally, and travel with the fold.
         return (
             not plan.refusals
             and not plan.finished
-            and all(entry.operation.overflow or entry.operation.kind == "read" for entry, _ in plan.commits)
+            and all(_may_overflow(entry) or entry.operation.payload.may_await_fold() for entry, _ in plan.commits)
         )
 
     def _isolate(self, rejection: HubError) -> None:

@@ -13,7 +13,6 @@ from chalkboard.base.errors import Refused, TryLater
 from chalkboard.delivery import budget, lock
 from chalkboard.delivery.courier import Courier
 from chalkboard.delivery.outbox import Entry, Outbox
-from chalkboard.format.changes import Operation
 from chalkboard.git.failures import CREDENTIALS, MISSING, TIMEOUT, UNREACHABLE, MirrorDamaged
 from chalkboard.git.location import Location
 from chalkboard.git.mirror import Mirror, remove_tree
@@ -21,6 +20,7 @@ from chalkboard.git.transport import Transport
 from chalkboard.index import follow
 from chalkboard.index.database import IndexDamaged
 from chalkboard.index.store import Index
+from chalkboard.operations import Operation, Payload
 from chalkboard.rules import hub_policy, settling
 
 Result = TypeVar("Result")
@@ -130,22 +130,15 @@ class Hub:
             return error
         return None
 
-    def accept(self, operations: Sequence[Operation]) -> list[Entry]:
+    def accept(self, operations: Sequence[Operation[Payload]]) -> list[Entry]:
         """Queue `operations` durably. From here on they arrive, or come back with a reason."""
         if obstacle := hub_policy.why_read_only(self.index):
             raise obstacle
         return self.outbox.accept(operations)
 
-    def submit(self, operations: Sequence[Operation], *, once: bool = False) -> list[Outcome]:
+    def submit(self, operations: Sequence[Operation[Payload]], *, once: bool = False) -> list[Outcome]:
         """Accept `operations` and wait for their delivery, by this process or another."""
         return self.deliver(self.accept(operations), once=once)
-
-    def submit_one(self, operation: Operation) -> TryLater | None:
-        """Raises its refusal, and gives the reason if it is only queued."""
-        (outcome,) = self.submit([operation])
-        if outcome.refusal:
-            raise outcome.refusal
-        return outcome.delay
 
     def deliver(self, entries: Sequence[Entry], *, once: bool = False) -> list[Outcome]:
         delay = self._deliver_until(lambda: not any(self.outbox.holds(entry) for entry in reversed(entries)), once)
@@ -156,7 +149,7 @@ class Hub:
             for entry in entries
         ]
 
-    def decide(self, operation: Operation) -> None:
+    def decide(self, operation: Operation[Payload]) -> None:
         """Have the hub's branch decide on `operation` now; it is never left queued. Raises Refused or TryLater.
 
         TryLater with the code `uncertain` means that it may have landed. The next sync then calls its `undo`, as it

@@ -10,18 +10,19 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from chalkboard import operations
 from chalkboard.base import clock, files
 from chalkboard.base.errors import ChalkboardError, Refused
-from chalkboard.format.changes import Operation
+from chalkboard.operations import Carried, Operation, Payload
 
 VERSION = 1
 
 
 class Entry(NamedTuple):
     name: str
-    operation: Operation
+    operation: Operation[Payload]
     accepted: str
     suspect: bool = False  # the hub has rejected it on its own
     pushed: bool = False  # kept for attended operations only: it may have reached the hub
@@ -36,10 +37,14 @@ class Outbox:
     def names(self) -> list[str]:
         return _names(self.queue)
 
-    def entries(self, kind: str | None = None) -> list[Entry]:
+    def entries(self) -> list[Entry]:
         """What is queued, oldest first. A file that this version cannot read stays where it is; see `unreadable`."""
-        names = [name for name in self.names() if kind is None or f".{kind}." in name]
-        return [entry for name in names if (entry := _load(self.queue / name))]
+        return [entry for name in self.names() if (entry := _load(self.queue / name))]
+
+    def queued(self, kind: type[Carried], actor: str | None = None) -> list[Operation[Carried]]:
+        loaded = (_load(self.queue / name) for name in self.names() if f".{kind.kind()}." in name)
+        found = [entry.operation for entry in loaded if entry and actor in (None, entry.operation.actor)]
+        return cast(list[Operation[Carried]], found)
 
     def unreadable(self) -> list[Path]:
         return [path for name in self.names() if not _load(path := self.queue / name) and path.exists()]
@@ -59,14 +64,14 @@ class Outbox:
         except FileNotFoundError:
             return 0
 
-    def accept(self, operations: Sequence[Operation]) -> list[Entry]:
+    def accept(self, batch: Sequence[Operation[Payload]]) -> list[Entry]:
         self.queue.mkdir(exist_ok=True)
         # Never behind what is already queued, so that a clock set back cannot reorder one sender's operations.
         numbers = [int(name[:20]) for name in self.names() if name[:20].isdecimal()]
         first = max(time.time_ns(), max(numbers, default=0) + 1)
         entries = [
             Entry(f"{first + offset:020}.{operation.kind}.{os.urandom(4).hex()}.json", operation, clock.stamp())
-            for offset, operation in enumerate(operations)
+            for offset, operation in enumerate(batch)
         ]
         try:
             _store(self.queue, *entries)
@@ -114,11 +119,11 @@ class Outbox:
     def forget_return(self, entry: Entry) -> None:
         files.remove(self.returns / entry.name)
 
-    def _attendance(self, operation: Operation) -> Path:
+    def _attendance(self, operation: Operation[Payload]) -> Path:
         return self.queue / f".{operation.id}.waiting"
 
     @contextmanager
-    def attending(self, operation: Operation) -> Iterator[None]:
+    def attending(self, operation: Operation[Payload]) -> Iterator[None]:
         """Show, in a way that ends when this process does, that someone is waiting for the verdict."""
         self.queue.mkdir(exist_ok=True)
         try:
@@ -151,9 +156,10 @@ def _names(folder: Path) -> list[str]:
 
 
 def _record(entry: Entry) -> bytes:
-    record = {"version": VERSION, **entry.operation._asdict(), **entry._asdict()}
-    del record["name"], record["operation"]
-    return json.dumps(record).encode()
+    operation, payload = entry.operation, entry.operation.payload
+    record = {"version": VERSION, **operation._asdict(), **entry._asdict(), "kind": operation.kind}
+    del record["name"], record["operation"], record["payload"]
+    return json.dumps(record | {"data": payload.as_json(), "overflow": payload.may_overflow(operation.actor)}).encode()
 
 
 def _store(folder: Path, *entries: Entry) -> None:
@@ -165,7 +171,8 @@ def _load(path: Path) -> Entry | None:
         record: dict[str, Any] = json.loads(files.patiently(path.read_bytes))
         if record["version"] != VERSION:
             return None
-        operation = Operation(*(record[field] for field in Operation._fields))
+        payload = operations.load(record["kind"], record["data"])
+        operation = Operation(record["id"], record["actor"], payload, record["attended"])
         return Entry(path.name, operation, *(record[field] for field in Entry._fields[2:]))
     except (FileNotFoundError, PermissionError, ValueError, KeyError, TypeError):
         return None

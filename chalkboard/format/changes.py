@@ -1,8 +1,9 @@
-"""What travels from a command to the hub: an operation waits in the outbox, and becomes one commit."""
+"""Commits: as they are planned, and as they are read back."""
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from chalkboard.base.record import Record
 from chalkboard.base.text import one_line
 
 TRAILER = "Chalkboard-Operation"
@@ -12,22 +13,24 @@ _HOST_COMMAND = re.compile(
 )
 
 
-class Operation(NamedTuple):
-    """`kind` names the module of `chalkboard.operations` that applies it. `data` is JSON."""
+Files = dict[str, bytes | str | None]  # new content, the id of a blob already on the hub, or None to delete the path
+
+
+class EventFile(Record):
+    """A finished, signed event."""
 
     id: str
-    kind: str
-    actor: str
-    data: dict[str, Any]
-    overflow: bool = False  # only adds mail, so it may bypass a contended branch
-    attended: bool = False  # counts only while its command is waiting for the verdict
+    path: str
+    text: str
+
+    @property
+    def files(self) -> Files:
+        return {self.path: self.text.encode()}
 
 
 class Change(NamedTuple):
-    """Each of `files` is new content, the id of a blob already on the hub, or None to delete the path."""
-
     subject: str
-    files: dict[str, bytes | str | None]
+    files: Files
 
 
 class Commit(NamedTuple):

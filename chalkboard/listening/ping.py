@@ -6,8 +6,9 @@ from typing import NamedTuple
 from chalkboard.base import clock, hints, ids
 from chalkboard.base.errors import TryLater
 from chalkboard.delivery.watcher import Watcher
-from chalkboard.format.changes import Operation
 from chalkboard.format.layout import EventKind
+from chalkboard.operations import Operation, Payload
+from chalkboard.operations.write import WritePayload
 from chalkboard.rules import directory, hub_policy, mail_state, verdicts
 from chalkboard.session import Session, signing
 
@@ -22,10 +23,12 @@ class RoundTrip(NamedTuple):
     seconds: float
 
 
-def _operation(session: Session, event_id: str, kind: EventKind, target: str, recipient: str, **more: str) -> Operation:
+def _operation(
+    session: Session, event_id: str, kind: EventKind, target: str, recipient: str, **more: str
+) -> Operation[Payload]:
     event = signing.event(session, kind, target, id=event_id, recipient=recipient, **more)
     subject = f"{kind.title()}: {session.address} -> {recipient}"
-    return Operation(event_id, "write", session.address, {"subject": subject, "files": {event["path"]: event["text"]}})
+    return session.operation(WritePayload(subject=subject, files={event.path: event.text}), event_id)
 
 
 def ping(session: Session, name: str, timeout: float) -> RoundTrip:
@@ -60,7 +63,7 @@ class Responder:
             self._start = (index.epoch, index.last_seq)
         pings = index.events.unanswered_pings(session.address, self._start[1], clock.stamp(time.time() - _CLOCK_SKEW))
         # The id is derived, so a daemon and a listener that both answer make one commit.
-        queued = {entry.operation.id for entry in session.hub.outbox.entries("write")} if pings else set()
+        queued = {operation.id for operation in session.hub.outbox.queued(WritePayload)} if pings else set()
         owed = {
             pong_id: event
             for event in pings[-_ANSWERS_AT_ONCE:]

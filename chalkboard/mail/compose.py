@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import clock, hints, ids, limits, text
+from chalkboard.base import clock, hints, limits, text
 from chalkboard.base.errors import Refused
 from chalkboard.format import documents, layout, message, sealing, secrets, subjects
-from chalkboard.format.changes import Operation
 from chalkboard.git.location import canonical
 from chalkboard.mail.draft import Draft
-from chalkboard.rules import sealed_mail
+from chalkboard.operations.send import KeyFile, SendPayload
+from chalkboard.rules import delegation, sealed_mail
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import Session, keystore, signing
 from chalkboard.session.keystore import Key
@@ -108,7 +108,7 @@ def whereabouts(session: Session) -> dict[str, str | None]:
     }
 
 
-def operation(
+def payload(
     session: Session,
     draft: Draft,
     message_id: str,
@@ -116,11 +116,8 @@ def operation(
     *,
     key_digest: str | None = None,
     extra: Mapping[str, object] | None = None,
-) -> Operation:
-    """The `send` operation for a checked draft whose recipients are resolved. `extra` adds header fields.
-
-    Another operation can carry its `data` and pass that to `operations.send.apply`, to deliver mail in its own commit.
-    """
+) -> SendPayload:
+    """For a checked draft whose recipients are resolved. `extra` adds header fields."""
     sender, date = session.address, clock.stamp()
     recipients = [*draft.to, *draft.cc, *draft.bcc]
     if not draft.allow_secret:
@@ -167,30 +164,29 @@ def operation(
     def finish(fields: dict[str, object]) -> str:
         return signing.signed(message.serialize(fields, body), key)
 
-    data: dict[str, object] = {
-        "id": message_id,
-        "name": layout.message_name(date, draft.subject, message_id),
-        "verb": "Reply" if draft.in_reply_to else "Mail",
-        "subject": draft.subject,
-        "recipients": recipients,
-        "create": draft.create,
-        "text": finish(header),
-        "blind": {name: finish(header | {"bcc": [name]}) for name in draft.bcc},
-        "attachments": stored,
-        "sealed_to": sealed_to,
-    }
-    if is_delegate := "~" in sender:
-        from chalkboard.rules import delegation
-
-        delegation.require_allowed(session.index, sender, str(data["text"]), recipients)
+    sent = SendPayload(
+        id=message_id,
+        name=layout.message_name(date, draft.subject, message_id),
+        verb="Reply" if draft.in_reply_to else "Mail",
+        subject=draft.subject,
+        recipients=recipients,
+        create=draft.create,
+        text=finish(header),
+        blind={name: finish(header | {"bcc": [name]}) for name in draft.bcc},
+        attachments=stored,
+        sealed_to=sealed_to,
+        urgent=draft.importance == "urgent",
+    )
+    if "~" in sender:
+        delegation.require_allowed(session.index, sender, sent.text, recipients)
     if not (draft.idempotency_key and key_digest):
-        # A delegate's mail is judged by its place on the branch.
-        return Operation(message_id, "send", sender, data, overflow=not is_delegate)
+        return sent
     hidden = None
     if sealed_to:
         # In the open, a digest of the body would let anyone confirm a guess at it.
         hidden = sealing.seal(key_digest.encode(), own_keys or sealed_to, armored=True).decode()
         key_digest = content_digest(draft._replace(body=""), [])
     record = documents.dump({"id": message_id, "from": sender, "digest": key_digest, "sealed_digest": hidden})
-    data["key"] = {"path": layout.key_path(sender, draft.idempotency_key), "digest": key_digest, "text": record}
-    return Operation(ids.derived_id(message_id, key_digest), "send", sender, data)
+    return sent.replace(
+        key=KeyFile(path=layout.key_path(sender, draft.idempotency_key), digest=key_digest, text=record)
+    )

@@ -4,15 +4,16 @@ import json
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from chalkboard.base import addresses, clock, files, hints, ids
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import one_line
-from chalkboard.format import message
-from chalkboard.format.changes import Operation
 from chalkboard.format.layout import State
 from chalkboard.index.tables import Copy
+from chalkboard.operations.read import ReadPayload
+from chalkboard.operations.receipt import ReceiptPayload
+from chalkboard.operations.send import SendPayload
 from chalkboard.rules import mail_state
 from chalkboard.session import Session
 
@@ -48,34 +49,24 @@ def remember(session: Session, **changes: list[str]) -> None:
             files.write_atomically(path, json.dumps(new._asdict()).encode())
 
 
-def read_mark(session: Session, copies: list[Copy], *, discard: bool = False) -> Operation:
-    data = {"copies": [copy.key for copy in copies], "date": clock.stamp(), "discard": discard}
-    return Operation(ids.new_id(), "read", session.address, data)
+def read_mark(copies: Sequence[Copy], *, discard: bool = False) -> ReadPayload:
+    return ReadPayload(copies=[copy.key for copy in copies], date=clock.stamp(), discard=discard)
 
 
 def queued_marks(session: Session) -> set[str]:
     """The keys of the copies that count as read here, though the hub does not know yet."""
-    return {key for kind in ("read", "receipt") for data in _queued(session, kind) for key in data["copies"]}
-
-
-def _queued(session: Session, kind: str) -> list[dict[str, Any]]:
-    operations = (entry.operation for entry in session.hub.outbox.entries(kind))
-    return [operation.data for operation in operations if operation.actor == session.address]
-
-
-def queued_mail(session: Session) -> list[dict[str, Any]]:
-    """The data of my `send` operations that are still in the outbox."""
-    return _queued(session, "send")
+    marks: list[ReadPayload | ReceiptPayload] = [*session.queued(ReadPayload), *session.queued(ReceiptPayload)]
+    return {key for mark in marks for key in mark.copies}
 
 
 def queued_replies(session: Session) -> set[str]:
     """The ids of the messages that my queued mail answers."""
-    return {parent for data in queued_mail(session) if (parent := message.split(data["text"])[0].get("in_reply_to"))}
+    return {parent for sent in session.queued(SendPayload) if (parent := sent.message.in_reply_to)}
 
 
 def queued_answers(session: Session) -> set[str]:
     """The ids of the messages that count as settled here, though the hub does not know yet."""
-    return queued_replies(session) | {data["target"] for data in _queued(session, "receipt")}
+    return queued_replies(session) | {receipt.target for receipt in session.queued(ReceiptPayload)}
 
 
 def update_unread_file(session: Session) -> None:
@@ -136,7 +127,7 @@ def find(session: Session, prefix: str, offline: TryLater | None = None) -> list
     if len(matches) > 1:
         raise Refused(f"Several ids start with {wanted}: {', '.join(matches)}.", "Type more of it.", code="ambiguous")
     if not matches:
-        queued = [data["id"] for data in queued_mail(session)] if session.workspace.address else []
+        queued = [sent.id for sent in session.queued(SendPayload)] if session.workspace.address else []
         if len(wanted) >= _SHORTEST_PREFIX and (mine := next((own for own in queued if own.startswith(wanted)), None)):
             hint = f"Do not send it again. To see it: `{hints.command(f'mail outbox {mine}')}`"
             raise TryLater(f"{mine} is still queued, and not on the hub yet.", hint)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from chalkboard.base import hints, ids
 from chalkboard.base.errors import Refused
-from chalkboard.format import message
 from chalkboard.mail import mailbox, render
+from chalkboard.operations.send import SendPayload
 from chalkboard.session import Session
 
 
@@ -15,17 +15,16 @@ class Own(NamedTuple):
     thread: str
     recipients: list[str]
     quiet: bool
-    queued: bool
 
 
 def in_outbox(session: Session, prefix: str) -> Own | None:
     """My one queued message whose id starts with `prefix`."""
     wanted = ids.as_id(prefix) or ""
-    found = [data for data in mailbox.queued_mail(session) if len(wanted) >= 3 and data["id"].startswith(wanted)]
-    if len({data["id"] for data in found}) != 1 or session.index.copies.first(found[0]["id"]):
+    found = [sent for sent in session.queued(SendPayload) if len(wanted) >= 3 and sent.id.startswith(wanted)]
+    if len({sent.id for sent in found}) != 1 or session.index.copies.first(found[0].id):
         return None
-    mail = message.parse(found[0]["name"], found[0]["text"].encode(), "")
-    return Own(mail.id, mail.subject, mail.thread or mail.id, found[0]["recipients"], mail.quiet, True)
+    mail = found[0].message
+    return Own(mail.id, mail.subject, mail.thread or mail.id, found[0].recipients, mail.quiet)
 
 
 def find(session: Session, prefix: str, action: str) -> Own:
@@ -41,4 +40,4 @@ def find(session: Session, prefix: str, action: str) -> Own:
             code="not_sender",
         )
     first, recipients = mine[0], list(dict.fromkeys(copy.recipient for copy in mine))
-    return Own(first.id, first.subject, first.thread, recipients, bool(first.quiet), False)
+    return Own(first.id, first.subject, first.thread, recipients, bool(first.quiet))

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from chalkboard import operations
 from chalkboard.base import hints
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import count
 from chalkboard.delivery.hub import Hub
 from chalkboard.delivery.outbox import Entry
-from chalkboard.format import message
 from chalkboard.index import follow
+from chalkboard.operations import UnknownPayload
+from chalkboard.operations.send import SendPayload
 
 
 class OutboxItem(NamedTuple):
@@ -32,21 +32,21 @@ class Flushed(NamedTuple):
 
 def _item(entry: Entry) -> OutboxItem:
     operation, reason = entry.operation, None
-    is_mail = operation.kind == "send"
+    payload = operation.payload
     if entry.refusal:
         reason = f"{entry.refusal['cause']} {entry.refusal['hint']}".strip()
-    elif not operations.find(operation.kind):
+    elif isinstance(payload, UnknownPayload):
         reason = "A later version of Chalkboard queued this, and only such a version can deliver it."
     elif entry.suspect:
         reason = "The hub rejected it. It comes back if the hub takes other mail but not this."
     return OutboxItem(
-        operation.data["id"] if is_mail else operation.id,
+        payload.id if isinstance(payload, SendPayload) else operation.id,
         operation.kind,
         operation.actor,
         "returned" if entry.refusal else "queued",
         entry.accepted,
-        operation.data["recipients"] if is_mail else [],
-        str(operation.data.get("subject", "")),
+        payload.recipients if isinstance(payload, SendPayload) else [],
+        getattr(payload, "subject", ""),
         reason,
     )
 
@@ -82,9 +82,8 @@ def _find(hub: Hub, actor: str, prefix: str) -> list[Entry]:
 def show(hub: Hub, actor: str, prefix: str) -> tuple[OutboxItem, str]:
     """An item with its body, so that mail which came back can be sent again."""
     entry = _find(hub, actor, prefix)[-1]
-    data = entry.operation.data
-    is_mail = entry.operation.kind == "send"
-    return _item(entry), message.parse(data["name"], data["text"].encode(), entry.accepted).body if is_mail else ""
+    payload = entry.operation.payload
+    return _item(entry), payload.message.body if isinstance(payload, SendPayload) else ""
 
 
 def drop(hub: Hub, actor: str, prefix: str) -> tuple[OutboxItem, bool]:

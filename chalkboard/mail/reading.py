@@ -153,7 +153,7 @@ def mark_read(session: Session, copies: list[Copy], *, discard: bool = False) ->
         return None
     if obstacle := hub_policy.why_read_only(session.index):
         return TryLater(f"Nothing was marked read. {obstacle}", code=obstacle.code)
-    (outcome,) = session.hub.submit([mailbox.read_mark(session, copies, discard=discard)], once=True)
+    (outcome,) = session.hub.submit([session.operation(mailbox.read_mark(copies, discard=discard))], once=True)
     mailbox.update_unread_file(session)
     return outcome.delay
 

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, hints, ids
+from chalkboard.base import addresses, clock, hints, ids
 from chalkboard.base.errors import Refused
 from chalkboard.format import subjects
-from chalkboard.format.changes import Operation
 from chalkboard.format.layout import EventKind, State
 from chalkboard.index.tables import Copy
 from chalkboard.mail import compose, mailbox, present, reading, render
 from chalkboard.mail.draft import Draft, checked
+from chalkboard.operations import Payload
+from chalkboard.operations.receipt import ReceiptPayload
+from chalkboard.operations.send import SendPayload
 from chalkboard.rules import directory
 from chalkboard.session import Session, signing
 
@@ -49,24 +51,26 @@ def checked_note(note: str | None) -> str | None:
     return note or None
 
 
-def _as_mail(session: Session, copy: Copy, note: str | None) -> dict[str, object]:
+def _as_mail(session: Session, copy: Copy, note: str | None) -> SendPayload:
     """A receipt in the only form that a first-generation sender can see. Raises Refused if it has no inbox."""
     sender = directory.resolve(session.index, addresses.parse(str(copy.sender)))
     directory.admit(session.index, session.address, sender)
     body = f"CONFIRMED. {note or ''}".rstrip() + "\n"
     draft = Draft([sender], subjects.of_receipt(copy.subject), body, quiet=True, in_reply_to=copy.id)
-    return compose.operation(session, checked(draft), ids.new_id()).data
+    return compose.payload(session, checked(draft), ids.new_id())
 
 
-def operation(session: Session, copies: Sequence[Copy], note: str | None, event_id: str | None = None) -> Operation:
+def payload(session: Session, copies: Sequence[Copy], note: str | None, event_id: str | None = None) -> ReceiptPayload:
     """The receipt for my copies of one message."""
     copy = copies[0]
     sender = (
         directory.canonical(session.index, copy.sender) if copy.sender and addresses.is_address(copy.sender) else None
     )
     event = signing.event(session, EventKind.RECEIPT, copy.id, id=event_id, recipient=sender, note=note)
-    data = {"target": copy.id, "subject": copy.subject, "to": sender, "note": note, "event": event}
-    return Operation(ids.new_id(), "receipt", session.address, data | mailbox.read_mark(session, list(copies)).data)
+    keys = [each.key for each in copies]
+    return ReceiptPayload(
+        target=copy.id, subject=copy.subject, to=sender, note=note, event=event, copies=keys, date=clock.stamp()
+    )
 
 
 def _my_copies(session: Session, view: reading.View, prefix: str) -> list[Copy]:
@@ -80,7 +84,7 @@ def _my_copies(session: Session, view: reading.View, prefix: str) -> list[Copy]:
     )
 
 
-def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Receipt, Operation | None]:
+def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Receipt, Payload | None]:
     copy = copies[0]
     unread = [other for other in copies if other.state == State.UNREAD]
     if unread and present.is_locked(session, unread[0]):
@@ -89,7 +93,7 @@ def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Recei
             f"Read it there. If none is left: `{hints.command(f'mail discard {copy.id}')}`",
             code="sealed",
         )
-    mark = mailbox.read_mark(session, unread) if unread else None
+    mark = mailbox.read_mark(unread) if unread else None
     if not note and all(other.settled_by for other in copies):
         return Receipt(copy.id, "already_acknowledged"), mark
     if copy.legacy and not (copy.sender and (note or copy.owed)):
@@ -100,10 +104,10 @@ def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Recei
             f"{copy.id} is sealed, and a note would not be.",
             f"Leave the note out, or use `{hints.command(f'mail reply {copy.id}')}`, which seals it.",
         )
-    receipt, warning = operation(session, copies, note), None
+    receipt, warning = payload(session, copies, note), None
     if copy.legacy:
         try:
-            receipt.data["mail"] = _as_mail(session, copy, note)
+            receipt = receipt.replace(mail=_as_mail(session, copy, note))
         except Refused as refusal:
             warning = (
                 f"{copy.id} is settled, but {render.name(copy.sender)} could not be told. {refusal.cause} "
@@ -120,7 +124,7 @@ def ack(session: Session, prefixes: Sequence[str], note: str | None = None) -> A
     view = reading.look(session)
     found = [_my_copies(session, view, prefix) for prefix in prefixes]
     plans = [_plan(session, copies, note) for copies in {copies[0].id: copies for copies in found}.values()]
-    operations = [planned for _, planned in plans if planned]
+    operations = [session.operation(planned) for _, planned in plans if planned]
     outcomes = iter(session.hub.submit(operations) if operations else ())
     receipts, reason = [], None
     for receipt, planned in plans:

@@ -10,6 +10,7 @@ from chalkboard.base.errors import Refused
 from chalkboard.format import documents, subjects
 from chalkboard.format.layout import State
 from chalkboard.mail.draft import Draft
+from chalkboard.operations.send import SendPayload
 from chalkboard.rules import directory, hub_policy
 from chalkboard.session import Session
 
@@ -83,18 +84,11 @@ def _pace(session: Session, draft: Draft, recipients: list[str]) -> None:
         _require_room(session, [name for name in recipients if name != addresses.HUMAN], limit)
 
 
-def _queued_headers(session: Session) -> list[tuple[documents.Fields, list[str]]]:
-    from chalkboard.format import message
-    from chalkboard.mail import mailbox
-
-    return [(message.split(data["text"])[0], data["recipients"]) for data in mailbox.queued_mail(session)]
-
-
 def _require_first_reply(session: Session, parent: str) -> None:
     earlier = [
         copy.id for copy in session.index.copies.replies_to(parent, session.address) if copy.state != State.WITHDRAWN
     ]
-    earlier += [header["id"] for header, _ in _queued_headers(session) if header.get("in_reply_to") == parent]
+    earlier += [sent.id for sent in session.queued(SendPayload) if sent.message.in_reply_to == parent]
     if earlier:
         raise Refused(
             f"You have answered {parent} with {earlier[0]}, and this hub allows one reply to a message.",
@@ -107,8 +101,7 @@ def _require_room(session: Session, recipients: list[str], limit: int) -> None:
     from chalkboard.mail import tracking
 
     waiting = {(copy.id, copy.recipient) for copy in tracking.awaited(session)}
-    for header, names in _queued_headers(session):
-        waiting |= {(header["id"], name) for name in names if documents.flag(header.get("ack"))}
+    waiting |= {(sent.id, name) for sent in session.queued(SendPayload) if sent.message.ack for name in sent.recipients}
     for peer in recipients:
         if len(unanswered := sorted(message_id for message_id, name in waiting if name == peer)) >= limit:
             raise Refused(

@@ -7,10 +7,10 @@ from chalkboard.base import addresses, ids
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.delivery.hub import FRESH_SECONDS, Outcome
 from chalkboard.format import documents, layout, subjects
-from chalkboard.format.changes import Operation
 from chalkboard.mail import compose, send_checks
 from chalkboard.mail.draft import Draft, checked, require_few
-from chalkboard.operations.send import key_conflict
+from chalkboard.operations import Operation, Payload
+from chalkboard.operations.send import SendPayload, key_conflict
 from chalkboard.rules import directory, escalation, loops
 from chalkboard.session import Session, signing
 
@@ -47,12 +47,12 @@ class _Roster:
 
 class _Prepared(NamedTuple):
     result: Sent
-    operation: Operation | None  # None for a repeat of what is already on the hub
-    then: Sequence[Operation] = ()  # queued behind it
+    operation: Operation[Payload] | None  # None for a repeat of what is already on the hub
+    then: Sequence[Payload] = ()  # queued behind it
 
 
 def send(
-    session: Session, draft: Draft, *, also: Sequence[Operation] = (), extra: Mapping[str, object] | None = None
+    session: Session, draft: Draft, *, also: Sequence[Payload] = (), extra: Mapping[str, object] | None = None
 ) -> Sent:
     """`also` is queued behind the message and travels in its push. `extra` adds header fields."""
     roster = _Roster(session)
@@ -71,9 +71,9 @@ def send_many(session: Session, drafts: Sequence[Draft]) -> list[Sent]:
     return [result for result, _ in _submit(roster, [_prepare(roster, draft, None) for draft in valid], ())]
 
 
-def _submit(roster: _Roster, batch: list[_Prepared], also: Sequence[Operation]) -> list[tuple[Sent, Outcome]]:
+def _submit(roster: _Roster, batch: list[_Prepared], also: Sequence[Payload]) -> list[tuple[Sent, Outcome]]:
     hub = roster.session.hub
-    behind = [*(operation for prepared in batch for operation in prepared.then), *also]
+    behind = map(roster.session.operation, [*(payload for prepared in batch for payload in prepared.then), *also])
     entries = hub.accept([*(prepared.operation for prepared in batch if prepared.operation), *behind])
     # A hub that has just failed to answer is not made to time out twice.
     outcomes = iter([Outcome(delay=roster.offline)] * len(entries) if roster.offline else hub.deliver(entries))
@@ -82,9 +82,9 @@ def _submit(roster: _Roster, batch: list[_Prepared], also: Sequence[Operation]) 
         outcome = next(outcomes) if operation else Outcome()
         if failure := outcome.refusal or outcome.delay:
             result = result._replace(status="returned" if outcome.refusal else "queued", reason=str(failure))
-        elif operation and "key" in operation.data:
+        elif operation and isinstance(operation.payload, SendPayload) and operation.payload.key:
             # Another machine may have used the key while this one was not looking.
-            ours = hub.mirror.blob_id(operation.data["text"].encode())
+            ours = hub.mirror.blob_id(operation.payload.text.encode())
             result = result._replace(repeat=all(copy.blob != ours for copy in hub.index.copies.with_id(result.id)))
         results.append((result, outcome))
     return results
@@ -100,22 +100,23 @@ def _prepare(roster: _Roster, draft: Draft, extra: Mapping[str, object] | None) 
         digest = compose.content_digest(draft, attachments)
         if repeat := _repeat(roster, layout.key_path(session.address, draft.idempotency_key), message_id, digest):
             return repeat
-    then: Sequence[Operation] = ()
+    then: Sequence[Payload] = ()
     if draft.supersedes or subjects.is_receipt(draft.subject):
         from chalkboard.mail import supersede
 
         roster.refresh()
         draft, then, receipt = supersede.prepare(session, draft, message_id)
         if receipt:
-            return _Prepared(Sent(message_id, "sent", [receipt.data["to"]]), receipt)
+            return _Prepared(Sent(message_id, "sent", [str(receipt.to)]), session.operation(receipt))
 
     def finish() -> _Prepared:
         resolved, warnings = _address(roster, draft)
-        operation = compose.operation(session, resolved, message_id, attachments, key_digest=digest, extra=extra)
-        if draft.importance == "urgent":
-            operation.data["urgent"] = True
+        payload = compose.payload(session, resolved, message_id, attachments, key_digest=digest, extra=extra)
+        operation = session.operation(
+            payload, ids.derived_id(message_id, payload.key.digest) if payload.key else message_id
+        )
         warnings += signing.warnings(session)
-        return _Prepared(Sent(message_id, "sent", operation.data["recipients"], warnings=warnings), operation, then)
+        return _Prepared(Sent(message_id, "sent", payload.recipients, warnings=warnings), operation, then)
 
     try:
         return finish()
@@ -128,19 +129,22 @@ def _prepare(roster: _Roster, draft: Draft, extra: Mapping[str, object] | None) 
 def _repeat(roster: _Roster, path: str, message_id: str, digest: str) -> _Prepared | None:
     """The first message with this key, which no rule for new mail may then refuse."""
     hub = roster.session.hub
-    queued = [entry for entry in hub.outbox.entries("send") if entry.operation.data["id"] == message_id]
-    if queued or hub.index.document(path):
+
+    def queued() -> list[SendPayload]:
+        return [each.payload for each in hub.outbox.queued(SendPayload) if each.payload.id == message_id]
+
+    if queued() or hub.index.document(path):
         roster.refresh()
     if used := hub.index.document(path):
         if not compose.is_same_content(roster.session, used.fields, digest):
             raise key_conflict(message_id)
         recipients = [copy.recipient for copy in hub.index.copies.with_id(message_id)]
         return _Prepared(Sent(message_id, "sent", recipients, repeat=True), None)
-    for entry in filter(hub.outbox.holds, queued):
-        if not compose.is_same_content(roster.session, documents.load(entry.operation.data["key"]["text"]), digest):
+    for payload in queued():
+        if payload.key and not compose.is_same_content(roster.session, documents.load(payload.key.text), digest):
             raise key_conflict(message_id)
         reason = str(roster.offline or "The hub has not taken it yet.")
-        return _Prepared(Sent(message_id, "queued", entry.operation.data["recipients"], reason, repeat=True), None)
+        return _Prepared(Sent(message_id, "queued", payload.recipients, reason, repeat=True), None)
     return None
 
 

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from chalkboard.base import ids
 from chalkboard.format import subjects
-from chalkboard.format.changes import Operation
 from chalkboard.format.layout import State
 from chalkboard.index.tables import Copy
 from chalkboard.mail import mailbox, outgoing, receipts, withdrawing
 from chalkboard.mail.draft import Draft
+from chalkboard.operations import Payload
+from chalkboard.operations.receipt import ReceiptPayload
 from chalkboard.rules import directory
 from chalkboard.session import Session
 
@@ -18,8 +19,8 @@ _SETTLED_SEARCHED = 200
 
 class Sequel(NamedTuple):
     draft: Draft
-    then: list[Operation]  # these travel behind the message
-    instead: Operation | None = None  # a receipt that takes its place
+    then: list[Payload]  # these travel behind the message
+    instead: ReceiptPayload | None = None  # a receipt that takes its place
 
 
 def prepare(session: Session, draft: Draft, message_id: str) -> Sequel:
@@ -28,15 +29,15 @@ def prepare(session: Session, draft: Draft, message_id: str) -> Sequel:
         own = outgoing.find(session, draft.supersedes, "supersede it")
         draft = draft._replace(supersedes=own.id, thread=draft.thread or ids.as_id(own.thread))
         # Those who have not read the old message never need to.
-        return Sequel(draft, [withdrawing.operation(session, own, own.recipients, message_id)])
+        return Sequel(draft, [withdrawing.payload(session, own, own.recipients, message_id)])
     copy = None if draft.in_reply_to else _receipted(session, draft, message_id)
     if not copy:
         return Sequel(draft, [])
     if _fits_a_receipt(draft, copy):
         note = None if re.fullmatch(r"(?i)\s*confirmed\W*", draft.body) else receipts.checked_note(draft.body)
-        return Sequel(draft, [], receipts.operation(session, [copy], note, message_id))
+        return Sequel(draft, [], receipts.payload(session, [copy], note, message_id))
     linked = draft._replace(in_reply_to=copy.id, thread=draft.thread or ids.as_id(copy.thread))
-    return Sequel(linked, [mailbox.read_mark(session, [copy])] if copy.state == State.UNREAD else [])
+    return Sequel(linked, [mailbox.read_mark([copy])] if copy.state == State.UNREAD else [])
 
 
 def _receipted(session: Session, draft: Draft, receipt_id: str) -> Copy | None:

@@ -186,7 +186,7 @@ def reply(
     fields["seal"] = fields.get("seal") or mail.sealed
     draft = Draft(to, subject or subjects.of_reply(parent.subject), body, **fields | link_to(parent))
     unmarked = [copy for copy in mine if copy.state != State.READ]
-    sent = sending.send(session, draft, also=[mailbox.read_mark(session, unmarked)] if unmarked else [])
+    sent = sending.send(session, draft, also=[mailbox.read_mark(unmarked)] if unmarked else [])
     if mine:
         mailbox.update_unread_file(session)
     return sent._replace(warnings=[*warnings, *sent.warnings])

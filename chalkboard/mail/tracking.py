@@ -13,6 +13,7 @@ from chalkboard.index.tables import Copy, Event
 from chalkboard.mail import mailbox, outgoing, present, queue, reading, render, threads
 from chalkboard.mail.present import Mail
 from chalkboard.mail.reading import View
+from chalkboard.operations.send import SendPayload
 from chalkboard.rules import mail_state, verdicts
 from chalkboard.session import Session
 
@@ -95,13 +96,11 @@ def status_of(session: Session, copies: Sequence[Copy]) -> Status:
 
 
 def _queued(session: Session) -> list[Status]:
-    statuses = []
-    for data in mailbox.queued_mail(session):
-        if not session.index.copies.first(data["id"]):
-            importance = message.IMPORTANCE[message.parse(data["name"], data["text"].encode(), "").importance]
-            standings = [Standing(name, "queued") for name in data["recipients"]]
-            statuses.append(Status(data["id"], session.address, data["subject"], importance, 0, standings))
-    return statuses
+    return [
+        Status(sent.id, session.address, sent.subject, message.IMPORTANCE[sent.message.importance], 0, standings)
+        for sent in session.queued(SendPayload)
+        if not session.index.copies.first(sent.id) and (standings := [Standing(to, "queued") for to in sent.recipients])
+    ]
 
 
 def status(session: Session, prefix: str, max_age: float | None = 0) -> tuple[View, Status]:

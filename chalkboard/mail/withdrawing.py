@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, hints, ids
+from chalkboard.base import addresses, hints
 from chalkboard.base.errors import Refused
-from chalkboard.format.changes import Operation
 from chalkboard.format.layout import EventKind, State
 from chalkboard.format.message import IMPORTANCE
 from chalkboard.mail import outgoing, reading, render
 from chalkboard.mail.outgoing import Own
+from chalkboard.operations.importance import ImportancePayload
+from chalkboard.operations.withdraw import WithdrawPayload
 from chalkboard.rules import directory
 from chalkboard.session import Session, signing
 
@@ -61,13 +62,12 @@ class Revision(NamedTuple):
         return f"{self.id} is now {self.importance}, at revision {self.revision}"
 
 
-def operation(session: Session, own: Own, recipients: Sequence[str], superseded_by: str | None = None) -> Operation:
+def payload(session: Session, own: Own, recipients: Sequence[str], superseded_by: str | None = None) -> WithdrawPayload:
     finished = {
         name: signing.event(session, EventKind.WITHDRAWAL, own.id, recipient=name, superseded_by=superseded_by)
         for name in recipients
     }
-    data = {"target": own.id, "subject": own.subject, "events": finished, "superseded_by": superseded_by}
-    return Operation(ids.new_id(), "withdraw", session.address, data)
+    return WithdrawPayload(target=own.id, subject=own.subject, events=finished, superseded_by=superseded_by)
 
 
 def withdraw(session: Session, prefix: str, to: str | Sequence[str] = ()) -> Withdrawal:
@@ -85,14 +85,14 @@ def withdraw(session: Session, prefix: str, to: str | Sequence[str] = ()) -> Wit
             f"`{hints.command(f'mail status {own.id}')}` lists its recipients.",
             code="not_recipient",
         )
-    planned = operation(session, own, chosen)
-    delay = session.hub.submit_one(planned)
+    planned = payload(session, own, chosen)
+    delay = session.submit(planned)
     copies = {copy.recipient: copy for copy in index.copies.with_id(own.id, sender=session.address)}
     landed = {event.id for event in index.events.about(own.id)}
 
     def result(name: str) -> str:
         copy = copies.get(name)
-        if planned.data["events"][name]["id"] in landed:
+        if planned.events[name].id in landed:
             return "withdrawn"
         if copy and copy.state in (State.WITHDRAWN, State.DELETED):
             return "already_withdrawn"
@@ -118,6 +118,7 @@ def set_importance(session: Session, prefix: str, level: str, expected_revision:
         raise Refused(f"Quiet mail wakes nobody, so it cannot be {level}.", "Send a message that supersedes it.")
     revision = expected_revision + 1
     event = signing.event(session, EventKind.IMPORTANCE, own.id, importance=level, revision=revision)
-    data = {"target": own.id, "subject": own.subject, "importance": level, "expected": expected_revision}
-    delay = session.hub.submit_one(Operation(ids.new_id(), "importance", session.address, data | {"event": event}))
+    delay = session.submit(
+        ImportancePayload(target=own.id, subject=own.subject, importance=level, expected=expected_revision, event=event)
+    )
     return Revision(own.id, level, revision, "queued" if delay else "changed", str(delay) if delay else None)

@@ -3,15 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, ids
+from chalkboard.base import addresses, clock
 from chalkboard.base.errors import ChalkboardError, Refused
 from chalkboard.format import documents, layout
-from chalkboard.format.changes import Operation
 from chalkboard.format.layout import EventKind, State
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
 from chalkboard.mail import compose
 from chalkboard.mail.draft import Draft, checked
+from chalkboard.operations import Operation, Payload
+from chalkboard.operations.postmaster import PostmasterMail, PostmasterPayload
 from chalkboard.rules import verdicts
 from chalkboard.session import Session, signing
 
@@ -29,26 +30,31 @@ class Decision(NamedTuple):
     actor: str | None = None
 
 
-def _operation(session: Session, decision: Decision) -> Operation:
+def _operation(session: Session, decision: Decision) -> Operation[Payload]:
     session, date = session.acting_as(decision.actor) if decision.actor else session, clock.stamp()
-    data: dict[str, object] = {key: getattr(decision, key) for key in ("subject", "state", "only_with_moves", "after")}
-    data["copies"] = [[copy.recipient, copy.key] for copy in decision.copies]
-    # Its text is on the hub already or has been scanned, and no sender may be able to stop a sweep by its wording.
-    data["events"] = {
-        event["id"]: [
+    events, mail = {}, None
+    for event in decision.events:
+        # Its text is on the hub already or has been scanned, and no sender may be able to stop a sweep by its wording.
+        text = documents.dump({**event, "actor": session.address, "date": date})
+        events[str(event["id"])] = (
             layout.event_path(date, str(event["id"])),
-            signing.signed_by(
-                session, documents.dump({**event, "actor": session.address, "date": date}), allow_secret=True
-            ),
-        ]
-        for event in decision.events
-    }
+            signing.signed_by(session, text, allow_secret=True),
+        )
     if decision.mail:
         draft = checked(decision.mail._replace(allow_secret=True))
         nowhere = {"repository": None, "branch": None}  # whichever project the postmaster is run from
-        sent = compose.operation(session, draft, str(decision.events[0]["id"]), extra=nowhere).data
-        data["mail"] = {key: sent[key] for key in ("name", "text", "recipients")}
-    return Operation(ids.new_id(), "postmaster", session.address, data)
+        sent = compose.payload(session, draft, next(iter(events)), extra=nowhere)
+        mail = PostmasterMail(name=sent.name, text=sent.text, recipients=sent.recipients)
+    payload = PostmasterPayload(
+        subject=decision.subject,
+        events=events,
+        mail=mail,
+        copies=[(copy.recipient, copy.key) for copy in decision.copies],
+        state=decision.state,
+        after=decision.after,
+        only_with_moves=decision.only_with_moves,
+    )
+    return session.operation(payload)
 
 
 def carry_out(session: Session, decisions: Sequence[Decision]) -> list[bool]:

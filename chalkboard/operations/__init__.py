@@ -1,28 +1,75 @@
-"""One module for each kind of operation. Outboxes store the name, so a module keeps its name and its data's shape.
+"""What waits in the outbox and becomes one commit. Each module here named for a kind has that kind's payload.
 
-`apply(index, operation)` looks at the hub's tip and gives a Change, gives None if nothing is left to do, or raises
-Refused. It may run many times and in any process, so it uses nothing but its arguments. A kind that is used with
-`Hub.decide` may also have `undo(index, operation)`.
+Outboxes store the kind and the payload's fields, so both keep their names.
 """
 
+from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Protocol, cast
+from importlib.util import find_spec
+from typing import Any, Generic, NamedTuple, TypeVar
 
-if TYPE_CHECKING:
-    from chalkboard.format.changes import Change, Operation
-    from chalkboard.index.store import Index
-
-
-class Handler(Protocol):
-    def apply(self, index: "Index", operation: "Operation") -> "Change | None": ...
+from chalkboard.base.record import Record
+from chalkboard.format.changes import Change
+from chalkboard.index.store import Index
 
 
-def find(kind: str) -> Handler | None:
-    """None for a kind that a later version queued."""
-    module = f"{__name__}.{kind}"
-    try:
-        return cast(Handler, import_module(module)) if kind.isidentifier() else None
-    except ModuleNotFoundError as error:
-        if error.name != module:
-            raise
+class Payload(Record):
+    @classmethod
+    def kind(cls) -> str:
+        return cls.__module__.rpartition(".")[2]
+
+    def apply(self, index: Index, actor: str) -> Change | None:
+        """Look at the hub's tip and give a change, or None if nothing is left to do, or raise Refused.
+
+        It may run many times and in any process, so it uses nothing but its arguments.
+        """
+        raise NotImplementedError
+
+    def undo(self, index: Index, actor: str) -> Change | None:
+        """Take back a verdict whose command never learned of it."""
         return None
+
+    def may_overflow(self, actor: str) -> bool:
+        """Whether it only adds mail, and so may bypass a contended branch."""
+        return False
+
+    def may_await_fold(self) -> bool:
+        """Whether it already counts on this machine, and so is not worth a race."""
+        return False
+
+    def may_await_budget(self) -> bool:
+        return False
+
+
+class UnknownPayload(Payload):
+    """A later version queued it, and it stays queued for that version."""
+
+    name: str
+    data: dict[str, Any]
+
+
+Carried = TypeVar("Carried", bound=Payload, covariant=True)
+
+
+class Operation(NamedTuple, Generic[Carried]):
+    id: str
+    actor: str
+    payload: Carried
+    attended: bool = False  # counts only while its command is waiting for the verdict
+
+    @property
+    def kind(self) -> str:
+        return self.payload.name if isinstance(self.payload, UnknownPayload) else self.payload.kind()
+
+
+@cache
+def _payload_type(kind: str) -> type[Payload] | None:
+    if kind.isidentifier() and find_spec(f"{__name__}.{kind}"):
+        import_module(f"{__name__}.{kind}")
+    return next((found for found in Payload.__subclasses__() if found.kind() == kind), None)
+
+
+def load(kind: str, data: dict[str, Any]) -> Payload:
+    """Raises ValueError."""
+    found = _payload_type(kind)
+    return found.from_json(data) if found else UnknownPayload(name=kind, data=data)

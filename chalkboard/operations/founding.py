@@ -4,10 +4,9 @@ from pathlib import Path
 
 from chalkboard.base import addresses
 from chalkboard.format import documents, layout
+from chalkboard.format.changes import Files
 from chalkboard.index.store import Index
 from chalkboard.rules import hub_policy
-
-Files = dict[str, bytes | str | None]
 
 
 def policy_file() -> Files:

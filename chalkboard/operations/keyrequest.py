@@ -1,22 +1,24 @@
-"""Ask for a key to be put on a card. Data: `team`, `key`, and the signed event's `path` and `text`."""
-
 from chalkboard.format import sshsig
-from chalkboard.format.changes import Change, Operation
+from chalkboard.format.changes import Change
 from chalkboard.index.store import Index
-from chalkboard.operations import founding
+from chalkboard.operations import Payload, founding
 from chalkboard.rules import key_requests
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.rules.ownership import KeyStanding
 
 
-def apply(index: Index, operation: Operation) -> Change | None:
-    data, history = operation.data, KeyHistory(index)
-    team, key = data["team"], data["key"]
-    if (
-        not history.has_approver(team)
-        or history.standing(team, key) != KeyStanding.UNKNOWN
-        or key_requests.exists(index, team, key)
-    ):
-        return None
-    files = founding.hub_files(index) | {data["path"]: data["text"].encode()}
-    return Change(f"Key: {team} asks for approval of {sshsig.fingerprint(key)}", files)
+class KeyRequestPayload(Payload):
+    """Ask for a key to be put on a card. `path` and `text` are those of the signed event."""
+
+    team: str
+    key: str
+    path: str
+    text: str
+
+    def apply(self, index: Index, actor: str) -> Change | None:
+        history, team, key = KeyHistory(index), self.team, self.key
+        is_new = history.standing(team, key) == KeyStanding.UNKNOWN and not key_requests.exists(index, team, key)
+        if not (history.has_approver(team) and is_new):
+            return None
+        files = founding.hub_files(index) | {self.path: self.text.encode()}
+        return Change(f"Key: {team} asks for approval of {sshsig.fingerprint(key)}", files)

@@ -4,11 +4,11 @@ from itertools import count
 
 from chalkboard.base import addresses, clock
 from chalkboard.format import layout
+from chalkboard.format.changes import Files
 from chalkboard.format.layout import State
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
 from chalkboard.operations import founding
-from chalkboard.operations.founding import Files
 from chalkboard.rules import hub_policy
 
 
@@ -28,6 +28,10 @@ def _folder(index: Index, copy: Copy, state: State, by_day: bool) -> str:
 def move(index: Index, copy: Copy, state: State, files: Files, *, by_day: bool = False) -> None:
     """Add to `files` what puts `copy` into `state`. `by_day` shards even a first-generation archive."""
     assert copy.path
+    if state == State.DELETED:
+        files[copy.path] = None
+        keep_inbox(index, copy.recipient, files)
+        return
     folder = _folder(index, copy, state, by_day)
     for attempt in count(1):
         # An id can depend on the file's name, so a clash is settled with a subfolder; an inbox cannot have one.

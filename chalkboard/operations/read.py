@@ -1,38 +1,41 @@
-"""Archive the copies that have been shown to their recipient."""
-
 from chalkboard.base import ids
 from chalkboard.base.text import count
 from chalkboard.format import documents, layout
-from chalkboard.format.changes import Change, Operation
-from chalkboard.format.layout import State
+from chalkboard.format.changes import Change, Files
+from chalkboard.format.layout import EventKind, State
 from chalkboard.index.store import Index
-from chalkboard.operations import moves
-from chalkboard.operations.founding import Files
+from chalkboard.operations import Payload, moves
 
 
-def apply(index: Index, operation: Operation) -> Change | None:
-    reader, date = operation.actor, operation.data["date"]
-    files: Files = {}
-    subjects = {}
-    for key in operation.data["copies"]:
+class ReadPayload(Payload):
+    """Archive the copies that have been shown to their recipient."""
+
+    copies: list[str]  # their keys
+    date: str
+    discard: bool = False  # delete those that are unreadable
+
+    def may_await_fold(self) -> bool:
+        return True
+
+    def may_await_budget(self) -> bool:
+        return True
+
+    def apply(self, index: Index, actor: str) -> Change | None:
+        files: Files = {}
+        read = {}
         # Twins too, so that a duplicate does not stay in the inbox for ever.
-        for copy in index.copies.with_key(key, reader, twins=True):
-            if copy.state == State.UNREAD and copy.problem and operation.data.get("discard"):
-                files[str(copy.path)] = None
-                moves.keep_inbox(index, reader, files)
-            elif copy.state == State.UNREAD:
-                moves.move(index, copy, State.READ, files)
+        for copy in (copy for key in self.copies for copy in index.copies.with_key(key, actor, twins=True)):
+            if copy.state == State.UNREAD:
+                moves.move(index, copy, State.DELETED if copy.problem and self.discard else State.READ, files)
             elif copy.state in (State.WITHDRAWN, State.HELD):
                 # It was taken out while this mark was on its way. It stays out, but its sender should know.
-                event_id = ids.derived_id("read", reader, key)
-                if index.events.with_id(event_id):
+                if index.events.with_id(event_id := ids.derived_id("read", actor, copy.key)):
                     continue
-                event = {"id": event_id, "kind": "read", "actor": reader, "target": copy.id, "recipient": reader}
-                files[layout.event_path(date, event_id)] = documents.dump(event | {"date": date}).encode()
+                event = {"id": event_id, "kind": EventKind.LATE_READ, "actor": actor, "target": copy.id}
+                text = documents.dump(event | {"recipient": actor, "date": self.date})
+                files[layout.event_path(self.date, event_id)] = text.encode()
             else:
                 continue
-            subjects[key] = copy.subject
-    if not files:
-        return None
-    what = next(iter(subjects.values())) if len(subjects) == 1 else count(len(subjects), "message")
-    return Change(f"{'Discard' if operation.data.get('discard') else 'Read'}: {reader}: {what}", files)
+            read[copy.key] = copy.subject
+        what = next(iter(read.values())) if len(read) == 1 else count(len(read), "message")
+        return Change(f"{'Discard' if self.discard else 'Read'}: {actor}: {what}", files) if files else None

@@ -1,28 +1,37 @@
-"""Acknowledge a message, and archive it.
-
-Data: that of `read`; `target`, `subject`, `to`, `note` and the finished `event`; for a first-generation sender also
-`mail`, the data of a `send`.
-"""
-
 from contextlib import suppress
 
 from chalkboard.base.errors import Refused
-from chalkboard.format.changes import Change, Operation
+from chalkboard.format.changes import Change, EventFile
 from chalkboard.format.layout import EventKind
 from chalkboard.index.store import Index
-from chalkboard.operations import read, send
+from chalkboard.operations import Payload
+from chalkboard.operations.read import ReadPayload
+from chalkboard.operations.send import SendPayload
 from chalkboard.rules import mail_state
 
 
-def apply(index: Index, operation: Operation) -> Change | None:
-    data, reader = operation.data, operation.actor
-    archived = read.apply(index, operation)
-    given = mail_state.genuine_events(index, data["target"], EventKind.RECEIPT, reader)
-    if any(data["note"] in (None, event.text("note")) for event in given):
-        return archived
-    files = (archived.files if archived else {}) | {data["event"]["path"]: data["event"]["text"].encode()}
-    if "mail" in data:
+class ReceiptPayload(Payload):
+    """Acknowledge a message, and archive it."""
+
+    target: str
+    subject: str
+    to: str | None
+    note: str | None
+    event: EventFile
+    copies: list[str]
+    date: str
+    mail: SendPayload | None = None  # for a first-generation sender, who sees no events
+
+    def may_await_budget(self) -> bool:
+        return True
+
+    def apply(self, index: Index, actor: str) -> Change | None:
+        archived = ReadPayload(copies=self.copies, date=self.date).apply(index, actor)
+        given = mail_state.genuine_events(index, self.target, EventKind.RECEIPT, actor)
+        if any(self.note in (None, event.text("note")) for event in given):
+            return archived
+        files = (archived.files if archived else {}) | self.event.files
         with suppress(Refused):  # the sender has gone since; the receipt still counts
-            delivery = send.apply(index, operation._replace(data=data["mail"]))
-            files |= delivery.files if delivery else {}
-    return Change(f"Receipt: {reader}{' -> ' + data['to'] if data['to'] else ''}: {data['subject']}", files)
+            if self.mail and (sent := self.mail.apply(index, actor)):
+                files |= sent.files
+        return Change(f"Receipt: {actor}{f' -> {self.to}' if self.to else ''}: {self.subject}", files)

@@ -1,15 +1,16 @@
-"""Put a finished message into its recipients' inboxes."""
-
 from base64 import b64decode
+from collections.abc import Sequence
 
 from chalkboard.base import addresses
 from chalkboard.base.errors import Refused
+from chalkboard.base.record import Record
 from chalkboard.base.text import first_few
-from chalkboard.format import layout
-from chalkboard.format.changes import Change, Operation
+from chalkboard.format import layout, message
+from chalkboard.format.changes import Change
+from chalkboard.format.message import Message
 from chalkboard.index.store import Index
-from chalkboard.operations import founding
-from chalkboard.rules import directory, loops, sealed_mail
+from chalkboard.operations import Payload, founding
+from chalkboard.rules import delegation, directory, loops, sealed_mail
 
 
 def key_conflict(first_id: object) -> Refused:
@@ -20,37 +21,66 @@ def key_conflict(first_id: object) -> Refused:
     )
 
 
-def apply(index: Index, operation: Operation) -> Change | None:
-    data, sender = operation.data, operation.actor
-    files = founding.hub_files(index)
-    if key := data.get("key"):
-        if used := index.document(key["path"]):
-            if used.fields.get("digest") != key["digest"]:
-                raise key_conflict(data["id"])
-            return None
-        files[key["path"]] = key["text"].encode()
-    elif any(copy.name == data["name"] for copy in index.copies.with_id(data["id"])):
-        return None  # squashed history has lost the trailer, but not the mail
+class KeyFile(Record):
+    """The record of an idempotency key."""
 
-    directory.require_distinct(index, sender)
-    text = data["text"].encode()
-    recipients = []
-    for name in data["recipients"]:
-        recipient = name if name == sender else directory.resolve(index, name, create=data["create"])
-        directory.admit(index, sender, recipient)
-        recipients.append(recipient)
-        own_text = data["blind"].get(name)
-        if recipient == name and data["create"]:
-            files |= founding.inbox_files(index, recipient)
-        files[f"{founding.inbox_folder(index, recipient)}/{data['name']}"] = own_text.encode() if own_text else text
-    loops.refuse_repeat(index, sender, recipients, data["subject"], layout.date_in_name(data["name"]) or "")
-    sealed_mail.require_current(index, sender, recipients, data)
-    if "~" in sender:
-        from chalkboard.rules import delegation
+    path: str
+    digest: str
+    text: str
 
-        delegation.require_allowed(index, sender, data["text"], recipients)
-    if sender not in addresses.RESERVED:
-        files |= founding.inbox_files(index, sender)
-    files |= {path: b64decode(content) for path, content in data["attachments"].items() if not index.blob_at(path)}
-    named = first_few(recipients, 4)
-    return Change(f"{data['verb']}: {sender} -> {named}: {data['subject']}", files)
+
+class SendPayload(Payload):
+    """Put a finished message into its recipients' inboxes. Another payload can carry one, to share its commit."""
+
+    id: str
+    name: str
+    verb: str
+    subject: str
+    recipients: list[str]
+    create: bool
+    text: str
+    blind: dict[str, str]  # the text for each of `bcc`
+    attachments: dict[str, str]  # from path to base 64
+    sealed_to: Sequence[str] = ()
+    key: KeyFile | None = None
+    urgent: bool = False
+
+    @property
+    def message(self) -> Message:
+        return message.parse(self.name, self.text.encode(), "")
+
+    def may_overflow(self, actor: str) -> bool:
+        # A key needs a verdict, and a delegate's mail is judged by its place on the branch.
+        return not self.key and "~" not in actor
+
+    def may_await_budget(self) -> bool:
+        return not self.urgent
+
+    def apply(self, index: Index, actor: str) -> Change | None:
+        files = founding.hub_files(index)
+        if self.key:
+            if used := index.document(self.key.path):
+                if used.fields.get("digest") != self.key.digest:
+                    raise key_conflict(self.id)
+                return None
+            files[self.key.path] = self.key.text.encode()
+        elif any(copy.name == self.name for copy in index.copies.with_id(self.id)):
+            return None  # squashed history has lost the trailer, but not the mail
+        directory.require_distinct(index, actor)
+        text, recipients = self.text.encode(), []
+        for name in self.recipients:
+            recipient = name if name == actor else directory.resolve(index, name, create=self.create)
+            directory.admit(index, actor, recipient)
+            recipients.append(recipient)
+            if recipient == name and self.create:
+                files |= founding.inbox_files(index, recipient)
+            path = f"{founding.inbox_folder(index, recipient)}/{self.name}"
+            files[path] = self.blind[name].encode() if name in self.blind else text
+        loops.refuse_repeat(index, actor, recipients, self.subject, layout.date_in_name(self.name) or "")
+        sealed_mail.require_current(index, actor, recipients, self.sealed_to)
+        if "~" in actor:
+            delegation.require_allowed(index, actor, self.text, recipients)
+        if actor not in addresses.RESERVED:
+            files |= founding.inbox_files(index, actor)
+        files |= {path: b64decode(content) for path, content in self.attachments.items() if not index.blob_at(path)}
+        return Change(f"{self.verb}: {actor} -> {first_few(recipients, 4)}: {self.subject}", files)

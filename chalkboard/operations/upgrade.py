@@ -1,18 +1,18 @@
-"""Move a first-generation hub to format 1."""
-
 from chalkboard.base.text import count
 from chalkboard.format import layout
-from chalkboard.format.changes import Change, Operation
+from chalkboard.format.changes import Change
 from chalkboard.format.layout import State
 from chalkboard.index.store import Index
-from chalkboard.operations import founding, moves
+from chalkboard.operations import Payload, founding, moves
 
 
-def apply(index: Index, operation: Operation) -> Change | None:
-    if index.blob_at(layout.POLICY):
-        return None
-    files = founding.hub_files(index) | founding.policy_file()
-    flat = index.copies.archived()
-    for copy in flat:
-        moves.move(index, copy, State.READ, files, by_day=True)
-    return Change(f"Upgrade: hub format {layout.FORMAT}, {count(len(flat), 'read message')} filed by day", files)
+class UpgradePayload(Payload):
+    """Move a first-generation hub to format 1."""
+
+    def apply(self, index: Index, actor: str) -> Change | None:
+        if index.blob_at(layout.POLICY):
+            return None
+        files, flat = founding.hub_files(index) | founding.policy_file(), index.copies.archived()
+        for copy in flat:
+            moves.move(index, copy, State.READ, files, by_day=True)
+        return Change(f"Upgrade: hub format {layout.FORMAT}, {count(len(flat), 'read message')} filed by day", files)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from chalkboard.base import hints, ids
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import count, first_lines, inert, one_line
 from chalkboard.format import secrets
-from chalkboard.format.changes import Operation
+from chalkboard.operations.release import ReleasePayload
+from chalkboard.operations.send import SendPayload
 from chalkboard.reservations import patterns, projects
 from chalkboard.reservations.projects import Project
 from chalkboard.rules import leases
@@ -96,14 +97,13 @@ def choose_mine(session: Session, project: Project, typed: Sequence[str], folder
     return _choose(session, mine, project, typed, folder, f"{me} holds") if typed else mine
 
 
-def operation(session: Session, held: Sequence[Lease], verb: str = "Release", **more: Any) -> Operation:
-    data = {"leases": {lease.path: lease.id for lease in held}, "verb": verb, **more}
-    return Operation(ids.new_id(), "release", session.address, data)
+def _payload(held: Sequence[Lease], verb: str = "Release") -> ReleasePayload:
+    return ReleasePayload(leases={lease.path: lease.id for lease in held}, verb=verb)
 
 
 def give_up(session: Session, held: Sequence[Lease]) -> Released:
     """Release exactly these leases of mine. With the hub out of reach, the release is queued."""
-    return Released(list(held), session.hub.submit_one(operation(session, held)) if held else None)
+    return Released(list(held), session.submit(_payload(held)) if held else None)
 
 
 def release(session: Session, typed: Sequence[str] = (), *, folder: Path | None = None) -> Released:
@@ -118,7 +118,7 @@ def release(session: Session, typed: Sequence[str] = (), *, folder: Path | None 
         return give_up(session, held)
     if not held:
         raise offline
-    session.hub.accept([operation(session, held)])
+    session.hub.accept([session.operation(_payload(held))])
     return Released(held, offline)
 
 
@@ -127,7 +127,7 @@ def release_everywhere(session: Session) -> Released:
     return give_up(session, leases.held_by(session.index, session.address))
 
 
-def _notice(session: Session, holder: str, broken: list[Lease], reason: str) -> dict[str, Any]:
+def _notice(session: Session, holder: str, broken: list[Lease], reason: str) -> SendPayload:
     from chalkboard.mail import compose
     from chalkboard.mail.draft import Draft, checked
 
@@ -138,7 +138,7 @@ def _notice(session: Session, holder: str, broken: list[Lease], reason: str) -> 
         + f"\nReason: {reason}\n"
     )
     draft = Draft(holder, f"Your lease on {what} was released by force", body, importance="high", create=True)
-    return compose.operation(session, checked(draft), ids.new_id()).data
+    return compose.payload(session, checked(draft), ids.new_id())
 
 
 def _break(session: Session, reason: str, choose: Callable[[], list[Lease]]) -> Released:
@@ -148,8 +148,7 @@ def _break(session: Session, reason: str, choose: Callable[[], list[Lease]]) -> 
     broken = choose()
     holders = sorted({lease.holder for lease in broken} - {session.address})
     mail = {name: _notice(session, name, [one for one in broken if one.holder == name], reason) for name in holders}
-    release = operation(session, broken, "Forced release", mail=mail)
-    return Released(broken, session.hub.submit_one(release), holders)
+    return Released(broken, session.submit(_payload(broken, "Forced release").replace(mail=mail)), holders)
 
 
 def force(session: Session, typed: Sequence[str], reason: str, *, folder: Path | None = None) -> Released:
@@ -180,4 +179,4 @@ def clear_dead(session: Session, *, dry_run: bool = False) -> Released:
     dead = [lease for lease in leases.recorded(session.index) if lease.is_dead]
     if dry_run or not dead:
         return Released(dead)
-    return Released(dead, session.hub.submit_one(operation(session, dead, "Expired", only_dead=True)))
+    return Released(dead, session.submit(_payload(dead, "Expired").replace(only_dead=True)))

@@ -10,8 +10,8 @@ from chalkboard.base import clock, hints, ids, limits
 from chalkboard.base.errors import ChalkboardError, Refused, TryLater
 from chalkboard.base.text import count
 from chalkboard.format import layout
-from chalkboard.format.changes import Operation
 from chalkboard.git import failures
+from chalkboard.operations.reserve import ReservePayload
 from chalkboard.reservations import patterns, projects, releasing
 from chalkboard.rules import conflicts, directory, leases
 from chalkboard.rules.leases import Lease
@@ -51,9 +51,9 @@ def _dated(lease: Lease, ttl: float) -> Lease:
 
 def _decide(session: Session, wanted: list[Lease], *, renewal: bool) -> list[Lease]:
     directory.require_active(session.index, session.address)  # nobody could ask it to release
-    data = {"files": {lease.path: signing.signed_by(session, lease.text()) for lease in wanted}, "renewal": renewal}
+    files = {lease.path: signing.signed_by(session, lease.text()) for lease in wanted}
     try:
-        session.hub.decide(Operation(ids.new_id(), "reserve", session.address, data))
+        session.decide(ReservePayload(files=files, renewal=renewal))
     except TryLater as error:
         outcome = "renewed" if renewal else "reserved"
         raise TryLater(f"Nothing is {outcome}. {error.cause}", error.hint, code=error.code) from None

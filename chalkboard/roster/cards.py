@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from chalkboard.base import clock, hints, ids
+from chalkboard.base import clock, hints
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import one_line
 from chalkboard.format import documents, layout, secrets
-from chalkboard.format.changes import Operation
 from chalkboard.format.documents import Fields
+from chalkboard.operations.write import WritePayload
 from chalkboard.rules import directory, key_requests, ownership
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.rules.ownership import KeyStanding
@@ -60,8 +60,8 @@ def require_approved(session: "Session", team: str) -> Key:
 def _latest(session: "Session", team: str) -> tuple[str | None, Fields, bool]:
     """The file to replace, the card to build on, and whether they agree. A change still queued here comes first."""
     index, path = session.index, layout.card_path(team)
-    for entry in reversed(session.hub.outbox.entries("write")):
-        if (text := entry.operation.data["files"].get(path)) and not index.has_operation(entry.operation.id):
+    for operation in reversed(session.hub.outbox.queued(WritePayload)):
+        if (text := operation.payload.files.get(path)) and not index.has_operation(operation.id):
             fields = documents.load(documents.signed_part(text)[0].decode())
             return session.hub.mirror.blob_id(text.encode()), fields, True
     return index.blob_at(path), directory.card_of(index, team), KeyHistory(index).is_on_hub(team)
@@ -79,15 +79,14 @@ def _text(session: "Session", team: str, old: Fields, new: Fields) -> str:
 
 def _write(
     session: "Session", team: str, subject: str, change: Callable[[Fields], Fields], inboxes: list[str]
-) -> Operation:
+) -> WritePayload:
     path = layout.card_path(team)
     blob, old, intact = _latest(session, team)
     new = change(dict(old) or {"team": team, "joined": clock.stamp()})
     files = {}
     if new != old or (not intact and signing.approved_key(session, KeyHistory(session.index), team)):
         files[path] = _text(session, team, old, new)
-    data = {"subject": subject, "files": files, "expect": dict.fromkeys(files, blob), "inboxes": inboxes}
-    return Operation(ids.new_id(), "write", session.address, data)
+    return WritePayload(subject=subject, files=files, expect=dict.fromkeys(files, blob), inboxes=inboxes)
 
 
 def until_fresh(attempt: Callable[[], TryLater | None]) -> TryLater | None:
@@ -108,7 +107,7 @@ def update(
 
     def attempt() -> TryLater | None:
         session.hub.try_sync()
-        return session.hub.submit_one(_write(session, session.team, subject, change, [session.team, *inboxes]))
+        return session.submit(_write(session, session.team, subject, change, [session.team, *inboxes]))
 
     return until_fresh(attempt)
 
@@ -120,7 +119,7 @@ def decide(
 
     def attempt() -> None:
         session.hub.sync()
-        session.hub.decide(_write(session, team, subject, change, list(inboxes)))
+        session.decide(_write(session, team, subject, change, list(inboxes)))
 
     until_fresh(attempt)
 

@@ -2,13 +2,14 @@
 
 from typing import NamedTuple
 
-from chalkboard.base import addresses, hints, ids
+from chalkboard.base import addresses, hints
 from chalkboard.base.errors import Refused, TryLater
-from chalkboard.format.changes import Operation
+from chalkboard.format.changes import EventFile
 from chalkboard.format.documents import Fields
 from chalkboard.format.layout import EventKind
 from chalkboard.mail import reading, receipts
 from chalkboard.mail.reading import View
+from chalkboard.operations.write import WritePayload
 from chalkboard.roster import cards
 from chalkboard.roster.editing import Changed, merged
 from chalkboard.rules import directory, mail_state
@@ -62,9 +63,9 @@ def _other_team(session: Session, typed: str) -> str:
     return team
 
 
-def _tell(session: Session, subject: str, told: list[dict[str, str]]) -> TryLater | None:
-    data = {"subject": subject, "files": {event["path"]: event["text"] for event in told}, "inboxes": [session.address]}
-    return session.hub.submit_one(Operation(ids.new_id(), "write", session.address, data))
+def _tell(session: Session, subject: str, told: list[EventFile]) -> TryLater | None:
+    files = {event.path: event.text for event in told}
+    return session.submit(WritePayload(subject=subject, files=files, inboxes=[session.address]))
 
 
 def request(session: Session, typed: str, note: str | None = None) -> Changed:

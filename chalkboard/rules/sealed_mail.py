@@ -1,11 +1,12 @@
 """Which mail is sealed, and to whose keys."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from chalkboard.base import addresses, hints
 from chalkboard.base.errors import Refused
 from chalkboard.format import documents, sealing
 from chalkboard.index.store import Index
+from chalkboard.rules import delegation
 from chalkboard.rules.key_history import KeyHistory
 
 
@@ -25,8 +26,6 @@ def is_required(index: Index, sender: str, recipients: Sequence[str], follows: S
 
 def keys_of(history: KeyHistory, address: str) -> list[str]:
     if "~" in address:
-        from chalkboard.rules import delegation
-
         keys = [grant.key] if (grant := delegation.grant_of(history, address)) else []
     else:
         keys = history.keys(addresses.team_of(address))
@@ -47,9 +46,9 @@ def recipient_keys(index: Index, recipients: Sequence[str]) -> list[str]:
     return sorted(found)
 
 
-def require_current(index: Index, sender: str, recipients: Sequence[str], data: Mapping[str, object]) -> None:
+def require_current(index: Index, sender: str, recipients: Sequence[str], sealed_to: Sequence[str]) -> None:
     """Refuse a finished message if the cards have changed so that it would be open to the wrong eyes."""
-    if sealed_to := data.get("sealed_to"):
+    if sealed_to:
         cause = "A recipient's keys changed" if sealed_to != recipient_keys(index, recipients) else None
     else:
         cause = "A recipient asked for sealed mail" if is_asked_for(index, sender, recipients) else None

@@ -8,7 +8,7 @@ from chalkboard.format import documents, layout
 from chalkboard.format.layout import EventKind, State
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy, Document, Event
-from chalkboard.rules import directory, key_requests, ownership
+from chalkboard.rules import delegation, directory, key_requests, ownership
 from chalkboard.rules.key_history import NOW, KeyHistory, signer_of
 from chalkboard.rules.ownership import KeyStanding
 
@@ -80,8 +80,6 @@ def _judge(index: Index, author: str | None, file: Copy | Event | Document) -> V
         return _forged("it was signed for other recipients and copied here")
     if "~" not in author:
         return _of_key(history, addresses.team_of(author), key, seq)
-    from chalkboard.rules import delegation
-
     fault = delegation.fault(history, author, key, seq, file if isinstance(file, Copy) else None)
     return _forged(fault) if fault else Verdict(Trust.VERIFIED)
 

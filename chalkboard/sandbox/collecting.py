@@ -16,6 +16,7 @@ from typing import NamedTuple
 from chalkboard.base import files, ids, limits
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import one_line
+from chalkboard.operations.send import SendPayload
 from chalkboard.sandbox import confined, drop_folder
 from chalkboard.sandbox.confined import Folder
 from chalkboard.session import Session
@@ -216,7 +217,7 @@ class _Collection:
 
     def _sent_under(self, key: str) -> str | None:
         message_id = ids.derived_id("key", self.session.address, key)
-        queued = any(entry.operation.data["id"] == message_id for entry in self.session.hub.outbox.entries("send"))
+        queued = any(sent.id == message_id for sent in self.session.queued(SendPayload))
         return message_id if queued or self.session.index.copies.first(message_id) else None
 
     def _claim(self) -> str | None:

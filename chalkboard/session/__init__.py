@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from chalkboard.base import addresses, hints
-from chalkboard.base.errors import Refused
+from chalkboard.base import addresses, hints, ids
+from chalkboard.base.errors import Refused, TryLater
 from chalkboard.delivery.hub import Hub
 from chalkboard.index.store import Index
+from chalkboard.operations import Carried, Operation, Payload
 from chalkboard.rules import directory
 from chalkboard.session.workspace import Workspace, discover
 
@@ -48,3 +49,20 @@ class Session:
     @property
     def team(self) -> str:
         return addresses.team_of(self.address)
+
+    def operation(self, payload: Payload, operation_id: str | None = None) -> Operation[Payload]:
+        return Operation(operation_id or ids.new_id(), self.address, payload)
+
+    def submit(self, payload: Payload) -> TryLater | None:
+        """Queue it and wait for its delivery. Raises its refusal, and gives the reason if it is only queued."""
+        (outcome,) = self.hub.submit([self.operation(payload)])
+        if outcome.refusal:
+            raise outcome.refusal
+        return outcome.delay
+
+    def decide(self, payload: Payload) -> None:
+        self.hub.decide(self.operation(payload))
+
+    def queued(self, kind: type[Carried]) -> list[Carried]:
+        """What I have in the outbox."""
+        return [operation.payload for operation in self.hub.outbox.queued(kind, self.address)]

@@ -9,8 +9,10 @@ from pathlib import Path
 from chalkboard.base import clock, files, hints, ids
 from chalkboard.base.errors import Refused
 from chalkboard.format import documents, layout, secrets
-from chalkboard.format.changes import Operation
+from chalkboard.format.changes import EventFile
 from chalkboard.format.layout import EventKind
+from chalkboard.operations import Operation
+from chalkboard.operations.keyrequest import KeyRequestPayload
 from chalkboard.rules import delegation, key_requests, ownership
 from chalkboard.rules.key_history import NOW, KeyHistory
 from chalkboard.rules.ownership import KeyStanding
@@ -38,12 +40,11 @@ def signed_by(session: Session, document: str, *, allow_secret: bool = False) ->
     return signed(document, key_for(session))
 
 
-def event(session: Session, kind: EventKind, target: str, **fields: object) -> dict[str, str]:
-    """A signed event as an operation carries it: `id`, `path` and `text`."""
+def event(session: Session, kind: EventKind, target: str, **fields: object) -> EventFile:
     event_id, date = str(fields.pop("id", None) or ids.new_id()), clock.stamp()
     header = {"id": event_id, "kind": kind, "actor": session.address, "target": target, "date": date}
     text = signed_by(session, documents.dump(header | fields))
-    return {"id": event_id, "path": layout.event_path(date, event_id), "text": text}
+    return EventFile(id=event_id, path=layout.event_path(date, event_id), text=text)
 
 
 def _choice_file(session: "Session", team: str) -> Path:
@@ -99,13 +100,14 @@ def unapproved_key(session: "Session", history: KeyHistory, team: str, *, replac
 
 def request_approval(session: "Session", team: str, key: Key) -> None:
     """Queue the request, unless that has been done. It travels with whatever is delivered next."""
-    queued = [entry.operation.data for entry in session.hub.outbox.entries("keyrequest")]
-    if any((data["team"], data["key"]) == (team, key.public) for data in queued):
-        return
-    if not key_requests.exists(session.index, team, key.public):
+    queued = [operation.payload for operation in session.hub.outbox.queued(KeyRequestPayload)]
+    asked = any((payload.team, payload.key) == (team, key.public) for payload in queued)
+    if not asked and not key_requests.exists(session.index, team, key.public):
         operation_id, text = ids.new_id(), signed(key_requests.text(team, key.public), key)
-        data = {"team": team, "key": key.public, "path": layout.event_path(clock.stamp(), operation_id), "text": text}
-        session.hub.accept([Operation(operation_id, "keyrequest", team, data)])
+        path = layout.event_path(clock.stamp(), operation_id)
+        session.hub.accept(
+            [Operation(operation_id, team, KeyRequestPayload(team=team, key=key.public, path=path, text=text))]
+        )
 
 
 def key_for(session: "Session") -> Key | None:

@@ -3,13 +3,13 @@
 import re
 from copy import deepcopy
 
-from chalkboard.base import addresses, hints, ids, limits
+from chalkboard.base import addresses, hints, limits
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import one_line
 from chalkboard.format import documents, layout, secrets
-from chalkboard.format.changes import Operation
 from chalkboard.format.documents import Fields
 from chalkboard.index.store import Index
+from chalkboard.operations.write import WritePayload
 from chalkboard.roster import cards
 from chalkboard.rules import hub_policy, postmaster_policy
 from chalkboard.rules.key_history import KeyHistory
@@ -141,7 +141,6 @@ def change(session: Session, key: str, typed: str | None) -> None:
             raise Refused("This hub has no policy yet.", f"Run `{hints.command(first)}` first.")
         if text := _text(session, words, value):
             subject = f"Policy: {session.address} {'unsets' if typed is None else 'sets'} {'.'.join(words)}"
-            data = {"subject": subject, "files": {layout.POLICY: text}, "expect": {layout.POLICY: blob}}
-            session.hub.decide(Operation(ids.new_id(), "write", session.address, data))
+            session.decide(WritePayload(subject=subject, files={layout.POLICY: text}, expect={layout.POLICY: blob}))
 
     cards.until_fresh(attempt)

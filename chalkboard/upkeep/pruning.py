@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from chalkboard.base import addresses, clock, ids
 from chalkboard.delivery.hub import Hub
-from chalkboard.format.changes import Operation
+from chalkboard.operations import Operation
+from chalkboard.operations.prune import PrunePayload
 
 
 class Pruned(NamedTuple):
@@ -24,7 +25,7 @@ def prune(hub: Hub, age: float, *, dry_run: bool = False) -> Pruned:
     result = Pruned("dry_run" if dry_run else "pruned", before, len(mail), len(events))
     if dry_run or not (mail or events):
         return result
-    (outcome,) = hub.submit([Operation(ids.new_id(), "prune", addresses.POSTMASTER, {"before": before})])
+    (outcome,) = hub.submit([Operation(ids.new_id(), addresses.POSTMASTER, PrunePayload(before=before))])
     if outcome.refusal:
         raise outcome.refusal
     return result._replace(status="queued", reason=str(outcome.delay)) if outcome.delay else result

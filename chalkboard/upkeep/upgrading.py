@@ -3,7 +3,8 @@
 from chalkboard.base import ids
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import layout
-from chalkboard.format.changes import Operation
+from chalkboard.operations import Operation
+from chalkboard.operations.upgrade import UpgradePayload
 
 
 def upgrade(hub: Hub, actor: str) -> bool:
@@ -11,5 +12,5 @@ def upgrade(hub: Hub, actor: str) -> bool:
     hub.sync()
     if hub.index.blob_at(layout.POLICY):
         return False
-    hub.decide(Operation(ids.new_id(), "upgrade", actor, {}))
+    hub.decide(Operation(ids.new_id(), actor, UpgradePayload()))
     return True

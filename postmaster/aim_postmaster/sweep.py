@@ -14,6 +14,7 @@ from chalkboard.base import addresses, clock, files
 from chalkboard.base.errors import ChalkboardError, Refused
 from chalkboard.base.text import count, one_line
 from chalkboard.index import sweeps
+from chalkboard.operations.postmaster import PostmasterPayload
 from chalkboard.reservations import releasing
 from chalkboard.rules import escalation, postmaster_policy
 from chalkboard.session import Session
@@ -45,7 +46,7 @@ def sweep(
     hub.make_folder()
     with files.locked(hub.folder / "postmaster.lock", 4 * hub.patience):
         delay = hub.sync(fold=not dry_run)
-        if delay and hub.outbox.entries("postmaster"):
+        if delay and hub.outbox.queued(PostmasterPayload):
             raise delay  # deciding again would only queue the same decisions twice
         report.warnings += postmaster_policy.slips(index)
         if moderate:

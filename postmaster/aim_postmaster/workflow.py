@@ -6,11 +6,11 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import addresses, ids
+from chalkboard.base import addresses
 from chalkboard.base.errors import Refused, TryLater
-from chalkboard.format.changes import Operation
 from chalkboard.git.location import redact
 from chalkboard.index import sweeps
+from chalkboard.operations.write import WritePayload
 from chalkboard.session import Session
 
 PATH = ".github/workflows/postmaster.yml"
@@ -63,5 +63,5 @@ def publish(session: Session, text: str) -> TryLater | None:
     """Commit the file to the hub, unless it is there. Returns why it is only queued."""
     if (blob := session.index.blob_at(PATH)) and session.hub.read_blobs([blob]) == [text.encode()]:
         return None
-    data = {"subject": "Workflow: run the postmaster on GitHub Actions", "files": {PATH: text}}
-    return session.hub.submit_one(Operation(ids.new_id(), "write", addresses.POSTMASTER, data))
+    payload = WritePayload(subject="Workflow: run the postmaster on GitHub Actions", files={PATH: text})
+    return session.acting_as(addresses.POSTMASTER).submit(payload)

@@ -1,5 +1,6 @@
 from chalkboard.base import clock
-from chalkboard.format.changes import Operation
+from chalkboard.operations import Operation
+from chalkboard.operations.prune import PrunePayload
 
 
 def old(message_id, to="backend"):
@@ -48,7 +49,7 @@ def test_only_old_read_mail_leaves_the_tree_and_a_new_machine_still_finds_it(wor
 def test_a_retried_send_stays_one_message_after_pruning(world, backend, frontend):
     first = backend.send("frontend", "Once", "--idempotency-key", "k")
     frontend.check()
-    backend.session().hub.submit([Operation("prune-all", "prune", "postmaster", {"before": clock.stamp(2**33)})])
+    backend.session().hub.submit([Operation("prune-all", "postmaster", PrunePayload(before=clock.stamp(2**33)))])
     assert world.mail() == []
     assert backend.send("frontend", "Once", "--idempotency-key", "k") == first
     assert world.mail() == []

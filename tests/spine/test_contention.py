@@ -10,8 +10,9 @@ import pytest
 from chalkboard import Draft
 from chalkboard.base import ids
 from chalkboard.delivery.courier import Courier
-from chalkboard.format.changes import Operation
 from chalkboard.mail import sending
+from chalkboard.operations import Operation, UnknownPayload
+from chalkboard.operations.write import WritePayload
 from tests.support.world import git, wait_until
 
 # The whole command, ten times in one process: starting Python 160 times would only slow the suite.
@@ -226,7 +227,7 @@ def test_a_race_while_a_rejected_batch_is_bisected_ends(world, contended):
     bisect, fetch, fetches = Courier._bisect, Courier.fetch, count()
 
     def bisect_against_a_rival(courier, entries, *, sure):
-        contended[0] = int(len(entries) == 2 and entries[0].operation.data["subject"] == "a")
+        contended[0] = int(len(entries) == 2 and entries[0].operation.payload.subject == "a")
         bisect(courier, entries, sure=sure)
 
     def bounded_fetch(courier):
@@ -252,7 +253,8 @@ def test_overflow_mail_read_beside_a_rejected_operation_stays_read(world, conten
 
 
 def test_an_operation_that_cannot_be_applied_comes_back_and_blocks_nothing(world, backend, frontend):
-    frontend.session().hub.accept([Operation("broken", "write", "frontend", {})])
+    unwritable = WritePayload(subject="Broken", files={"notes.txt": "\ud800"})
+    frontend.session().hub.accept([Operation("broken", "frontend", unwritable)])
     frontend.send("backend")
     (item,) = frontend.json("mail", "outbox")["items"]
     assert (item["id"], item["status"]) == ("broken", "returned")
@@ -266,7 +268,7 @@ def test_a_fault_after_acceptance_answers_queued(world, backend, frontend):
 
 def test_operations_from_a_later_version_stay_queued_and_block_nothing(world, backend, frontend):
     hub = frontend.session().hub
-    hub.accept([Operation("future", "teleport", "frontend", {})])
+    hub.accept([Operation("future", "frontend", UnknownPayload(name="teleport", data={}))])
     (hub.outbox.queue / "0.send.later.json").write_text('{"version": 2}')
     frontend.send("backend")
     assert len(hub.outbox.names()) == 2

@@ -7,6 +7,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from chalkboard.operations.send import SendPayload
 from tests.support import crashing
 from tests.support.world import World, git
 
@@ -37,7 +38,7 @@ class PostOffice(RuleBasedStateMachine):
         return [(path.split("_")[2], path.split("/")[1], "/archive/" in path) for path in paths if "_" in path]
 
     def queued(self, team):
-        return {entry.operation.data["subject"] for entry in self.agents[team].session().hub.outbox.entries("send")}
+        return {each.payload.subject for each in self.agents[team].session().hub.outbox.queued(SendPayload)}
 
     @rule(team=teams)
     def send(self, team):
