@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.harness import TEAMS, Bench, medians, seconds
+from chalkboard.actions.mail.list import ListMail
+from chalkboard.actions.mail.thread import ShowThread
 from chalkboard.base import clock, ids
-from chalkboard.mail import reading, threads, tracking
+from chalkboard.mail import tracking
 from chalkboard.mail.search import Query, search
 from chalkboard.reports import resume
 from chalkboard.roster import listing
@@ -28,9 +30,13 @@ def run(bench: Bench) -> None:
             "Search for a ticket number": partial(find, Query(f"ABC-{middle}")),
             "Search for three words that most messages hold": partial(find, Query("schema migration review")),
             "The same from one team, long ago": partial(find, Query("schema migration review", TEAMS[3], until=early)),
-            "List read and unread mail": lambda: list(reading.listing(session, 50, include_read=True, max_age=None)[1]),
-            "List sent mail": lambda: list(tracking.sent(session, 50, max_age=None).messages),
-            "Show a thread": lambda: list(threads.thread(session, ids.derived_id(str(middle)), max_age=None).messages),
+            "List read and unread mail": lambda: list(
+                ListMail(include_read=True, max_age=None).perform(session).value.messages
+            ),
+            "List sent mail": lambda: list(tracking.sent(session, 50).messages),
+            "Show a thread": lambda: list(
+                ShowThread(reference=ids.derived_id(str(middle)), max_age=None).perform(session).value.messages
+            ),
         }
         for work, action in targets.items():
             assert action(), work

@@ -9,8 +9,9 @@ import time
 import psutil
 
 from benchmarks.harness import AIM, Bench, medians
+from chalkboard.actions.mail.check import CheckMail
 from chalkboard.base import ids
-from chalkboard.mail import reading, sending
+from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft
 from tests.support import nats
 from tests.support.world import Agent, World, wait_until
@@ -78,8 +79,8 @@ def _footprint(bench: Bench, world: World) -> None:
         if cycle % 20 == 0:
             with sender.active():
                 sending.send(sender.session(), Draft("backend", f"Task {ids.new_id()}", "A short message."))
-        if cycle % 200 == 199:
-            reading.check(session, bool)
+        if cycle % 200 == 199 and (mark := CheckMail().perform(session).mark):
+            mark.perform(session)
         samples.append((process.memory_info().rss / 1e6, descriptors(), len(process.children())))
     tenth = cycles // 10
     early, late = (list(zip(*part, strict=True)) for part in (samples[tenth : 2 * tenth], samples[-tenth:]))

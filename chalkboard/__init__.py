@@ -11,13 +11,26 @@ if TYPE_CHECKING:
     from chalkboard.base.errors import ChalkboardError, Refused, TryLater
     from chalkboard.mail.draft import Draft
     from chalkboard.mail.present import Mail
+    from chalkboard.mail.receipts import Receipt
     from chalkboard.mail.sending import Sent
+    from chalkboard.roster.listing import Member
+    from chalkboard.rules.leases import Lease
 
-__all__ = ["ChalkboardError", "Draft", "Mail", "PostOffice", "Refused", "Sent", "TryLater"]
-_HOMES = {"PostOffice": "api", "Draft": "mail.draft", "Mail": "mail.present", "Sent": "mail.sending"}
+__all__ = [
+    "ChalkboardError",
+    "Draft",
+    "Lease",
+    "Mail",
+    "Member",
+    "PostOffice",
+    "Receipt",
+    "Refused",
+    "Sent",
+    "TryLater",
+]
 
 
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(name)
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'base.errors')}"), name)
+    return getattr(import_module(f"{__name__}.api"), name)

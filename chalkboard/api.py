@@ -1,53 +1,156 @@
 """The Python API."""
 
-from collections.abc import Callable, Sequence
+import builtins
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
-from chalkboard.mail import queue, reading, sending
+from chalkboard import process
+from chalkboard.actions import Action
+from chalkboard.actions.mail.ack import AckMail
+from chalkboard.actions.mail.check import CheckMail
+from chalkboard.actions.mail.flush import FlushOutbox
+from chalkboard.actions.mail.list import ListMail
+from chalkboard.actions.mail.read import ReadMail
+from chalkboard.actions.mail.reply import ReplyToMail
+from chalkboard.actions.mail.search import SearchMail
+from chalkboard.actions.mail.send import Importance, SendBatch, SendMail
+from chalkboard.actions.mail.thread import ShowThread
+from chalkboard.actions.release import Release
+from chalkboard.actions.reserve import Reserve
+from chalkboard.actions.who import ListRoster
+from chalkboard.base.errors import ChalkboardError as ChalkboardError
+from chalkboard.base.errors import Refused as Refused
+from chalkboard.base.errors import TryLater as TryLater
+from chalkboard.delivery.hub import Hub
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.present import Mail
+from chalkboard.mail.receipts import Receipt
 from chalkboard.mail.sending import Sent
+from chalkboard.roster.listing import Member
+from chalkboard.rules.leases import Lease
 from chalkboard.session import Session
+from chalkboard.session.workspace import discover
+
+Value = TypeVar("Value")
 
 
 class PostOffice:
-    """One identity's mail. What is not given is found as the command finds it, starting from `folder`."""
+    """One identity's mail and leases. What is not given is found as the command finds it, starting from `folder`.
+
+    `environment` replaces the process's variables. Several can be open at once, and threads may share one. Whatever
+    reads the hub raises TryLater if it is out of reach.
+    """
 
     def __init__(
-        self, *, hub: str | None = None, address: str | None = None, folder: str | PathLike[str] = "."
+        self,
+        *,
+        hub: str | None = None,
+        address: str | None = None,
+        folder: str | PathLike[str] = ".",
+        environment: Mapping[str, str] | None = None,
     ) -> None:
-        self._office = Session.open(Path(folder), hub, address)
+        workspace = discover(process.environment(folder, environment), hub, address)
+        self._session = Session(workspace, hub=Hub(workspace.require_hub(), workspace.environment))
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._office.hub.close()
+        self._session.hub.close()
+
+    def _do(self, action: Action[Value], show: Callable[[Value], object] = bool) -> Value:
+        done = action.perform(self._session)
+        if done.failure:
+            raise done.failure
+        show(done.value)
+        if done.mark:
+            done.mark.perform(self._session)
+        return done.value
 
     def send(self, draft: Draft) -> Sent:
         """Raises Refused. With the hub out of reach the status is `queued`, and it must not be sent again."""
-        return sending.send(self._office, draft)
+        return self._do(SendMail(**_anchored(draft)._asdict()))
 
-    def send_many(self, drafts: Sequence[Draft]) -> list[Sent]:
+    def send_many(self, drafts: Sequence[Draft]) -> builtins.list[Sent]:
         """Send in one push. A bad draft raises Refused before any is accepted; one the hub refuses is `returned`."""
-        return sending.send_many(self._office, drafts)
+        return self._do(SendBatch(drafts=[*map(_anchored, drafts)]))
 
-    def check(self, handle: Callable[[list[Mail]], object], *, limit: int = 50) -> int:
-        """Give unread mail to `handle`, and mark it read only if that returns. Gives how many are still unread.
+    def reply(
+        self,
+        message_id: str,
+        body: str = "",
+        *,
+        everyone: bool = False,
+        to: str | Sequence[str] = (),
+        importance: Importance = "normal",
+        ack: bool | None = None,
+        attachments: Sequence[Path] = (),
+        idempotency_key: str | None = None,
+    ) -> Sent:
+        """Answer a message, which marks it read and settles its receipt."""
+        reply = ReplyToMail(message_id=message_id, body=body, everyone=everyone, to=_many(to), importance=importance)
+        return self._do(reply.replace(ack=ack, attachments=_absolute(attachments), idempotency_key=idempotency_key))
 
-        Raises TryLater if the hub is out of reach.
-        """
+    def ack(self, message_ids: str | Sequence[str], note: str | None = None) -> builtins.list[Receipt]:
+        return self._do(AckMail(message_ids=_many(message_ids), note=note)).receipts
 
-        def show(inbox: reading.Inbox) -> None:
-            if inbox.view.offline:
-                raise inbox.view.offline
-            handle(inbox.messages)
+    def check(self, handle: Callable[[builtins.list[Mail]], object], *, limit: int = 50) -> int:
+        """Give unread mail to `handle`, and mark it read only if that returns. Gives how many are still unread."""
+        return self._do(CheckMail(limit=limit), lambda inbox: handle(inbox.messages)).remaining
 
-        return reading.check(self._office, show, limit=limit).remaining
+    def list(self, *, include_read: bool = False, limit: int = 50) -> builtins.list[Mail]:
+        """Mail without bodies. Marks nothing."""
+        return self._do(ListMail(include_read=include_read, limit=limit)).messages
+
+    def read(self, message_id: str, *, peek: bool = False) -> Mail:
+        """One message, which is marked read unless you `peek`."""
+        return self._do(ReadMail(message_id=message_id, peek=peek))[1][0]
+
+    def thread(self, reference: str, *, limit: int = 50, offset: int = 0, peek: bool = False) -> builtins.list[Mail]:
+        """An exchange in reply order, by its key or any message's id. Your part is marked read unless you `peek`."""
+        return self._do(ShowThread(reference=reference, limit=limit, offset=offset, peek=peek)).messages
+
+    def search(
+        self,
+        text: str = "",
+        *,
+        sender: str | None = None,
+        to: str | None = None,
+        since: str | None = None,
+        limit: int = 20,
+    ) -> builtins.list[Mail]:
+        """Mail anywhere on the hub that has every word, newest first and without bodies."""
+        found = self._do(SearchMail(text=[text], sender=sender, to=to, since=since, limit=limit, excerpts=False))
+        return [hit.mail for hit in found.hits]
+
+    def who(self) -> builtins.list[Member]:
+        return self._do(ListRoster()).members
+
+    def reserve(
+        self, patterns: str | Sequence[str], *, ttl: str = "1h", shared: bool = False, reason: str = "", wait: str = "0"
+    ) -> builtins.list[Lease]:
+        """All the patterns, which start from `folder`, or none. Raises Refused with the code `conflict`."""
+        return self._do(Reserve(patterns=_many(patterns), ttl=ttl, shared=shared, reason=reason, wait=wait)).leases
+
+    def release(self, patterns: str | Sequence[str] = ()) -> builtins.list[Lease]:
+        """My leases on these patterns, or all mine in this project."""
+        return self._do(Release(patterns=_many(patterns))).leases
 
     def flush(self) -> None:
         """Deliver what is queued. Raises TryLater if any of it must stay."""
-        if delay := queue.flush(self._office.hub).delay:
-            raise delay
+        self._do(FlushOutbox())
+
+
+def _many(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
+
+
+def _absolute(paths: Sequence[Path]) -> list[Path]:
+    """A program's paths start from its own folder, as they do for `open`."""
+    return [Path(path).absolute() for path in paths]
+
+
+def _anchored(draft: Draft) -> Draft:
+    return draft._replace(attachments=_absolute(draft.attachments))

@@ -29,6 +29,10 @@ def age(moment: float | None) -> float | None:
     return None if moment is None else round(max(0, time.time() - moment), 1)
 
 
+def synced(age: float | None) -> str:
+    return "never synced" if age is None else f"synced {span(age)} ago"
+
+
 def duration(text: str, unit: str = "s") -> float:
     """Seconds in `90s`, `1.5h` or `1h30m`; a bare number counts in `unit`."""
     spelled = text.strip().lower()
@@ -96,7 +100,7 @@ def period(since: str | None, until: str | None) -> tuple[str | None, str | None
     first = None if since is None else _moment(since, "00:00:00")
     last = None if until is None else _moment(until, "23:59:59")
     if first and last and first > last:
-        raise Refused(f"The period would start at {first}, after its end at {last}.", "Swap --since and --until.")
+        raise Refused(f"The period would start at {first}, after its end at {last}.", "Swap the two.")
     return first, last
 
 

@@ -12,6 +12,7 @@ class Record:
     fields: ClassVar[dict[str, Any]] = {}  # each with its annotation; a class's own come before those it inherits
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         own = {name: kind for name, kind in cls.__annotations__.items() if getattr(kind, "__origin__", 0) != ClassVar}
         cls.fields = own | {name: kind for name, kind in cls.fields.items() if name not in own}
 
@@ -41,13 +42,15 @@ class Record:
 
 
 def _plain(value: object) -> object:
+    if isinstance(value, tuple):
+        return list(value)
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     return value.as_json() if isinstance(value, Record) else value
 
 
 def _typed(kind: Any, value: object) -> object:
-    if type(value) is kind or (kind is float and type(value) is int):
+    if kind is object or type(value) is kind or (kind is float and type(value) is int):
         return value
     origin, inner = get_origin(kind), get_args(kind)
     if origin is Annotated:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from chalkboard.base import files
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import ChalkboardError, TryLater
 from chalkboard.delivery.hub import Hub
 from chalkboard.git import runner
@@ -20,28 +21,29 @@ _LULL_SECONDS = 3  # a fold holds the lock, so it waits for a lull on this machi
 
 
 def start(hub: Hub, *, fetch: bool = False, repack: bool = False) -> None:
-    if os.environ.get("AIM_NO_BACKGROUND"):
+    if hub.environment.get("AIM_NO_BACKGROUND"):
         return
     with suppress(TryLater):
         with files.locked(hub.folder / "lock-chores", 0):
             pass
         location = hub.location
-        order = [location.name, location.urls, location.path and str(location.path), str(hub.state), fetch, repack]
+        order = [location.name, location.urls, location.path and str(location.path), fetch, repack]
+        # Not an argument: the URL may hold a credential.
+        variables = {"AIM_CHORES": json.dumps(order), "AIM_STATE_DIR": str(hub.environment.state)}
         null = subprocess.DEVNULL
         subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
-            env=os.environ | {"AIM_CHORES": json.dumps(order)},  # not an argument: the URL may hold a credential
+            [sys.executable, "-P", "-m", "chalkboard.process"],
+            env={**hub.environment.variables, **variables},
             stdin=null,
             stdout=null,
             stderr=null,
-            cwd=hub.state.anchor,
+            cwd=hub.folder.anchor,
             **runner.detached(),
         )
 
 
 def repack(hub: Hub) -> None:
-    """Roll loose objects and small packs together. It takes no ref lock, so it can run beside a delivery."""
-    hub.mirror.run("-c", "pack.threads=1", "repack", "-d", "-q", "--geometric=2", "--no-write-bitmap-index")
+    hub.mirror.repack()
     # What killed commands left behind.
     for pattern in ("**/.*.tmp", "mirror.git/objects/*/tmp_*", "returned/*.dropped"):
         for path in hub.folder.glob(pattern):
@@ -62,16 +64,13 @@ def fold(hub: Hub) -> None:
                 hub.sync(fold=True)
 
 
-def _main() -> None:
-    name, urls, path, state, wants_fetch, wants_repack = json.loads(os.environ.pop("AIM_CHORES"))
-    hub = Hub(Location(name, tuple(urls), Path(path) if path else None), Path(state))
+def run(environment: Environment) -> None:
+    """In the process that `start` made."""
+    name, urls, path, wants_fetch, wants_repack = json.loads(environment.get("AIM_CHORES"))
+    hub = Hub(Location(name, tuple(urls), Path(path) if path else None), environment)
     with suppress(ChalkboardError, OSError), files.locked(hub.folder / "lock-chores", 0):
         if wants_fetch:
             hub.sync()
         fold(hub)
         if wants_repack:
             repack(hub)
-
-
-if __name__ == "__main__":
-    _main()

@@ -5,11 +5,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from chalkboard.base import clock, files, folders, limits
-from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base import clock, files, limits
+from chalkboard.base.environment import Environment
+from chalkboard.base.errors import ChalkboardError, Refused, TryLater
 from chalkboard.delivery import budget, lock
 from chalkboard.delivery.courier import Courier
 from chalkboard.delivery.outbox import Entry, Outbox
@@ -33,7 +33,7 @@ _COMMITS_BETWEEN_REPACKS = 250
 class Outcome(NamedTuple):
     """What became of an operation. With neither set, it is on the hub."""
 
-    refusal: Refused | None = None
+    refusal: ChalkboardError | None = None
     delay: TryLater | None = None  # why it is still queued
 
 
@@ -41,18 +41,18 @@ class Hub:
     """`timeout` is how long the hub may stay silent in one call; `patience` bounds lock waits and retries."""
 
     def __init__(
-        self, location: Location, state: Path | None = None, timeout: float | None = None, patience: float | None = None
+        self, location: Location, environment: Environment, timeout: float | None = None, patience: float | None = None
     ) -> None:
         self.location = location
-        self.state = state or folders.state_folder()
-        self.folder = self.state / "hubs" / location.key
+        self.environment = environment
+        self.folder = environment.state / "hubs" / location.key
         self.derived = self.folder / "derived"  # for caches, which are deleted when history is rewritten
         self.bridged = self.folder / "bridged"  # touched whenever the bridge has run here without a fault
         self.rewrites = self.folder / "rewrites"  # a line for each that was seen: when, the old tip, the new tip
-        chosen = os.environ.get("AIM_TIMEOUT")
+        chosen = environment.get("AIM_TIMEOUT")
         timeout = timeout or (chosen and clock.duration(chosen)) or _DEFAULT_TIMEOUT
         self.patience = patience or 3 * timeout
-        self.mirror = Mirror(self.folder / "mirror.git")
+        self.mirror = Mirror(self.folder / "mirror.git", environment)
         self.transport = Transport(location, self.mirror, timeout)
         self.outbox = Outbox(self.folder)
         self.index = Index(self.folder, self._rebuild_index, settling.derive)
@@ -62,7 +62,7 @@ class Hub:
         self.index.close()
 
     def make_folder(self) -> None:
-        for folder in (self.state, self.folder.parent, self.folder):
+        for folder in (self.environment.state, self.folder.parent, self.folder):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     @property
@@ -288,8 +288,7 @@ class Hub:
             # An owner rewrites history to be rid of something, so keep no copy of it.
             remove_tree(self.derived)
             self.index.compact()
-            self.mirror.clear_stale_locks()
-            self.mirror.run("gc", "--quiet", "--prune=now")
+            self.mirror.forget_unreachable()
         if progress.changed:
             self.note_change()
 

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple, cast
 from chalkboard import operations
 from chalkboard.base import clock, files
 from chalkboard.base.errors import ChalkboardError, Refused
+from chalkboard.base.hints import Hint
 from chalkboard.operations import Carried, Operation, Payload
 
 VERSION = 1
@@ -26,7 +27,7 @@ class Entry(NamedTuple):
     accepted: str
     suspect: bool = False  # the hub has rejected it on its own
     pushed: bool = False  # kept for attended operations only: it may have reached the hub
-    refusal: dict[str, Any] | None = None
+    refusal: ChalkboardError | None = None
 
 
 class Outbox:
@@ -91,8 +92,7 @@ class Outbox:
 
     def send_back(self, entry: Entry, error: ChalkboardError) -> None:
         self.returns.mkdir(exist_ok=True)
-        refusal = {"code": error.code, "cause": error.cause, "hint": error.hint, "details": error.details}
-        _store(self.returns, entry._replace(refusal=refusal))
+        _store(self.returns, entry._replace(refusal=error))
         self.remove(entry)
 
     def drop(self, entry: Entry) -> None:
@@ -106,7 +106,7 @@ class Outbox:
     def came_back(self, entry: Entry) -> bool:
         return (self.returns / entry.name).exists()
 
-    def take_refusal(self, entry: Entry) -> Refused | None:
+    def take_refusal(self, entry: Entry) -> ChalkboardError | None:
         """The refusal of `entry`, if it came back. The caller reports it, so it is not kept."""
         if (self.returns / f"{entry.name}.dropped").exists():
             return Refused("It was dropped from the outbox before it was delivered.", "Send it again.", code="dropped")
@@ -114,7 +114,7 @@ class Outbox:
         if not returned or not returned.refusal:
             return None
         self.forget_return(entry)
-        return Refused(**returned.refusal)
+        return returned.refusal
 
     def forget_return(self, entry: Entry) -> None:
         files.remove(self.returns / entry.name)
@@ -159,6 +159,9 @@ def _record(entry: Entry) -> bytes:
     operation, payload = entry.operation, entry.operation.payload
     record = {"version": VERSION, **operation._asdict(), **entry._asdict(), "kind": operation.kind}
     del record["name"], record["operation"], record["payload"]
+    if error := entry.refusal:
+        record["refusal"] = {"code": error.code, "cause": error.cause, "hint": error.hint, "details": error.details}
+        record["advice"] = error.advice.parts  # whoever collects it may have come through another door
     return json.dumps(record | {"data": payload.as_json(), "overflow": payload.may_overflow(operation.actor)}).encode()
 
 
@@ -173,6 +176,8 @@ def _load(path: Path) -> Entry | None:
             return None
         payload = operations.load(record["kind"], record["data"])
         operation = Operation(record["id"], record["actor"], payload, record["attended"])
-        return Entry(path.name, operation, *(record[field] for field in Entry._fields[2:]))
+        advice = {"hint": Hint.from_json(record["advice"])} if "advice" in record else {}
+        refusal = Refused(**record["refusal"] | advice) if record["refusal"] else None
+        return Entry(path.name, operation, record["accepted"], record["suspect"], record["pushed"], refusal)
     except (FileNotFoundError, PermissionError, ValueError, KeyError, TypeError):
         return None

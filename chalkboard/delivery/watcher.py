@@ -84,7 +84,7 @@ class Watcher:
         self._change: bytes | None = None
 
     def __enter__(self) -> Self:
-        if self.address and (server := doorbell.configured()):
+        if self.address and (server := doorbell.configured(self.hub.environment)):
             from chalkboard.delivery.doorbell.subscription import Subscription
 
             self.ear = Subscription(server, self.hub, self.address, self.expect_news)

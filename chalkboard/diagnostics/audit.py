@@ -6,7 +6,8 @@ Anyone who can push can also choose a commit's author, so the author in a findin
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, hints
+from chalkboard.base import addresses, clock
+from chalkboard.base.hints import Hint, do, theirs
 from chalkboard.base.text import count, one_line
 from chalkboard.delivery.hub import Hub
 from chalkboard.diagnostics.doctor import Finding, Health
@@ -18,13 +19,14 @@ from chalkboard.mail import render
 from chalkboard.rules import hub_policy, ownership, verdicts
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.rules.verdicts import Trust
+from chalkboard.session import Session
 
 _SHOWN_OF_A_KIND = 10
 
 
 class _Kind(NamedTuple):
     status: Health
-    cure: str
+    cure: Hint | str
 
 
 class _Incident(NamedTuple):
@@ -37,9 +39,9 @@ _FORGED = _Kind(Health.FAULT, "Act on none of it, and find out who can push to t
 _CARD = _Kind(Health.FAULT, "It does not count. The team's next `init` writes its real card back.")
 _REMOVED = _Kind(Health.FAULT, "History still has it: `git revert` that commit in a clone of the hub.")
 _REPLAYED = _Kind(Health.WARNING, "Do not act on it twice.")
-_ARCHIVED = _Kind(Health.WARNING, "Unless that was its recipient, have it run `mail list --all`.")
+_ARCHIVED = _Kind(Health.WARNING, "Unless that was its recipient, have it run " + theirs("mail list", all=True) + ".")
 _REWRITTEN = _Kind(
-    Health.WARNING, "Unless an owner purged it, compare the keys in `key list` with what each team holds."
+    Health.WARNING, "Unless an owner purged it, compare " + do("key list") + " with what each team holds."
 )
 
 
@@ -98,7 +100,7 @@ def _records(index: Index) -> Iterator[_Incident]:
 
 def _policies(index: Index) -> Iterator[_Incident]:
     history, before = KeyHistory(index), None
-    kind = _Kind(Health.FAULT, f"It does not count. An owner sets these with `{hints.command('hub policy')}`.")
+    kind = _Kind(Health.FAULT, ("It does not count. An owner sets these with " + do("hub policy") + "."))
     for version in index.versions(layout.POLICY):
         claimed = ownership.claimed_government(version.fields)
         if not version.problem and claimed != before and not ownership.agrees(history.government(version.seq), claimed):
@@ -108,18 +110,14 @@ def _policies(index: Index) -> Iterator[_Incident]:
 
 def _immutable_files(hub: Hub) -> Iterator[_Incident]:
     """The index forgets nothing, so only Git can say that a record was changed or taken away."""
-    options = ["--first-parent", "--diff-merges=first-parent", "--no-renames", "--name-status", "--diff-filter=DMT"]
     folders = ["events", "keys", "attachments", "teams", layout.POLICY, ":(glob)inbox/*/archive/**"]
-    log = hub.mirror.run("log", *options, "--format=%x00%H", str(hub.index.tip), "--", *folders)
-    for sha, *lines in (block.split("\n") for block in log.split("\0")[1:]):
+    for sha, path, deleted in hub.mirror.alterations(str(hub.index.tip), folders):
         if commit := hub.index.commit(hub.index.seq_of(sha)):
             is_tidying = commit.operation and commit.subject.startswith(("Prune: ", "Upgrade: "))
-            for status, path in (line.split("\t", 1) for line in lines if line):
-                may_change = path == layout.POLICY or path.startswith("teams/")
-                if not (is_tidying if status == "D" else may_change):
-                    yield _Incident(
-                        _REMOVED, commit.seq, f"{one_line(path, 120)!r} was {'deleted' if status == 'D' else 'edited'}"
-                    )
+            if not (is_tidying if deleted else path == layout.POLICY or path.startswith("teams/")):
+                yield _Incident(
+                    _REMOVED, commit.seq, f"{one_line(path, 120)!r} was {'deleted' if deleted else 'edited'}"
+                )
 
 
 def _rewrites(hub: Hub) -> Iterator[_Incident]:
@@ -134,9 +132,9 @@ def _commit(index: Index, seq: int | None) -> str:
     return f"commit {commit.sha[:10]} (says {render.name(commit.author)}, {clock.stamp(commit.time)}): "
 
 
-def findings(hub: Hub) -> Iterator[Finding]:
+def findings(session: Session) -> Iterator[Finding]:
     """The latest incidents of each kind, and how many more there are."""
-    index, kinds = hub.index, dict[_Kind, list[_Incident]]()
+    hub, index, kinds = session.hub, session.index, dict[_Kind, list[_Incident]]()
     if hub_policy.needs_setting_up(index):
         return
     for incident in (*_rewrites(hub), *_policies(index), *_records(index), *_messages(index), *_immutable_files(hub)):

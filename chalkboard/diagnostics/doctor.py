@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from chalkboard.base import clock, hints, ids
+from chalkboard.base import clock, ids
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import ChalkboardError, TryLater
+from chalkboard.base.hints import Hint, do
 from chalkboard.base.text import count, one_line
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import layout
@@ -16,9 +18,10 @@ from chalkboard.format.changes import Change, Commit
 from chalkboard.git import failures, runner
 from chalkboard.index import follow
 from chalkboard.mail import queue, render
-from chalkboard.rules import directory, hub_policy
+from chalkboard.reservations import git_hooks
+from chalkboard.rules import directory, hub_policy, leases
 from chalkboard.session import Session
-from chalkboard.session.workspace import Workspace
+from chalkboard.session.workspace import Workspace, cli_name
 
 _OLD_UNREAD = 86400
 _TEAMS_LISTED = 20
@@ -34,24 +37,24 @@ class Finding(NamedTuple):
     check: str
     status: Health
     detail: str
-    cure: str | None = None
+    cure: Hint | str | None = None
 
 
 def fault(check: str, error: ChalkboardError) -> Finding:
-    return Finding(check, Health.FAULT, error.cause, error.hint)
+    return Finding(check, Health.FAULT, error.cause, error.advice)
 
 
-def git_version() -> Finding:
-    said = runner.local(["--version"]).output.decode(errors="replace").strip()
+def git_version(environment: Environment) -> Finding:
+    said = runner.local(environment, ["--version"]).output.decode(errors="replace").strip()
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < (2, 39):
         return Finding("git", Health.FAULT, said, "Install Git 2.39 or newer.")
     return Finding("git", Health.OK, said)
 
 
 def configuration(workspace: Workspace) -> Finding:
-    overrides = [name for name in ("AIM_HUB", "AIM_TEAM") if os.environ.get(name)]
+    overrides = [name for name in ("AIM_HUB", "AIM_TEAM") if workspace.environment.get(name)]
     detail = str(workspace.config_path or "no config file") + "".join(f"; {name} is set" for name in overrides)
-    if workspace.settings.get("cli_name") and not workspace.cli_name:
+    if workspace.settings.get("cli_name") and not cli_name(workspace.settings):
         return Finding(
             "config", Health.WARNING, f"{detail}; cli_name is ignored", "Make it one word or path, with no spaces."
         )
@@ -69,7 +72,7 @@ def examine(session: Session) -> Iterator[Finding]:
         yield _format(hub)
         yield fault("push", delay) if delay else _push_rights(hub)
     yield _identity(session)
-    yield from _queue(hub)
+    yield from _queue(session)
     yield from _backlog(hub)
 
 
@@ -82,7 +85,7 @@ def _format(hub: Hub) -> Finding:
     if obstacle := hub_policy.why_read_only(index):
         return fault("hub", obstacle)
     if hub_policy.needs_setting_up(index):
-        return Finding("hub", Health.WARNING, f"{name} has no inboxes", f"Run `{hints.command('init --team NAME')}`.")
+        return Finding("hub", Health.WARNING, f"{name} has no inboxes", ("Run " + do("init", team="NAME") + "."))
     kind = "first generation" if hub_policy.is_first_generation(index) else f"format {layout.FORMAT}"
     return Finding("hub", Health.OK, f"{name} is reachable; {kind}")
 
@@ -108,20 +111,18 @@ def _identity(session: Session) -> Finding:
     except ChalkboardError as error:
         return fault("identity", error)
     if session.hub.synced_at and not directory.exists(session.index, address):
-        return Finding(
-            "identity", Health.FAULT, f"{address} has no inbox", f"Run `{hints.command(f'init --team {address}')}`."
-        )
+        return Finding("identity", Health.FAULT, f"{address} has no inbox", ("Run " + do("init", team=address) + "."))
     return Finding("identity", Health.OK, address)
 
 
-def _queue(hub: Hub) -> Iterator[Finding]:
-    items = queue.items(hub)
+def _queue(session: Session) -> Iterator[Finding]:
+    hub, items = session.hub, queue.items(session, everyone=True)
     if queued := [item for item in items if item.status == "queued"]:
         age = clock.span(time.time() - clock.seconds(queued[0].accepted))
-        cure = f"Cure any fault above, then run `{hints.command('mail flush')}`. Do not send again."
+        cure = "Cure any fault above, then run " + do("mail flush") + ". Do not send again."
         yield Finding("queue", Health.FAULT, f"{count(len(queued), 'operation')} queued, the oldest for {age}", cure)
     if came_back := len(items) - len(queued):
-        yield Finding("queue", Health.WARNING, f"{came_back} came back", f"See `{hints.command('mail outbox --all')}`.")
+        yield Finding("queue", Health.WARNING, f"{came_back} came back", ("See " + do("mail outbox", all=True) + "."))
     for path in hub.outbox.unreadable():
         yield Finding(
             "queue",
@@ -130,7 +131,7 @@ def _queue(hub: Hub) -> Iterator[Finding]:
             "Upgrade Chalkboard, or delete it.",
         )
     if waiting := len(follow.overflow_commits(hub.index)):
-        yield Finding("queue", Health.WARNING, f"{waiting} in overflow refs", f"Run `{hints.command('mail flush')}`.")
+        yield Finding("queue", Health.WARNING, f"{waiting} in overflow refs", ("Run " + do("mail flush") + "."))
     if not items and not hub.outbox.names():
         yield Finding("queue", Health.OK, "empty")
 
@@ -140,7 +141,7 @@ def _backlog(hub: Hub) -> Iterator[Finding]:
     for team, waiting, oldest in teams[:_TEAMS_LISTED]:
         age = time.time() - clock.seconds(str(oldest))
         detail = f"{render.name(team)} has {waiting:,} unread, the oldest for {clock.span(age)}"
-        cure = f"Have it run `{hints.command('mail check')}`, or stop writing to it."
+        cure = "Have it run " + do("mail check") + ", or stop writing to it."
         yield (
             Finding("unread", Health.WARNING, detail, cure)
             if age > _OLD_UNREAD
@@ -149,5 +150,20 @@ def _backlog(hub: Hub) -> Iterator[Finding]:
     if len(teams) > _TEAMS_LISTED:
         yield Finding("unread", Health.OK, f"{len(teams) - _TEAMS_LISTED} more have newer unread mail")
     for copy in hub.index.copies.unreadable(limit=_TEAMS_LISTED):
-        cure = f"Correct it on the hub, or have its recipient run `{hints.command(f'mail discard {copy.id}')}`."
+        cure = "Correct it on the hub, or have its recipient run " + do("mail discard", copy.id) + "."
         yield Finding("unread", Health.WARNING, one_line(f"{copy.path!r} {copy.problem}"), cure)
+
+
+def guard_findings(session: Session) -> Iterator[Finding]:
+    checkout = session.workspace.checkout
+    if checkout and (checkout.common_dir / git_hooks.RUNNER).exists():
+        if git_hooks.is_installed(checkout):
+            yield Finding("guard", Health.OK, "The pre-commit and pre-push hooks call it.")
+        else:
+            detail = "It was installed, but this checkout's hooks no longer reach it."
+            yield Finding("guard", Health.WARNING, detail, ("Run " + do("guard install") + "."))
+    if broken := leases.unreadable(session.index):
+        detail = f"{count(len(broken), 'lease file')} cannot be read, such as {one_line(broken[0], 200)}."
+        yield Finding(
+            "leases", Health.WARNING, detail, "A lease needs pattern, holder and expires. Correct or delete it."
+        )

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from chalkboard.base import hints
 from chalkboard.base.errors import missing_extra
+from chalkboard.base.hints import do
 from chalkboard.diagnostics.doctor import Finding, Health, fault
 from chalkboard.format import documents
 from chalkboard.rules import key_requests, ownership
@@ -16,11 +16,9 @@ _WAITING_LISTED = 5
 
 
 def _own_key(session: Session, history: KeyHistory) -> Iterator[Finding]:
-    team, join = session.team, f"Run `{hints.command(f'init --team {session.team}')}`."
+    team, join = session.team, ("Run " + do("init", team=session.team) + ".")
     is_delegate = "~" in session.address
-    key = (
-        signing.delegate_key(history, session.address) if is_delegate else signing.approved_key(session, history, team)
-    )
+    key = signing.delegate_key(session, history) if is_delegate else signing.approved_key(session, history, team)
     if key:
         key.sign(b"")
         yield Finding("key", Health.OK, f"{key.fingerprint} at {key.path}")
@@ -29,7 +27,11 @@ def _own_key(session: Session, history: KeyHistory) -> Iterator[Finding]:
     elif not history.is_claimed(team):
         status = Health.FAULT if history.government().require_signatures else Health.WARNING
         yield Finding("key", status, f"{team} has no key, so its mail is unsigned", join)
-    elif waiting := [key.public for key in keystore.held(team) if (team, key.public) in key_requests.waiting(history)]:
+    elif waiting := [
+        key.public
+        for key in keystore.held(session.environment, team)
+        if (team, key.public) in key_requests.waiting(history)
+    ]:
         yield Finding(
             "key", Health.WARNING, "this machine is not yet approved", key_requests.how_to_approve(team, waiting[0])
         )
@@ -47,7 +49,7 @@ def findings(session: Session) -> Iterator[Finding]:
     if not signing.approved_key(session, history, team):
         return
     if not history.is_on_hub(team):
-        cure = f"Run `{hints.command('init')}` to write it back, and `{hints.command('doctor --audit')}` to see more."
+        cure = "Run " + do("init") + " to write it back, and " + do("doctor", audit=True) + " to see more."
         yield Finding(
             "key", Health.WARNING, "someone has changed your card on the hub; the change does not count", cure
         )
@@ -55,5 +57,5 @@ def findings(session: Session) -> Iterator[Finding]:
     for asker, key in [pair for pair in key_requests.waiting(history) if is_owner or pair[0] == team][
         -_WAITING_LISTED:
     ]:
-        cure = f"{key_requests.how_to_approve(asker, key)} If not, put `revoke` in place of `approve`."
+        cure = key_requests.how_to_approve(asker, key) + " If not, put `revoke` in place of `approve`."
         yield Finding("key", Health.WARNING, f"a machine asks to sign as {asker}", cure)

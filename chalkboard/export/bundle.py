@@ -7,8 +7,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import clock, files, hints, ids
+from chalkboard.base import clock, files, ids
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.export import manifest, mbox, signers
 from chalkboard.export.gathering import Gathering
 from chalkboard.index.oversight import Selection
@@ -28,10 +29,10 @@ class Exported(NamedTuple):
 
 
 def export(session: Session, folder: Path, chosen: Selection, *, form: str = "site", sign: bool = False) -> Exported:
-    folder = folder.resolve()
+    folder = session.environment.path(folder).resolve()
     if folder.exists() and (not folder.is_dir() or os.listdir(folder)):
         raise Refused(f"{folder} already exists, and an export overwrites nothing.", "Name a new or empty folder.")
-    if folder == Path.cwd():
+    if folder == session.environment.folder:
         raise Refused("An export cannot replace the current folder.", "Name a new folder.")
     offline = session.hub.try_sync()
     if offline and not session.index.tip:
@@ -53,7 +54,7 @@ def _write(session: Session, folder: Path, chosen: Selection, form: str, key: Ke
     mail = Gathering(session, chosen)
     if not mail.threads:
         cause = " ".join(["No mail matches, so nothing was written.", *mail.warnings()])
-        raise Refused(cause, f"Widen the filters; `{hints.command('log')}` shows what there is.", code="not_found")
+        raise Refused(cause, ("Widen the filters; " + do("log") + " shows what there is."), code="not_found")
     with _building(folder) as draft:
         if form == "mbox":
             mbox.write(draft, mail)

@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chalkboard.base import hints
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.base.text import decode
 from chalkboard.format import sshsig
 from chalkboard.session.keystore import Key
@@ -78,7 +78,7 @@ def _listed(manifest: bytes, folder: Path) -> dict[str, str]:
         problem = f"is damaged: its entry for {bad[0][:100]!r} is not a SHA-256"
     else:
         return listed
-    hint = f"Name a folder that `{hints.command('export')}` wrote, or ask for a new copy."
+    hint = "Name a folder that " + do("export") + " wrote, or ask for a new copy."
     raise Refused(f"{folder / MANIFEST} {problem}.", hint, code="bad_manifest")
 
 

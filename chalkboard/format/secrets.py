@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import Hint, tip
 
 # What may lie between a key's BEGIN line and its first bytes: line ends (real, or escaped as in JSON), quoting,
 # and PEM's encryption headers. A BEGIN line that is only mentioned is followed by prose instead.
@@ -61,19 +62,21 @@ def find(text: str) -> Secret | None:
     return None
 
 
-def _refusal(place: str, secret: Secret, more: str = "") -> Refused:
+def _refusal(place: str, secret: Secret, more: Hint | str = "") -> Refused:
     return Refused(
         f"{place} looks like {secret.kind}, and history would keep it for good.",
-        f"Take it out and say where it is kept instead.{more}",
+        "Take it out and say where it is kept instead." + more,
         code="secret",
     )
 
 
-def refuse(text: str, where: str, override: str | None = "--allow-secret") -> None:
+def refuse(text: str, where: str, *, overridable: bool = True) -> None:
     """Raise if `text` holds a secret, naming its line and never its value. `where` is like "the body"."""
     if secret := find(text):
         raise _refusal(
-            f"Line {secret.line} of {where}", secret, f" If it is harmless, add {override}." * bool(override)
+            f"Line {secret.line} of {where}",
+            secret,
+            tip("allow_secret", " If it is harmless, add {}.") if overridable else "",
         )
 
 

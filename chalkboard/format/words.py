@@ -7,6 +7,7 @@ import re
 import unicodedata
 
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import tip
 from chalkboard.base.text import one_line
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which spaces do not mark off what people search for.
@@ -99,6 +100,7 @@ def _pieces(text: str, start: int, end: int, spans: list[tuple[int, int]]) -> Ex
 def bad_syntax() -> Refused:
     return Refused(
         "That is not a valid query.",
-        'Write it like: "exact phrase" AND (this OR that*) NOT other. Without --syntax, all text is literal.',
+        'Write it like: "exact phrase" AND (this OR that*) NOT other.'
+        + tip("syntax", " Without {}, all text is literal."),
         code="bad_query",
     )

@@ -1,9 +1,15 @@
 """The user's own Git checkout, found without starting Git: every command needs it, and start-up time counts."""
 
 import re
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from chalkboard.base.environment import Environment
+from chalkboard.base.errors import Refused
+from chalkboard.base.text import one_line
+from chalkboard.git import runner
 
 
 def _text(path: Path) -> str:
@@ -17,6 +23,37 @@ class Checkout(NamedTuple):
     root: Path
     git_dir: Path
     common_dir: Path
+    environment: Environment
+
+    def git(self, *arguments: str, feed: str = "", accept: tuple[int, ...] = (0,)) -> str:
+        """Unlike calls to the hub, this keeps the environment: `git commit -a` and `git commit FILE` stage into a
+        temporary index that only GIT_INDEX_FILE names. Importing GitPython would double the guard's time.
+        """
+        command, variables = ["git", *arguments], self.environment.variables
+        done = subprocess.run(command, cwd=self.root, env=variables, input=feed.encode(), capture_output=True)
+        if done.returncode not in accept:
+            said = one_line(done.stderr.decode(errors="replace").strip(), 300)
+            raise Refused(f"git {arguments[0]} failed: {said}", code="git_failed")
+        return done.stdout.decode("utf-8", "surrogateescape")
+
+    def settings(self) -> dict[str, str]:
+        """The Git settings that bear on reservations."""
+        found = self.git("config", "-z", "--get-regexp", r"^(core\.ignorecase|aim\..*)$", accept=(0, 1))
+        return dict(entry.partition("\n")[::2] for entry in found.split("\0") if entry)
+
+    def would_commit(self, path: Path) -> bool:
+        """Whether `git add --all` would stage `path`: it is tracked, or it is not ignored."""
+        for root in (self.root, self.primary_root):
+            if path.is_relative_to(root):
+                return not self.git("-C", str(root), "check-ignore", str(path), accept=(0, 1, 128))
+        return False
+
+    def tracks(self, file: Path) -> bool:
+        """It runs nothing that the checkout's config names, since a sandbox may have written that."""
+        where = ["-C", str(self.root), f"--git-dir={self.git_dir}", f"--work-tree={self.root}"]
+        pattern = f":(icase,literal){file.relative_to(self.root).as_posix()}"
+        asked = [*where, "-c", "core.fsmonitor=false", "ls-files", "--", pattern]
+        return bool(runner.local(self.environment, asked).output)
 
     @property
     def primary_root(self) -> Path:
@@ -46,25 +83,17 @@ class Checkout(NamedTuple):
                     file.write(("" if present[-1:] in "\n" else "\n") + "\n".join(missing) + "\n")
 
 
-def find_checkout(folder: Path) -> Checkout | None:
+def find_checkout(folder: Path, environment: Environment) -> Checkout | None:
     for root in (folder, *folder.parents):
         git_dir = root / ".git"
         if link := re.match(r"gitdir: (.+)", _text(git_dir)):
             git_dir = (root / link[1].strip()).resolve()
         if _text(git_dir / "HEAD"):
-            return Checkout(root, git_dir, (git_dir / _text(git_dir / "commondir").strip()).resolve())
+            return Checkout(root, git_dir, (git_dir / _text(git_dir / "commondir").strip()).resolve(), environment)
     return None
 
 
-def would_commit(checkout: Checkout, path: Path) -> bool:
-    """Whether `git add --all` would stage `path`: it is tracked, or it is not ignored."""
-    import git
-
-    if not path.is_relative_to(checkout.root):
-        return path.is_relative_to(checkout.primary_root) and would_commit(
-            Checkout(checkout.primary_root, checkout.common_dir, checkout.common_dir), path
-        )
-    status, _, _ = git.Git(checkout.root).check_ignore(
-        "--quiet", str(path), with_extended_output=True, with_exceptions=False
-    )
-    return bool(status == 1)
+def require_checkout(checkout: Checkout | None) -> Checkout:
+    if not checkout:
+        raise Refused("This folder is not in a Git repository.", "Run this inside the project.", code="no_project")
+    return checkout

@@ -9,8 +9,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-from chalkboard.base import files
-from chalkboard.base.errors import TryLater
+from chalkboard.base import files, ids
+from chalkboard.base.environment import Environment
+from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import one_line
 from chalkboard.format.changes import TRAILER, Commit, Edit, Landed
 from chalkboard.git import runner
@@ -34,8 +35,8 @@ def remove_tree(folder: Path) -> None:
 
 
 class Mirror:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, environment: Environment) -> None:
+        self.path, self.environment = path, environment
         self.inherit: int | None = None  # the lock that children keep while its holder works
         self._algorithm: str | None = None
 
@@ -55,7 +56,7 @@ class Mirror:
         return MirrorDamaged(f"Git could not use {self.path} ({one_line(said, 200)}).", "Run the command again.")
 
     def run(self, *arguments: str, stdin: bytes = b"") -> str:
-        finished = runner.local([f"--git-dir={self.path}", *arguments], stdin, self.inherit)
+        finished = runner.local(self.environment, [f"--git-dir={self.path}", *arguments], stdin, self.inherit)
         if finished.status:
             raise self._failure(finished.errors)
         return finished.output.decode(errors="replace")
@@ -120,7 +121,7 @@ class Mirror:
         """The first-parent commits in `revisions`, oldest first."""
         options = "--first-parent --reverse --raw -z --root --no-abbrev --no-renames --diff-merges=first-parent"
         arguments = [f"--git-dir={self.path}", "log", *options.split(), "--format=%H %ct %P%n%an%n%B", *revisions, "--"]
-        with runner.streaming(arguments) as process:
+        with runner.streaming(self.environment, arguments) as process:
             assert process.stdout
             fields = _fields(process.stdout)
             commit = None
@@ -147,8 +148,32 @@ class Mirror:
     def operations_in(self, *revisions: str) -> list[str]:
         return _OPERATION.findall(self.run("log", "--format=%B", *revisions, "--"))
 
+    def blobs_ever_at(self, tip: str, path: str) -> list[str]:
+        changes = self.run("log", "--format=", "--raw", "--no-abbrev", "--no-renames", tip, "--", path)
+        return re.findall(r"^:\d+ 100\d+ \w+ (\w+)", changes, re.MULTILINE)
+
+    def alterations(self, tip: str, paths: Sequence[str]) -> Iterator[tuple[str, str, bool]]:
+        """For each edit or deletion under `paths`: the commit, the file, and whether it was deleted."""
+        options = ["--first-parent", "--diff-merges=first-parent", "--no-renames", "--name-status", "--diff-filter=DMT"]
+        for block in self.run("log", *options, "--format=%x00%H", tip, "--", *paths).split("\0")[1:]:
+            sha, *lines = block.split("\n")
+            yield from ((sha, line[2:], line[0] == "D") for line in lines if line)
+
+    def repack(self) -> None:
+        """Roll loose objects and small packs together. It takes no ref lock, so it can run beside a delivery."""
+        self.run("-c", "pack.threads=1", "repack", "-d", "-q", "--geometric=2", "--no-write-bitmap-index")
+
+    def forget_unreachable(self) -> None:
+        self.clear_stale_locks()
+        self.run("gc", "--quiet", "--prune=now")
+
     def has_ancestor(self, tip: str, ancestor: str) -> bool:
-        return runner.local([f"--git-dir={self.path}", "merge-base", "--is-ancestor", ancestor, tip]).status == 0
+        return (
+            runner.local(
+                self.environment, [f"--git-dir={self.path}", "merge-base", "--is-ancestor", ancestor, tip]
+            ).status
+            == 0
+        )
 
     @contextmanager
     def reader(self) -> Iterator[ReadBlobs]:
@@ -158,7 +183,9 @@ class Mirror:
 
             def read(blobs: Sequence[str], limit: int) -> Iterator[bytes | None]:
                 if blobs and not pipes:
-                    process = stack.enter_context(runner.streaming([f"--git-dir={self.path}", "cat-file", "--batch"]))
+                    process = stack.enter_context(
+                        runner.streaming(self.environment, [f"--git-dir={self.path}", "cat-file", "--batch"])
+                    )
                     assert process.stdin and process.stdout
                     stack.callback(process.communicate)  # let it end: on Windows, stopping it takes another process
                     pipes.extend((process.stdin, process.stdout))
@@ -200,3 +227,19 @@ def _path_text(path: bytes) -> str:
 def _quoted(path: str) -> str:
     octal = re.sub(r'\\x(..)|["\n]', lambda found: f"\\{int(found[1], 16) if found[1] else ord(found[0]):03o}", path)
     return f'"{octal}"'
+
+
+def create_hub(path: Path, environment: Environment) -> None:
+    """An empty bare repository at `path`, which appears whole or not at all."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{ids.new_id()}.tmp")
+    # The sender's outbox entry is deleted once the push returns, so the hub must have it on disk by then.
+    for arguments in (
+        ["init", "--quiet", "--bare", "--template=", "--initial-branch=main", str(draft)],
+        [f"--git-dir={draft}", "config", "core.fsync", "committed"],
+    ):
+        if (finished := runner.local(environment, arguments)).status:
+            raise Refused(f"Git could not create {path}: {finished.errors.strip()}", "Choose another place with --hub.")
+    if path.exists():
+        path.rmdir()
+    files.rename(draft, path)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import Refused
 
 LOCAL_DEADLINE = 900.0
@@ -43,32 +44,38 @@ def detached() -> dict[str, Any]:
         return {"start_new_session": True}
 
 
-def _program() -> str:
+def _program(environment: Environment) -> str:
     if sys.platform == "win32":
         # Windows would look in the current folder first, where a clone could have put a git.exe.
-        found = (Path(folder, "git.exe") for folder in os.get_exec_path() if os.path.isabs(folder))
+        found = (Path(folder, "git.exe") for folder in os.get_exec_path(environment.variables) if os.path.isabs(folder))
         return str(next((path for path in found if path.is_file()), "git"))
     else:  # noqa: RET505
         return "git"
 
 
 def _start(
-    arguments: Sequence[str], *, user_config: bool, inherit: int | None, trace: Path | None = None, **streams: Any
+    environment: Environment,
+    arguments: Sequence[str],
+    *,
+    user_config: bool,
+    inherit: int | None,
+    trace: Path | None = None,
+    **streams: Any,
 ) -> "subprocess.Popen[bytes]":
-    environment = {
+    variables = {
         name: value
-        for name, value in os.environ.items()
+        for name, value in environment.variables.items()
         if not name.startswith("GIT_") or (name.startswith(_USER_SETTINGS) and user_config) or name == "GIT_EXEC_PATH"
     }
-    environment |= _FIXED
+    variables |= _FIXED
     if trace:
-        environment |= {"GIT_TRACE_CURL": str(trace), "GIT_TRACE_CURL_NO_DATA": "1"}
+        variables |= {"GIT_TRACE_CURL": str(trace), "GIT_TRACE_CURL_NO_DATA": "1"}
     if not user_config:
-        environment |= {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
+        variables |= {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
     inherited = (inherit,) if inherit is not None and sys.platform != "win32" else ()
     try:
         return subprocess.Popen(
-            [_program(), *_OPTIONS, *arguments], env=environment, pass_fds=inherited, **detached(), **streams
+            [_program(environment), *_OPTIONS, *arguments], env=variables, pass_fds=inherited, **detached(), **streams
         )
     except FileNotFoundError:
         raise Refused("Git is not on PATH.", "Install Git 2.39 or newer.", code="no_git") from None
@@ -114,25 +121,31 @@ def _watched(process: "subprocess.Popen[bytes]", patience: float, log: IO[bytes]
             _stop(process)
 
 
-def local(arguments: Sequence[str], stdin: bytes = b"", inherit: int | None = None) -> Finished:
+def local(
+    environment: Environment, arguments: Sequence[str], stdin: bytes = b"", inherit: int | None = None
+) -> Finished:
     """Run a command that stays on this machine, free of the user's Git config."""
     pipe = subprocess.PIPE
-    process = _start(arguments, user_config=False, inherit=inherit, stdin=pipe, stdout=pipe, stderr=pipe)
+    process = _start(environment, arguments, user_config=False, inherit=inherit, stdin=pipe, stdout=pipe, stderr=pipe)
     with _watched(process, LOCAL_DEADLINE, None):
         output, errors = process.communicate(stdin)
     return Finished(process.returncode, output, errors.decode(errors="replace"))
 
 
 @contextmanager
-def streaming(arguments: Sequence[str]) -> Iterator["subprocess.Popen[bytes]"]:
+def streaming(environment: Environment, arguments: Sequence[str]) -> Iterator["subprocess.Popen[bytes]"]:
     """Like `local`, for a command that is talked to while it runs."""
     pipe = subprocess.PIPE
-    process = _start(arguments, user_config=False, inherit=None, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+    process = _start(
+        environment, arguments, user_config=False, inherit=None, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+    )
     with _watched(process, LOCAL_DEADLINE, None):
         yield process
 
 
-def remote(arguments: Sequence[str], log: Path, patience: float, inherit: int | None) -> Finished:
+def remote(
+    environment: Environment, arguments: Sequence[str], log: Path, patience: float, inherit: int | None
+) -> Finished:
     """Run a command that talks to the hub, with the user's credentials. All that it prints is returned as `errors`.
 
     The deadline counts silence, so a large first fetch may take its time. Output goes to a file, because a grandchild
@@ -143,6 +156,7 @@ def remote(arguments: Sequence[str], log: Path, patience: float, inherit: int | 
         log.unlink()
     with log.open("w+b") as file:
         process = _start(
+            environment,
             arguments,
             user_config=True,
             inherit=inherit,

@@ -117,7 +117,9 @@ class Transport:
         raise errors[0]
 
     def _run(self, arguments: list[str]) -> runner.Finished:
-        return runner.remote(arguments, self._folder / "runner.log", self.timeout, self.mirror.inherit)
+        return runner.remote(
+            self.mirror.environment, arguments, self._folder / "runner.log", self.timeout, self.mirror.inherit
+        )
 
     def _local_git_dir(self) -> Path | None:
         path = self.location.path

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, hints
+from chalkboard.base import addresses, clock
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.base.text import one_line
 from chalkboard.format import sshsig
 from chalkboard.format.documents import Fields
@@ -38,7 +39,7 @@ def _delegate(session: Session, team: str, grant: Grant) -> Delegate:
     status = "expired" if grant.expires < clock.stamp() else "active"
     if grant.once and delegation.first_use(session.index, address, grant.key):
         status = "used"
-    keys = keystore.held(address) if addresses.is_address(address) else []
+    keys = keystore.held(session.environment, address) if addresses.is_address(address) else []
     here = next((str(key.path) for key in keys if key.public == grant.key), None)
     return Delegate(address, status, grant.expires, list(grant.to), grant.once, sshsig.fingerprint(grant.key), here)
 
@@ -73,12 +74,18 @@ def grant(
     cards.require_approved(session, team)
     names = [addresses.parse(name) for item in to for name in addresses.split(item)]
     if to and not names:
-        raise Refused("--to names nobody.", "Leave it out to allow any recipient. Is a variable unset?")
+        raise Refused(
+            "The list of recipients names nobody.", "Leave it out to allow any recipient. Is a variable unset?"
+        )
     members = [member for name in names for member in directory.expand(session.index, team, name) or [name]]
     recipients = tuple(dict.fromkeys(existing(session, member) for member in members))
-    public = keystore.load(key).public if key else keystore.generate(address).public
+    public = (
+        keystore.load(session.environment, key).public
+        if key
+        else keystore.generate(session.environment, address).public
+    )
     if KeyHistory(session.index).standing(team, public) != KeyStanding.UNKNOWN:
-        raise Refused(f"That is a key of {team} itself, which no grant could limit.", "Leave out --key.")
+        raise Refused(f"That is a key of {team} itself, which no grant could limit.", "Leave the key out.")
     if once and (first := delegation.first_use(session.index, address, public)):
         raise Refused(f"That key has had its single use, on {first.id}.", "Use a new key.")
     new = Grant(address.partition("~")[2], public, clock.stamp(time.time() + length), recipients, once)
@@ -95,7 +102,7 @@ def revoke(session: Session, task: str) -> Delegate:
     address = _address(session, task)
     team = addresses.team_of(address)
     if not (ended := delegation.grant_of(KeyHistory(session.index), address)):
-        raise Refused(f"{address} has no grant.", f"See `{hints.command('delegate list')}`.", code="not_found")
+        raise Refused(f"{address} has no grant.", ("See " + do("delegate list") + "."), code="not_found")
 
     def change(card: Fields) -> Fields:
         return _with_grants(card, [old for old in ownership.grants(card) if old.task != ended.task])

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import addresses, hints
+from chalkboard.base import addresses
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import do
 from chalkboard.base.text import one_line
 from chalkboard.format import sshsig
 from chalkboard.format.documents import Fields
@@ -21,20 +22,24 @@ class ListedKey(NamedTuple):
     key: str | None = None  # the public half
     file: str | None = None  # the private half, if this machine has it
 
+    def as_json(self) -> dict[str, object]:
+        return self._asdict()
+
     def describe(self) -> str:
         return f"{self.team} {self.status} {one_line(self.fingerprint, 60)}" + f" here: {self.file}" * bool(self.file)
 
 
-def _entry(team: str, key: str, status: str) -> ListedKey:
-    here = next((str(held.path) for held in keystore.held(team) if held.public == key), None)
+def _entry(session: Session, team: str, key: str, status: str) -> ListedKey:
+    here = next((str(held.path) for held in keystore.held(session.environment, team) if held.public == key), None)
     return ListedKey(team, sshsig.fingerprint(key), status, key, here)
 
 
-def listing(history: KeyHistory, only: str | None = None) -> list[ListedKey]:
-    found = [_entry(team, key, "waiting") for team, key in key_requests.waiting(history)]
+def listing(session: Session, only: str | None = None) -> list[ListedKey]:
+    history = KeyHistory(session.index)
+    found = [_entry(session, team, key, "waiting") for team, key in key_requests.waiting(history)]
     for team in filter(addresses.is_address, history.claimed_teams()):
         card = history.card(team)
-        found += [_entry(team, key, "approved") for key in ownership.keys(card)]
+        found += [_entry(session, team, key, "approved") for key in ownership.keys(card)]
         found += [ListedKey(team, fingerprint, "revoked") for fingerprint in ownership.revoked(card)]
     return sorted((entry for entry in found if only in (None, entry.team)), key=lambda entry: entry.team)
 
@@ -45,7 +50,7 @@ def existing(session: Session, name: str) -> str:
         return directory.resolve(session.index, name)
     except Refused as refusal:
         near = "".join(f"Did you mean {other}? " for other in refusal.details.get("suggestions", [])[:1])
-        raise Refused(refusal.cause, f"{near}See `{hints.command('who')}`.", code=refusal.code) from None
+        raise Refused(refusal.cause, (f"{near}See " + do("who") + "."), code=refusal.code) from None
 
 
 def team_named(session: Session, name: str) -> str:
@@ -57,26 +62,31 @@ def team_named(session: Session, name: str) -> str:
 
 def _find(session: Session, team: str, typed: str) -> ListedKey:
     """The key that `typed` names. Only a whole fingerprint will do: a key can be made to match part of one."""
-    entries = listing(KeyHistory(session.index), team)
+    entries = listing(session, team)
     fingerprint = typed.strip().rstrip("=.")
     for entry in entries:
         if entry.fingerprint in (fingerprint, f"SHA256:{fingerprint}"):
             return entry
-    if not typed.startswith("SHA256:") and (key := _public_key(typed)):
+    if not typed.startswith("SHA256:") and (key := _public_key(session, typed)):
         return next(
-            (entry for entry in entries if entry.fingerprint == sshsig.fingerprint(key)), _entry(team, key, "new")
+            (entry for entry in entries if entry.fingerprint == sshsig.fingerprint(key)),
+            _entry(session, team, key, "new"),
         )
     raise Refused(
         f"That is neither the whole fingerprint of a key that {team} has or asks for, nor a public key or its file.",
-        f"See `{hints.command(f'key list {team}')}`.",
+        ("See " + do("key list", team) + "."),
         code="not_found",
     )
 
 
-def _public_key(typed: str) -> str | None:
+def _public_key(session: Session, typed: str) -> str | None:
     if key := sshsig.public_key(typed):
         return key
-    return keystore.load(Path(typed)).public if len(typed) < 250 and Path(typed).expanduser().is_file() else None
+    return (
+        keystore.load(session.environment, Path(typed)).public
+        if len(typed) < 250 and session.environment.path(typed).is_file()
+        else None
+    )
 
 
 def _changed(card: Fields, add: str | None = None, revoke: str | None = None) -> Fields:
@@ -108,7 +118,7 @@ def revoke(session: Session, name: str, typed: str) -> ListedKey:
         if set(KeyHistory(session.index).owner_keys()) == {entry.key}:
             raise Refused(
                 "That is the last key of any hub owner, and nobody could approve another.",
-                f"Replace it with `{hints.command('key rotate')}`.",
+                ("Replace it with " + do("key rotate") + "."),
             )
         return _changed(card, revoke=entry.fingerprint)
 
@@ -118,23 +128,25 @@ def revoke(session: Session, name: str, typed: str) -> ListedKey:
 
 def rotate(session: Session, ssh_key: Path | None = None) -> ListedKey:
     """Replace this machine's key in one step. The old file stays, to open what was sealed to it."""
-    if keystore.named_by_environment():
+    if keystore.named_by(session.environment):
         raise Refused(
             f"{keystore.KEY_VARIABLE} would go on naming the old key.",
-            f"Approve the new key with `{hints.command('key approve')}`, switch to it, then revoke the old one.",
+            ("Approve the new key with " + do("key approve") + ", switch to it, then revoke the old one."),
         )
     # Mail that the old key has signed must reach the branch first.
     if delay := session.hub.sync(fold=True):
         raise TryLater(f"Queued mail must be delivered first. {delay.cause}", delay.hint, code=delay.code)
     team = session.team
     old = cards.require_approved(session, team)
-    new = keystore.adopt(team, ssh_key) if ssh_key else keystore.generate(team)
+    new = (
+        keystore.adopt(session.environment, team, ssh_key) if ssh_key else keystore.generate(session.environment, team)
+    )
     if new.public == old.public:
-        raise Refused(f"{new.path} is the key in use.", "Name another, or leave out --key to have one made.")
+        raise Refused(f"{new.path} is the key in use.", "Name another, or none to have one made.")
     subject = f"Key: {team} replaces {old.fingerprint} with {new.fingerprint}"
     cards.decide(session, team, subject, lambda card: _changed(card, new.public, old.fingerprint))
     signing.choose(session, team, new)
-    return _entry(team, new.public, "approved")
+    return _entry(session, team, new.public, "approved")
 
 
 def ask_for_sealed_mail(session: Session, wanted: bool) -> None:

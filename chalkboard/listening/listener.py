@@ -15,7 +15,6 @@ from chalkboard.session import Session
 def listen(
     session: Session,
     emit: Callable[[dict[str, object]], object],
-    remark: Callable[[str], object],
     *,
     cursor_file: Path | None = None,
     kinds: Iterable[str] = (),
@@ -36,7 +35,7 @@ def listen(
         responder, cursor, emitted, offline = Responder(session), None, 0, False
         for _ in watcher.changes(timeout):
             if offline != (offline := bool(watcher.offline)):
-                remark(f"Could not look for new mail. {watcher.offline}" if offline else "The hub is back.")
+                session.remark(f"Could not look for new mail. {watcher.offline}" if offline else "The hub is back.")
             if not session.hub.synced_at:
                 continue
             if not cursor:
@@ -48,7 +47,9 @@ def listen(
             if feed.is_lost(session, cursor):
                 if offline:
                     continue
-                remark("The hub's history was rewritten, so events start over. Skip the ids that you have seen.")
+                session.remark(
+                    "The hub's history was rewritten, so events start over. Skip the ids that you have seen."
+                )
             for item, reached in feed.after(session, cursor):
                 if item:
                     emit(item.as_json(session))
@@ -61,5 +62,5 @@ def listen(
             try:
                 responder.answer()
             except ChalkboardError as error:
-                remark(f"A ping was not answered. {error}")
+                session.remark(f"A ping was not answered. {error}")
         return watcher.offline

@@ -65,6 +65,8 @@ def save(
     saved = []
     for attachment in chosen:
         content = present.attachment_bytes(session, mail, attachment)
-        folder.mkdir(parents=True, exist_ok=True)
-        saved.append((attachment["name"], _store(folder.absolute() / _harmless(attachment["name"]), content)))
+        session.environment.path(folder).mkdir(parents=True, exist_ok=True)
+        saved.append(
+            (attachment["name"], _store(session.environment.path(folder) / _harmless(attachment["name"]), content))
+        )
     return Saved(mail.id, mail.trust, saved)

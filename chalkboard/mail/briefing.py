@@ -1,7 +1,5 @@
 """What an agent must know to use mail well. Every agent pays for this text in context, so it stays short."""
 
-from chalkboard.base import hints
-
 BRIEFING = """\
 - Write only to those who must act.
 - Lead with the action, give up to three facts, end with the next action and evidence.
@@ -11,9 +9,8 @@ BRIEFING = """\
 - Reserve files before editing them, and release them when done."""
 
 
-def for_instruction_file() -> str:
+def for_instruction_file(aim: str) -> str:
     """The briefing with the commands that go with it, as a section of AGENTS.md or its like."""
-    aim = hints.program()
     return f"""\
 ## Mail between agents (Chalkboard)
 

@@ -4,15 +4,16 @@ import hashlib
 import json
 import time
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import clock, hints, limits, text
+from chalkboard.base import clock, limits, text
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.format import documents, layout, message, sealing, secrets, subjects
-from chalkboard.git.location import canonical
 from chalkboard.mail.draft import Draft
 from chalkboard.operations.send import KeyFile, SendPayload
 from chalkboard.rules import delegation, sealed_mail
@@ -28,12 +29,12 @@ class Attachment(NamedTuple):
     content: bytes
 
 
-def load_attachments(draft: Draft) -> list[Attachment]:
+def load_attachments(paths: Sequence[Path], environment: Environment) -> list[Attachment]:
     attachments = []
-    for path in map(Path, draft.attachments):
-        if not path.is_file():
+    for path in map(Path, paths):
+        if not (environment.folder / path).is_file():
             raise Refused(f"There is no file {path} to attach.", "Check the path; put a folder in an archive.")
-        with path.open("rb") as file:
+        with (environment.folder / path).open("rb") as file:
             content = file.read(limits.ATTACHMENT_BYTES + 1)
         if len(content) > limits.ATTACHMENT_BYTES:
             raise Refused(f"{path} is over the limit of 10 MiB for an attachment.", "Send a link.", code="too_large")
@@ -57,7 +58,10 @@ def is_same_content(session: Session, record: documents.Fields, digest: str) -> 
     """Whether the idempotency key in `record` stands for `digest`. A machine that cannot tell takes it for a repeat."""
     if not isinstance(sealed := record.get("sealed_digest"), str):
         return record.get("digest") == digest
-    return keystore.unseal(signing.holder(session.address), sealed.encode()) in (None, digest.encode())
+    return keystore.unseal(session.environment, signing.holder(session.address), sealed.encode()) in (
+        None,
+        digest.encode(),
+    )
 
 
 def _refuse_secrets(draft: Draft, attachments: list[Attachment], extra: Mapping[str, object]) -> None:
@@ -77,7 +81,7 @@ def _key(session: Session) -> Key | None:
     if not key and KeyHistory(session.index).government().require_signatures:
         raise Refused(
             f"This hub requires signatures, and {session.team} has no key.",
-            f"Run `{hints.command(f'init --team {session.team}')}`, then send again.",
+            ("Run " + do("init", team=session.team) + ", then send again."),
             code="no_key",
         )
     return key
@@ -94,18 +98,6 @@ def _expiry(typed: str) -> str:
             f"{typed[:40]!r} is not a time in the future.", "Give a duration like 2h, or a date like 2030-01-31."
         )
     return moment
-
-
-def whereabouts(session: Session) -> dict[str, str | None]:
-    """The sender's repository and branch, never a local path."""
-    checkout = session.workspace.checkout
-    if not checkout:
-        return {}
-    repository = canonical(checkout.origin or "") or checkout.primary_root.name
-    return {
-        key: value.encode(errors="replace").decode() if value else None
-        for key, value in (("repository", repository), ("branch", checkout.branch))
-    }
 
 
 def payload(
@@ -155,7 +147,7 @@ def payload(
         "expires": _expiry(draft.expires) if draft.expires else None,
         "sealed": sealing.FORMAT if sealed_to else None,
         "attachments": listed or None,
-        **whereabouts(session),
+        **session.workspace.context(),
         **(extra or {}),
     }
     if len(documents.dump(header).encode()) > limits.HEADER_BYTES - _ROOM_FOR_SIGNATURE:

@@ -7,10 +7,12 @@ from typing import BinaryIO, NamedTuple
 
 from chalkboard.base import addresses, ids, limits, text
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import tip
 from chalkboard.format import subjects
 from chalkboard.format.message import IMPORTANCE
 
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
+_ATTACH = tip("attach", ", or send it with {}") + "."
 
 
 class Draft(NamedTuple):
@@ -37,7 +39,7 @@ class Draft(NamedTuple):
 
 
 def _too_large() -> Refused:
-    return Refused("The body is over the limit of 1 MiB.", "Shorten it, or send it with --attach.", code="too_large")
+    return Refused("The body is over the limit of 1 MiB.", "Shorten it" + _ATTACH, code="too_large")
 
 
 def read_body(file: BinaryIO, name: str) -> str:
@@ -48,7 +50,7 @@ def read_body(file: BinaryIO, name: str) -> str:
     try:
         return text.decode(content)
     except UnicodeError:
-        raise Refused(f"{name} is not UTF-8 or UTF-16 text.", "Save it as UTF-8, or send it with --attach.") from None
+        raise Refused(f"{name} is not UTF-8 or UTF-16 text.", "Save it as UTF-8" + _ATTACH) from None
 
 
 def interpret_escapes(body: str) -> str:
@@ -79,7 +81,7 @@ def checked(draft: Draft) -> Draft:
         raise Refused("A subject is one line of at most 500 characters.", "Put the rest in the body.", code="too_large")
     for name, value in (("subject", subject), ("body", body), ("idempotency key", draft.idempotency_key or "")):
         if "\0" in value or (not value.isascii() and re.search("[\ud800-\udfff]", value)):
-            raise Refused(f"The {name} holds bytes that are not text.", "Use UTF-8, or send a file with --attach.")
+            raise Refused(f"The {name} holds bytes that are not text.", "Use UTF-8" + _ATTACH)
     if len(body.encode()) > limits.BODY_BYTES:
         raise _too_large()
     if draft.importance not in IMPORTANCE:

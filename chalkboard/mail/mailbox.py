@@ -2,12 +2,12 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, files, hints, ids
+from chalkboard.base import addresses, clock, files, ids
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import do
 from chalkboard.base.text import one_line
 from chalkboard.format.layout import State
 from chalkboard.index.tables import Copy
@@ -69,14 +69,6 @@ def queued_answers(session: Session) -> set[str]:
     return queued_replies(session) | {receipt.target for receipt in session.queued(ReceiptPayload)}
 
 
-def update_unread_file(session: Session) -> None:
-    """After something was accepted, when a failure here must not make the caller do it again."""
-    from chalkboard.mail import unread_report
-
-    with suppress(OSError, TryLater):
-        unread_report.refresh(session)
-
-
 def unread(session: Session, limit: int = -1) -> list[Copy]:
     # The outbox first: a mark leaves it only after the index has it.
     marked = queued_marks(session)
@@ -129,14 +121,14 @@ def find(session: Session, prefix: str, offline: TryLater | None = None) -> list
     if not matches:
         queued = [sent.id for sent in session.queued(SendPayload)] if session.workspace.address else []
         if len(wanted) >= _SHORTEST_PREFIX and (mine := next((own for own in queued if own.startswith(wanted)), None)):
-            hint = f"Do not send it again. To see it: `{hints.command(f'mail outbox {mine}')}`"
+            hint = "Do not send it again. To see it: " + do("mail outbox", mine)
             raise TryLater(f"{mine} is still queued, and not on the hub yet.", hint)
         cause = f"No message has an id that starts with {one_line(prefix, 40)!r}."
         if offline:
             raise TryLater(f"{cause} It may be newer than the last sync. {offline}")
         raise Refused(
             cause,
-            f"Give at least {_SHORTEST_PREFIX} characters of an id from `{hints.command('mail list --all')}`.",
+            (f"Give at least {_SHORTEST_PREFIX} characters of an id from " + do("mail list", all=True) + "."),
             code="not_found",
         )
     return session.index.copies.with_id(matches[0])

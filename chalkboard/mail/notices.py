@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, hints, ids
+from chalkboard.base import addresses, clock, ids
+from chalkboard.base.hints import do
 from chalkboard.base.text import one_line, quote
 from chalkboard.format.layout import EventKind
 from chalkboard.index.tables import Copy, Event
@@ -53,9 +54,10 @@ def _withdrawn(session: Session, copy: Copy) -> str:
     sender, subject = render.name(copy.sender), quote(f"Subject: {one_line(copy.subject, 120)}")
     event = mail_state.withdrawal_of(session.index, copy)
     if not event:
-        return (
-            f"REMOVED: {copy.id} was taken out of your inbox, and nothing shows that {sender} withdrew it. "
-            f"To see it: `{hints.command(f'mail read {copy.id}')}`\n{subject}"
+        return session.say(
+            f"REMOVED: {copy.id} was taken out of your inbox, and nothing shows that {sender} withdrew it. To see it: "
+            + do("mail read", copy.id)
+            + f"\n{subject}"
         )
     successor = ids.as_id(event.text("superseded_by"))
     what = f"replaced it with {successor}" if successor else "took it back"
@@ -65,7 +67,7 @@ def _withdrawn(session: Session, copy: Copy) -> str:
 
 def _with_doubt(session: Session, event: Event, text: str) -> str:
     doubt = verdicts.doubt(session.index, event)
-    return f"{text}\n\n{one_line(doubt)}" if doubt else text
+    return f"{text}\n\n{one_line(session.say(doubt))}" if doubt else text
 
 
 def _of_event(session: Session, event: Event) -> Notice | None:
@@ -75,8 +77,10 @@ def _of_event(session: Session, event: Event) -> Notice | None:
     note = event.text("note")
     words = f"\n{quote(note[:500])}" if note else ""
     if event.kind == EventKind.CONTACT_REQUEST:
-        accept = hints.command(f"roster contact accept {addresses.team_of(actor)}")
-        return Notice(event.id, event.kind, actor, f"{actor} asks to write to you. To allow it: `{accept}`{words}")
+        accept = do("roster contact accept", addresses.team_of(actor))
+        return Notice(
+            event.id, event.kind, actor, session.say(f"{actor} asks to write to you. To allow it: " + accept + words)
+        )
     if event.kind == EventKind.CONTACT_ACCEPTED:
         return Notice(event.id, event.kind, actor, f"{addresses.team_of(actor)} now takes mail from you.")
     theirs = index.copies.with_id(event.target, actor)

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from chalkboard.base import hints, ids
+from chalkboard.base import ids
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.mail import mailbox, render
 from chalkboard.operations.send import SendPayload
 from chalkboard.session import Session
@@ -36,7 +37,7 @@ def find(session: Session, prefix: str, action: str) -> Own:
     if not mine:
         raise Refused(
             f"{copies[0].id} is from {render.name(copies[0].sender)}, and only its sender can {action}.",
-            f"`{hints.command('mail list --sent')}` lists your own mail.",
+            (do("mail list", sent=True) + " lists your own mail."),
             code="not_sender",
         )
     first, recipients = mine[0], list(dict.fromkeys(copy.recipient for copy in mine))

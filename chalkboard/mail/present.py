@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import hints, limits
+from chalkboard.base import limits
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.base.text import one_line
 from chalkboard.format import documents, message
 from chalkboard.format.layout import State
@@ -102,18 +103,22 @@ def summary(session: Session, copy: Copy) -> Mail:
         repository=documents.string(fields.get("repository")),
         branch=documents.string(fields.get("branch")),
         trust=str(verdict.trust),
-        trust_note=verdict.note,
+        trust_note=session.say(verdict.note) if verdict.note else None,
         sealed=copy.is_sealed,
         notice=_notice(fields.get("notice")),
     )
 
 
 def _unsealed(session: Session, mail: Mail, sealed: bytes) -> bytes:
-    plain = keystore.unseal(signing.holder(session.address), sealed) if session.workspace.address else None
+    plain = (
+        keystore.unseal(session.environment, signing.holder(session.address), sealed)
+        if session.workspace.address
+        else None
+    )
     if plain is None:
         raise Refused(
             f"{mail.id} is sealed, and no key of yours here opens it.",
-            "Read it on a machine that was approved when it was sent. A key with a passphrase needs `age -d -i KEY`.",
+            "Read it on a machine that was approved when it was sent. A key with a passphrase needs the `age` program.",
             code="sealed",
         )
     return plain
@@ -129,7 +134,7 @@ def _with_body(session: Session, mail: Mail, body: str, unseal: bool) -> Mail:
         except Refused as refusal:
             why = str(refusal)
         if mail.state == State.UNREAD and mail.recipient == session.workspace.address:
-            why += f" It stays unread for such a machine; if none is left: `{hints.command(f'mail discard {mail.id}')}`"
+            why += session.say(" It stays unread for such a machine; if none is left: " + do("mail discard", mail.id))
     return mail._replace(body="", locked=True, trust_note=" ".join(filter(None, [mail.trust_note, why])))
 
 
@@ -154,10 +159,7 @@ def _blobs_ever_at(session: Session, path: str) -> Iterator[str]:
         yield blob
     yield from index.blobs_in_overflow(path)
     if index.tip:
-        changes = session.hub.mirror.run(
-            "log", "--format=", "--raw", "--no-abbrev", "--no-renames", index.tip, "--", path
-        )
-        yield from re.findall(r"^:\d+ 100\d+ \w+ (\w+)", changes, re.MULTILINE)
+        yield from session.hub.mirror.blobs_ever_at(index.tip, path)
 
 
 def attachment_bytes(session: Session, mail: Mail, attachment: dict[str, str], *, unseal: bool = True) -> bytes:

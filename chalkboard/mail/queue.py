@@ -2,14 +2,15 @@
 
 from typing import NamedTuple
 
-from chalkboard.base import hints
 from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.text import count
+from chalkboard.base.hints import do
+from chalkboard.base.text import count, one_line
 from chalkboard.delivery.hub import Hub
 from chalkboard.delivery.outbox import Entry
 from chalkboard.index import follow
 from chalkboard.operations import UnknownPayload
 from chalkboard.operations.send import SendPayload
+from chalkboard.session import Session
 
 
 class OutboxItem(NamedTuple):
@@ -22,6 +23,13 @@ class OutboxItem(NamedTuple):
     subject: str
     reason: str | None
 
+    def describe(self) -> str:
+        what = f"{self.actor} -> {', '.join(self.to[:8])}" if self.to else f"{self.actor}: {self.kind}"
+        line = f"{self.id} {self.status} {self.accepted} {what}" + f" > {one_line(self.subject, 120)}" * bool(
+            self.subject
+        )
+        return line + (f"\n  {one_line(self.reason)}" if self.reason else "")
+
 
 class Flushed(NamedTuple):
     delivered: int
@@ -30,11 +38,11 @@ class Flushed(NamedTuple):
     delay: TryLater | None
 
 
-def _item(entry: Entry) -> OutboxItem:
+def _item(session: Session, entry: Entry) -> OutboxItem:
     operation, reason = entry.operation, None
     payload = operation.payload
     if entry.refusal:
-        reason = f"{entry.refusal['cause']} {entry.refusal['hint']}".strip()
+        reason = str(entry.refusal.worded(session.say))
     elif isinstance(payload, UnknownPayload):
         reason = "A later version of Chalkboard queued this, and only such a version can deliver it."
     elif entry.suspect:
@@ -51,45 +59,51 @@ def _item(entry: Entry) -> OutboxItem:
     )
 
 
-def _entries(hub: Hub, actor: str | None) -> list[Entry]:
-    entries = hub.outbox.entries() + hub.outbox.returned()
+def _entries(session: Session, actor: str | None) -> list[Entry]:
+    entries = session.hub.outbox.entries() + session.hub.outbox.returned()
     return [entry for entry in entries if actor in (None, entry.operation.actor) and not entry.operation.attended]
 
 
-def items(hub: Hub, actor: str | None = None) -> list[OutboxItem]:
-    return [_item(entry) for entry in _entries(hub, actor)]
+def items(session: Session, *, everyone: bool = False) -> list[OutboxItem]:
+    return [_item(session, entry) for entry in _entries(session, None if everyone else session.address)]
 
 
-def returned(hub: Hub, actor: str) -> list[OutboxItem]:
-    return [
-        _item(entry)
-        for entry in hub.outbox.returned()
-        if entry.operation.actor == actor and not entry.operation.attended
-    ]
+def returned(session: Session) -> list[OutboxItem]:
+    mine = (entry for entry in session.hub.outbox.returned() if entry.operation.actor == session.address)
+    return [_item(session, entry) for entry in mine if not entry.operation.attended]
 
 
-def _find(hub: Hub, actor: str, prefix: str) -> list[Entry]:
-    found = [entry for entry in _entries(hub, actor) if prefix and _item(entry).id.startswith(prefix.lower())]
-    if len({_item(entry).id for entry in found}) != 1:
+def require_not_returned(session: Session, prefix: str) -> None:
+    for item in returned(session):
+        if prefix and item.id.startswith(prefix.lower()):
+            hint = "See " + do("mail outbox", item.id) + "."
+            raise Refused(f"{item.id} came back undelivered. {item.reason}", hint, code="returned") from None
+
+
+def _find(session: Session, prefix: str) -> list[Entry]:
+    mine = [(_item(session, entry).id, entry) for entry in _entries(session, session.address)]
+    found = [(item_id, entry) for item_id, entry in mine if prefix and item_id.startswith(prefix.lower())]
+    if len(dict(found)) != 1:
         raise Refused(
             f"{'More than one' if found else 'No'} id of yours in the outbox starts with {prefix[:40]!r}.",
-            f"`{hints.command('mail outbox')}` lists them; what is not there has been delivered.",
+            do("mail outbox") + " lists them; what is not there has been delivered.",
             code="ambiguous" if found else "not_found",
         )
-    return found
+    return [entry for _, entry in found]
 
 
-def show(hub: Hub, actor: str, prefix: str) -> tuple[OutboxItem, str]:
+def show(session: Session, prefix: str) -> tuple[OutboxItem, str]:
     """An item with its body, so that mail which came back can be sent again."""
-    entry = _find(hub, actor, prefix)[-1]
+    entry = _find(session, prefix)[-1]
     payload = entry.operation.payload
-    return _item(entry), payload.message.body if isinstance(payload, SendPayload) else ""
+    return _item(session, entry), payload.message.body if isinstance(payload, SendPayload) else ""
 
 
-def drop(hub: Hub, actor: str, prefix: str) -> tuple[OutboxItem, bool]:
+def drop(session: Session, prefix: str) -> tuple[OutboxItem, bool]:
     """Forget an item. The flag says whether it is certain never to have reached the hub."""
+    hub = session.hub
     with hub.locked():
-        entries = _find(hub, actor, prefix)
+        entries = _find(session, prefix)
         certain = all(entry.refusal for entry in entries)
         if not certain:
             try:
@@ -101,11 +115,9 @@ def drop(hub: Hub, actor: str, prefix: str) -> tuple[OutboxItem, bool]:
             waiting = {commit.operation for commit in follow.overflow_commits(hub.index)}
             if not entry.refusal and (hub.index.has_operation(entry.operation.id) or entry.operation.id in waiting):
                 hub.outbox.remove(entry)
-                raise Refused(
-                    "It is too late: that has reached the hub.", f"Try `{hints.command('mail withdraw ID')}`."
-                )
+                raise Refused("It is too late: that has reached the hub.", ("Try " + do("mail withdraw", "ID") + "."))
             hub.outbox.drop(entry)
-    return _item(entries[-1]), certain
+    return _item(session, entries[-1]), certain
 
 
 def flush(hub: Hub) -> Flushed:
@@ -118,7 +130,5 @@ def flush(hub: Hub) -> Flushed:
     queued = len(hub.outbox.names())
     came_back = sum(hub.outbox.came_back(entry) for entry in before)
     if queued and not delay and (any(map(hub.outbox.holds, before)) or hub.outbox.unreadable()):
-        delay = TryLater(
-            f"{count(queued, 'operation')} could not be delivered.", f"See `{hints.command('mail outbox')}`."
-        )
+        delay = TryLater(f"{count(queued, 'operation')} could not be delivered.", ("See " + do("mail outbox") + "."))
     return Flushed(sum(not hub.outbox.holds(entry) for entry in before) - came_back, queued, came_back, delay)

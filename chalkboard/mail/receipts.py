@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, hints, ids
+from chalkboard.base import addresses, clock, ids
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.format import subjects
 from chalkboard.format.layout import EventKind, State
 from chalkboard.index.tables import Copy
-from chalkboard.mail import compose, mailbox, present, reading, render
+from chalkboard.mail import compose, mailbox, present, render, unread_report
 from chalkboard.mail.draft import Draft, checked
 from chalkboard.operations import Payload
 from chalkboard.operations.receipt import ReceiptPayload
 from chalkboard.operations.send import SendPayload
 from chalkboard.rules import directory
 from chalkboard.session import Session, signing
+from chalkboard.session.view import View
 
 NOTE_CHARACTERS = 500
 _WORDS = {
@@ -73,13 +75,13 @@ def payload(session: Session, copies: Sequence[Copy], note: str | None, event_id
     )
 
 
-def _my_copies(session: Session, view: reading.View, prefix: str) -> list[Copy]:
+def _my_copies(session: Session, view: View, prefix: str) -> list[Copy]:
     copies = mailbox.find(session, prefix, view.offline)
     if mine := [copy for copy in copies if copy.recipient == view.team and not copy.problem]:
         return mine
     raise Refused(
         f"{copies[0].id} is not readable mail to {view.team}, and only a recipient can acknowledge it.",
-        f"To see who has: `{hints.command(f'mail status {copies[0].id}')}`",
+        ("To see who has: " + do("mail status", copies[0].id)),
         code="not_recipient",
     )
 
@@ -90,7 +92,7 @@ def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Recei
     if unread and present.is_locked(session, unread[0]):
         raise Refused(
             f"{copy.id} is sealed and does not open here, and a receipt would take it from a machine where it does.",
-            f"Read it there. If none is left: `{hints.command(f'mail discard {copy.id}')}`",
+            ("Read it there. If none is left: " + do("mail discard", copy.id)),
             code="sealed",
         )
     mark = mailbox.read_mark(unread) if unread else None
@@ -102,16 +104,16 @@ def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Recei
     if note and copy.is_sealed:
         raise Refused(
             f"{copy.id} is sealed, and a note would not be.",
-            f"Leave the note out, or use `{hints.command(f'mail reply {copy.id}')}`, which seals it.",
+            ("Leave the note out, or use " + do("mail reply", copy.id) + ", which seals it."),
         )
     receipt, warning = payload(session, copies, note), None
     if copy.legacy:
         try:
             receipt = receipt.replace(mail=_as_mail(session, copy, note))
         except Refused as refusal:
-            warning = (
-                f"{copy.id} is settled, but {render.name(copy.sender)} could not be told. {refusal.cause} "
-                f"To tell someone: `{hints.command(f'mail reply {copy.id} --to ADDRESS')}`"
+            warning = session.say(
+                f"{copy.id} is settled, but {render.name(copy.sender)} could not be told. {refusal.cause}"
+                " To tell someone: " + do("mail reply", copy.id, to="ADDRESS")
             )
     elif copy.state == State.WITHDRAWN:
         warning = f"{copy.id} has been withdrawn."
@@ -121,7 +123,7 @@ def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Recei
 def ack(session: Session, prefixes: Sequence[str], note: str | None = None) -> Acknowledged:
     """Acknowledge each message and mark it read, in one push. If one id is wrong, nothing is done."""
     note = checked_note(note)
-    view = reading.look(session)
+    view = session.look()
     found = [_my_copies(session, view, prefix) for prefix in prefixes]
     plans = [_plan(session, copies, note) for copies in {copies[0].id: copies for copies in found}.values()]
     operations = [session.operation(planned) for _, planned in plans if planned]
@@ -135,5 +137,5 @@ def ack(session: Session, prefixes: Sequence[str], note: str | None = None) -> A
             reason = str(outcome.delay)
             receipt = receipt._replace(status="queued") if receipt.status == "acknowledged" else receipt
         receipts.append(receipt)
-    mailbox.update_unread_file(session)
+    unread_report.refresh_quietly(session)
     return Acknowledged(receipts, reason)

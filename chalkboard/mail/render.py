@@ -1,6 +1,7 @@
 """Mail as text for agents and terminals. Whatever a sender wrote stays behind `> `; every other line is ours."""
 
-from chalkboard.base import addresses, hints
+from chalkboard.base import addresses
+from chalkboard.base.hints import Wording, do
 from chalkboard.base.text import count, first_few, one_line, quote
 from chalkboard.format.layout import State
 from chalkboard.mail.present import Mail
@@ -35,7 +36,7 @@ def flags(mail: Mail) -> list[str]:
     return found + [word for word, applies in states.items() if applies]
 
 
-def message(mail: Mail, *, as_recipient: bool = True) -> str:
+def message(mail: Mail, say: Wording, *, as_recipient: bool = True) -> str:
     """One message as quoted data."""
     facts = [f"To {_names(mail.to)}", *([f"cc {_names(mail.cc)}"] if mail.cc else []), mail.date]
     if mail.in_reply_to:
@@ -54,12 +55,12 @@ def message(mail: Mail, *, as_recipient: bool = True) -> str:
     lines += ["", quote(words)]
     after = []
     if mail.truncated:
-        after.append(f"Only the start is shown. For all of it: `{hints.command(f'mail read {mail.id}')}`")
+        after.append("Only the start is shown. For all of it: " + do("mail read", mail.id))
     if mail.attachments and not mail.locked:
-        after.append(f"To save {count(len(mail.attachments), 'attachment')}: `{hints.command(f'mail save {mail.id}')}`")
+        after.append(f"To save {count(len(mail.attachments), 'attachment')}: " + do("mail save", mail.id))
     if mail.receipt_owed and as_recipient and not (mail.locked and mail.state == State.UNREAD):
-        after.append(f"READ RECEIPT REQUIRED: `{hints.command(f'mail ack {mail.id}')}`, or reply.")
-    return "\n".join([*lines, "", *after] if after else lines)
+        after.append("READ RECEIPT REQUIRED: " + do("mail ack", mail.id) + ", or reply.")
+    return "\n".join([*lines, "", *map(say, after)] if after else lines)
 
 
 def line(mail: Mail) -> str:

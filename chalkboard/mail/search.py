@@ -1,21 +1,22 @@
 """Full-text search over all mail that the hub has ever held, newest first."""
 
 import re
+from functools import partial
 from typing import NamedTuple
 
 from chalkboard.base import addresses, clock
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import Wording, tip
 from chalkboard.base.text import one_line
 from chalkboard.format import words
 from chalkboard.index import full_text
 from chalkboard.index.database import IndexDamaged
-from chalkboard.index.full_text import Progress
 from chalkboard.index.tables import Copy
-from chalkboard.mail import present, reading, render, threads
+from chalkboard.mail import present, render, threads
 from chalkboard.mail.present import Mail
-from chalkboard.mail.reading import View
 from chalkboard.rules import directory
 from chalkboard.session import Session
+from chalkboard.session.view import View
 
 _QUERY_CHARACTERS = 1000
 _SEALED_OPENED = 200
@@ -56,9 +57,9 @@ class Results(NamedTuple):
         messages = [hit.mail.as_json() | {"excerpt": hit.marked} for hit in self.hits]
         return self.view.as_json() | {"messages": messages, "next": self.next}
 
-    def describe(self) -> str:
+    def describe(self, say: Wording) -> str:
         nothing = "Nothing that had arrived by then matches." if self.view.offline else "Nothing matches."
-        more = [f"For older matches, add --cursor {self.next}"] if self.next else []
+        more = [say(tip("cursor", f"For older matches, add {{}} {self.next}"))] if self.next else []
         return "\n".join([self.view.describe(), *([hit.describe() for hit in self.hits] or [nothing]), *more])
 
 
@@ -74,7 +75,7 @@ def _expression(session: Session, query: Query, terms: words.Terms) -> str:
     if query.thread:
         parts.append(f"facets: {full_text.facet('thread', threads.key_of(session, query.thread))}")
     if not (parts or query.since or query.until):
-        raise Refused("There is nothing to search for.", "Give some text, or a filter such as --from.")
+        raise Refused("There is nothing to search for.", "Give some text, or a filter such as the sender.")
     return " AND ".join(parts)
 
 
@@ -115,7 +116,6 @@ def search(
     limit: int = 20,
     cursor: str | None = None,
     max_age: float | None = 0,
-    progress: Progress | None = None,
     excerpts: bool = True,
 ) -> Results:
     """Every term must be in the subject or the body. Marks nothing read, and works with the hub out of reach.
@@ -125,11 +125,11 @@ def search(
     if len(query.text) > _QUERY_CHARACTERS:
         raise Refused("A search has at most 1,000 characters.", "Use a few distinctive words.", code="too_large")
     terms = words.Terms(query.text, query.syntax)
-    view = reading.look(session, max_age)
+    view = session.look(max_age)
     expression, before = _expression(session, query, terms), _position(session, cursor)
 
     def attempt() -> list[tuple[int, str, str]]:
-        with full_text.opened(session.hub, progress) as database:
+        with full_text.opened(session.hub, partial(session.door.progress, "Indexing mail for search")) as database:
             opened = _my_sealed_mail(session) if query.text and full_text.has_sealed(database) else []
             period = clock.period(query.since or None, query.until or None)
             return full_text.matches(database, expression, period, before, limit + 1, opened)

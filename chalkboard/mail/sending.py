@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from chalkboard.base import addresses, ids
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import Wording, do
+from chalkboard.base.text import first_few
 from chalkboard.delivery.hub import FRESH_SECONDS, Outcome
 from chalkboard.format import documents, layout, subjects
 from chalkboard.mail import compose, send_checks
@@ -22,6 +24,13 @@ class Sent(NamedTuple):
     reason: str | None = None  # why it is not sent
     repeat: bool = False  # its idempotency key had been used, and this is the first message
     warnings: Sequence[str] = ()
+
+    def describe(self, say: Wording) -> str:
+        names = first_few(self.to, 8)
+        if self.status != "queued":
+            return f"sent {self.id} to {names}" + " earlier, under this idempotency key" * self.repeat
+        flush = say("any later command delivers it, as does " + do("mail flush"))
+        return f"queued {self.id} for {names}. Do not send it again: {flush}.\n{self.reason}"
 
     def as_json(self) -> dict[str, object]:
         return {key: value for key, value in self._asdict().items() if value is not None}
@@ -49,17 +58,15 @@ class _Prepared(NamedTuple):
     result: Sent
     operation: Operation[Payload] | None  # None for a repeat of what is already on the hub
     then: Sequence[Payload] = ()  # queued behind it
+    answers: bool = False  # it settles mail that UNREAD_MAIL.md may hold
 
 
-def send(
-    session: Session, draft: Draft, *, also: Sequence[Payload] = (), extra: Mapping[str, object] | None = None
-) -> Sent:
-    """`also` is queued behind the message and travels in its push. `extra` adds header fields."""
+def send(session: Session, draft: Draft, *, extra: Mapping[str, object] | None = None) -> Sent:
+    """`extra` adds header fields."""
     roster = _Roster(session)
-    prepared = _prepare(roster, checked(draft), extra)
-    ((result, outcome),) = _submit(roster, [prepared], also)
+    ((result, outcome),) = _submit(roster, [_prepare(roster, checked(draft), extra, [])])
     if outcome.refusal and outcome.refusal.code == "seal_again":  # the delivery has fetched the new cards
-        ((result, outcome),) = _submit(roster, [_prepare(roster, checked(draft), extra)], ())
+        ((result, outcome),) = _submit(roster, [_prepare(roster, checked(draft), extra, [])])
     if outcome.refusal:
         raise outcome.refusal
     return result
@@ -67,32 +74,41 @@ def send(
 
 def send_many(session: Session, drafts: Sequence[Draft]) -> list[Sent]:
     valid = [checked(draft) for draft in drafts]
-    roster = _Roster(session)
-    return [result for result, _ in _submit(roster, [_prepare(roster, draft, None) for draft in valid], ())]
+    roster, earlier = _Roster(session), list[SendPayload]()
+    return [result for result, _ in _submit(roster, [_prepare(roster, draft, None, earlier) for draft in valid])]
 
 
-def _submit(roster: _Roster, batch: list[_Prepared], also: Sequence[Payload]) -> list[tuple[Sent, Outcome]]:
+def _submit(roster: _Roster, batch: list[_Prepared]) -> list[tuple[Sent, Outcome]]:
     hub = roster.session.hub
-    behind = map(roster.session.operation, [*(payload for prepared in batch for payload in prepared.then), *also])
+    behind = [roster.session.operation(payload) for prepared in batch for payload in prepared.then]
     entries = hub.accept([*(prepared.operation for prepared in batch if prepared.operation), *behind])
     # A hub that has just failed to answer is not made to time out twice.
     outcomes = iter([Outcome(delay=roster.offline)] * len(entries) if roster.offline else hub.deliver(entries))
     results = []
-    for result, operation, _ in batch:
+    for result, operation, *_ in batch:
         outcome = next(outcomes) if operation else Outcome()
         if failure := outcome.refusal or outcome.delay:
-            result = result._replace(status="returned" if outcome.refusal else "queued", reason=str(failure))
+            result = result._replace(
+                status="returned" if outcome.refusal else "queued", reason=str(failure.worded(roster.session.say))
+            )
         elif operation and isinstance(operation.payload, SendPayload) and operation.payload.key:
             # Another machine may have used the key while this one was not looking.
             ours = hub.mirror.blob_id(operation.payload.text.encode())
             result = result._replace(repeat=all(copy.blob != ours for copy in hub.index.copies.with_id(result.id)))
         results.append((result, outcome))
+    if any(prepared.answers for prepared in batch):
+        from chalkboard.mail import unread_report
+
+        unread_report.refresh_quietly(roster.session)
     return results
 
 
-def _prepare(roster: _Roster, draft: Draft, extra: Mapping[str, object] | None) -> _Prepared:
+def _prepare(
+    roster: _Roster, draft: Draft, extra: Mapping[str, object] | None, earlier: list[SendPayload]
+) -> _Prepared:
+    """`earlier` is the rest of its batch, which the rules count as sent, and which it then joins."""
     session = roster.session
-    attachments = compose.load_attachments(draft)
+    attachments = compose.load_attachments(draft.attachments, session.environment)
     message_id, digest = ids.new_id(), None
     if draft.idempotency_key:
         # Derived, so that even two machines that are both offline report the same id.
@@ -101,22 +117,26 @@ def _prepare(roster: _Roster, draft: Draft, extra: Mapping[str, object] | None) 
         if repeat := _repeat(roster, layout.key_path(session.address, draft.idempotency_key), message_id, digest):
             return repeat
     then: Sequence[Payload] = ()
-    if draft.supersedes or subjects.is_receipt(draft.subject):
-        from chalkboard.mail import supersede
+    if draft.supersedes or draft.in_reply_to or subjects.is_receipt(draft.subject):
+        from chalkboard.mail import follow_up
 
-        roster.refresh()
-        draft, then, receipt = supersede.prepare(session, draft, message_id)
+        if draft.supersedes or not session.index.copies.first(draft.in_reply_to):
+            roster.refresh()
+        draft, then, receipt = follow_up.prepare(session, draft, message_id)
         if receipt:
-            return _Prepared(Sent(message_id, "sent", [str(receipt.to)]), session.operation(receipt))
+            return _Prepared(Sent(message_id, "sent", [str(receipt.to)]), session.operation(receipt), answers=True)
 
     def finish() -> _Prepared:
-        resolved, warnings = _address(roster, draft)
+        resolved, warnings = _address(roster, draft, earlier)
         payload = compose.payload(session, resolved, message_id, attachments, key_digest=digest, extra=extra)
         operation = session.operation(
             payload, ids.derived_id(message_id, payload.key.digest) if payload.key else message_id
         )
         warnings += signing.warnings(session)
-        return _Prepared(Sent(message_id, "sent", payload.recipients, warnings=warnings), operation, then)
+        earlier.append(payload)
+        return _Prepared(
+            Sent(message_id, "sent", payload.recipients, warnings=warnings), operation, then, bool(draft.in_reply_to)
+        )
 
     try:
         return finish()
@@ -148,7 +168,7 @@ def _repeat(roster: _Roster, path: str, message_id: str, digest: str) -> _Prepar
     return None
 
 
-def _address(roster: _Roster, draft: Draft) -> tuple[Draft, list[str]]:
+def _address(roster: _Roster, draft: Draft, earlier: Sequence[SendPayload]) -> tuple[Draft, list[str]]:
     """The draft with groups and aliases turned into inboxes, each once, and what the sender should be told."""
     session, warnings = roster.session, []
     index, sender = session.index, session.address
@@ -187,5 +207,5 @@ def _address(roster: _Roster, draft: Draft) -> tuple[Draft, list[str]]:
     require_few(len(seen))
     recipients = [*resolved.to, *resolved.cc, *resolved.bcc]
     warnings += loops.review(index, sender, recipients, resolved.subject, resolved.thread)
-    warnings += escalation.remarks(index, recipients, resolved.subject, session.hub.bridged)
-    return resolved, warnings + send_checks.review(session, resolved)
+    warnings += map(session.say, escalation.remarks(index, recipients, resolved.subject, session.hub.bridged))
+    return resolved, warnings + send_checks.review(session, resolved, earlier)

@@ -1,10 +1,11 @@
 """Replying, and reading an exchange in reply order."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from chalkboard.base import addresses, hints, ids
+from chalkboard.base import addresses, ids
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import Wording, do, tip
 from chalkboard.base.text import count, one_line
 from chalkboard.format import subjects
 from chalkboard.format.layout import State
@@ -13,11 +14,11 @@ from chalkboard.index.tables import Copy
 from chalkboard.mail import mailbox, present, reading, render, sending, unread_report
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.present import Mail
-from chalkboard.mail.reading import View
 from chalkboard.mail.sending import Sent
 from chalkboard.rules import directory
 from chalkboard.rules.verdicts import Trust
 from chalkboard.session import Session
+from chalkboard.session.view import View
 
 
 class Thread(NamedTuple):
@@ -33,12 +34,12 @@ class Thread(NamedTuple):
         found = {"thread": self.key, "messages": messages, "total": self.total, "remaining": self.remaining}
         return self.view.as_json() | found
 
-    def describe(self) -> str:
+    def describe(self, say: Wording) -> str:
         heading = f"Thread {render.name(self.key)}, {count(self.total, 'message')}. {render.QUOTED_NOTE}"
-        parts = [render.message(mail, as_recipient=mail.recipient == self.view.team) for mail in self.messages]
+        parts = [render.message(mail, say, as_recipient=mail.recipient == self.view.team) for mail in self.messages]
         if self.remaining:
-            more = hints.command(f"mail thread {self.messages[0].id} --offset {self.total - self.remaining}")
-            parts.append(f"{self.remaining:,} more. To see them: `{more}`")
+            more = do("mail thread", self.messages[0].id, offset=self.total - self.remaining)
+            parts.append(say(f"{self.remaining:,} more. To see them: " + more))
         return "\n\n".join([self.view.describe(), heading, *parts])
 
 
@@ -79,21 +80,12 @@ def key_of(session: Session, reference: str, offline: TryLater | None = None) ->
     return mailbox.find(session, reference, offline)[0].thread
 
 
-def thread(
-    session: Session,
-    reference: str,
-    *,
-    limit: int = 50,
-    offset: int = 0,
-    budget: int | None = unread_report.BUDGET,
-    max_age: float | None = 0,
-) -> Thread:
-    """As many messages as fit in `budget` characters. Mail that was taken out comes without its body."""
-    view = reading.look(session, max_age)
+def thread(session: Session, view: View, reference: str, offset: int, limit: int | None, budget: int) -> Thread:
+    """`limit` messages, or as many as fit in `budget` characters. Mail that was taken out comes without its body."""
     key = key_of(session, reference, view.offline)
     every = copies_of(session.index, key, view.team)
-    copies = every[offset : offset + limit]
-    if budget is None:
+    copies = every[offset : offset + (limit or unread_report.MOST)]
+    if limit:
         messages = present.with_bodies(session, copies)
     else:
         copies, messages = unread_report.fitting(session, copies, budget)
@@ -104,24 +96,8 @@ def thread(
     return Thread(view, key, messages, copies, len(every), max(0, len(every) - offset - len(copies)))
 
 
-def mark_shown(session: Session, shown: Thread) -> TryLater | None:
-    """Mark read what was mine, unread and shown whole. Gives the reason if the mark is only queued."""
-    marked = mailbox.queued_marks(session)
-    fresh = [
-        copy
-        for copy, mail in zip(shown.copies, shown.messages, strict=True)
-        if (copy.recipient, copy.state) == (shown.view.team, State.UNREAD) and mail.is_whole and copy.key not in marked
-    ]
-    return None if shown.view.offline else reading.mark_read(session, fresh)
-
-
-def link_to(parent: Copy) -> dict[str, Any]:
-    """The fields of a Draft that answers `parent`."""
-    return {"in_reply_to": parent.id, "thread": ids.as_id(parent.thread)}
-
-
 def _audience(session: Session, parent: Copy, mail: Mail) -> list[str]:
-    hint = f"Say who should get the reply: `{hints.command(f'mail reply {parent.id} --to ADDRESS')}`"
+    hint = "Say who should get the reply: " + do("mail reply", parent.id, to="ADDRESS")
     if not mail.sender or not addresses.is_address(mail.sender):
         claim = f"is from {render.name(mail.sender)}, which is not an address" if mail.sender else "names no sender"
         raise Refused(f"{parent.id} {claim}, and a recipient is never guessed.", hint, code="no_sender")
@@ -147,34 +123,25 @@ def _others(session: Session, mail: Mail, warnings: list[str]) -> list[str]:
     return found
 
 
-def reply(
-    session: Session,
-    prefix: str,
-    body: str = "",
-    *,
-    everyone: bool = False,
-    to: str | Sequence[str] | None = None,
-    subject: str | None = None,
-    **fields: Any,
-) -> Sent:
-    """Answer a message, which marks it read and settles its receipt. `fields` are those of a Draft."""
+def reply(session: Session, prefix: str, draft: Draft, *, everyone: bool = False) -> Sent:
+    """Send `draft` in answer to a message, which supplies the recipient and subject if it has none."""
     view, copies = reading.find(session, prefix)
     mine = [copy for copy in copies if copy.recipient == view.team and not copy.problem]
     candidates = mine or [copy for copy in copies if not copy.problem]
     if not candidates:
-        raise Refused(unread_report.problem(copies[0]), code="unreadable")
+        raise unread_report.unreadable(copies[0])
     parent, warnings = candidates[0], list[str]()
-    if not to and len({copy.sender for copy in candidates}) > 1:
+    if not draft.to and len({copy.sender for copy in candidates}) > 1:
         raise Refused(
             f"Messages from several senders share the id {parent.id}.",
-            "Name the recipient with --to.",
+            tip("to", "Name the recipient with {}."),
             code="ambiguous",
         )
     mail = present.summary(session, parent)
-    to = to or _audience(session, parent, mail)
+    draft = draft._replace(to=draft.to or _audience(session, parent, mail), in_reply_to=parent.id)
     if everyone:
-        typed = fields.get("cc") or ()
-        fields["cc"] = [*([typed] if isinstance(typed, str) else typed), *_others(session, mail, warnings)]
+        typed = [draft.cc] if isinstance(draft.cc, str) else draft.cc
+        draft = draft._replace(cc=[*typed, *_others(session, mail, warnings)])
     if mail.trust == Trust.FORGED:
         warnings.append(f"{parent.id} is forged: {render.name(mail.sender)} may never have written it.")
     if mail.superseded_by:
@@ -183,10 +150,7 @@ def reply(
         warnings.append(f"{parent.id} has been withdrawn.")
     if mine and parent.state == State.UNREAD and present.is_locked(session, parent):
         warnings.append(f"{parent.id} did not open here, and is now marked read on your other machines too.")
-    fields["seal"] = fields.get("seal") or mail.sealed
-    draft = Draft(to, subject or subjects.of_reply(parent.subject), body, **fields | link_to(parent))
-    unmarked = [copy for copy in mine if copy.state != State.READ]
-    sent = sending.send(session, draft, also=[mailbox.read_mark(unmarked)] if unmarked else [])
-    if mine:
-        mailbox.update_unread_file(session)
+    # An idempotency key's digest covers these, so they are set before it is taken.
+    draft = draft._replace(thread=ids.as_id(parent.thread), seal=draft.seal or mail.sealed)
+    sent = sending.send(session, draft._replace(subject=draft.subject or subjects.of_reply(parent.subject)))
     return sent._replace(warnings=[*warnings, *sent.warnings])

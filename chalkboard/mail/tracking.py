@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from chalkboard.base import hints
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import first_few, one_line, quote
 from chalkboard.format import message
 from chalkboard.format.layout import EventKind, State
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy, Event
-from chalkboard.mail import mailbox, outgoing, present, queue, reading, render, threads
+from chalkboard.mail import mailbox, outgoing, present, queue, render, threads
 from chalkboard.mail.present import Mail
-from chalkboard.mail.reading import View
 from chalkboard.operations.send import SendPayload
 from chalkboard.rules import mail_state, verdicts
 from chalkboard.session import Session
@@ -64,6 +62,10 @@ class Status(NamedTuple):
         return first_few(states, 6)
 
 
+def _doubt(session: Session, event: Event) -> str | None:
+    return session.say(doubt) if (doubt := verdicts.doubt(session.index, event)) else None
+
+
 def _standing(session: Session, copy: Copy, about: list[Event], replies: list[Copy]) -> Standing:
     index = session.index
     claimed = [event for event in about if event.kind == EventKind.RECEIPT and event.actor == copy.recipient]
@@ -71,7 +73,7 @@ def _standing(session: Session, copy: Copy, about: list[Event], replies: list[Co
     notes = [note for event in receipts if (note := event.text("note"))]
     reply = next((answer.id for answer in reversed(replies) if answer.sender == copy.recipient), None)
     answered = bool(receipts or reply or copy.settled_by)
-    warning = verdicts.doubt(index, receipts[-1]) if receipts else None
+    warning = _doubt(session, receipts[-1]) if receipts else None
     if len(claimed) > len(receipts):
         warning = "A forged receipt was ignored."
     standing = Standing(copy.recipient, copy.state, notes[-1][:2000] if notes else None, reply, False, warning)
@@ -80,7 +82,7 @@ def _standing(session: Session, copy: Copy, about: list[Event], replies: list[Co
     if copy.state == State.WITHDRAWN:
         event = mail_state.withdrawal_of(index, copy)
         unproven = "Nothing shows that its sender withdrew it; anyone may have moved it."
-        standing = standing._replace(warning=verdicts.doubt(index, event) if event else unproven)
+        standing = standing._replace(warning=_doubt(session, event) if event else unproven)
     seen = any(event.kind == EventKind.LATE_READ and event.actor == copy.recipient for event in about)
     return standing._replace(read_late=answered or seen)
 
@@ -103,19 +105,15 @@ def _queued(session: Session) -> list[Status]:
     ]
 
 
-def status(session: Session, prefix: str, max_age: float | None = 0) -> tuple[View, Status]:
-    view = reading.look(session, max_age)
+def status(session: Session, prefix: str, offline: TryLater | None) -> Status:
     if own := outgoing.in_outbox(session, prefix):
         for found in _queued(session):
             if found.id == own.id:
-                return view, found
+                return found
     try:
-        return view, status_of(session, mailbox.find(session, prefix, view.offline))
+        return status_of(session, mailbox.find(session, prefix, offline))
     except (Refused, TryLater):
-        for item in queue.returned(session.hub, view.team):
-            if prefix and item.id.startswith(prefix.lower()):
-                hint = f"See `{hints.command(f'mail outbox {item.id}')}`."
-                raise Refused(f"{item.id} came back undelivered. {item.reason}", hint, code="returned") from None
+        queue.require_not_returned(session, prefix)
         raise
 
 
@@ -137,7 +135,6 @@ def acknowledged_unanswered(session: Session, side: Literal["sender", "recipient
 
 
 class Outgoing(NamedTuple):
-    view: View
     messages: list[tuple[Mail, Status]]
     queued: list[Status]
     remaining: int
@@ -148,7 +145,7 @@ class Outgoing(NamedTuple):
             for mail, status in self.messages
         ]
         queued = {"queued": [status.as_json() for status in self.queued]} if self.queued else {}
-        return self.view.as_json() | {"messages": messages, "remaining": self.remaining} | queued
+        return {"messages": messages, "remaining": self.remaining} | queued
 
     def lines(self) -> list[str]:
         dated = [("", status) for status in self.queued]
@@ -158,13 +155,15 @@ class Outgoing(NamedTuple):
         return [f"{status.id}{date} to {status.brief()} > {one_line(status.subject, 120)}" for date, status in dated]
 
 
-def sent(session: Session, limit: int, *, awaiting: bool = False, max_age: float | None = 0) -> Outgoing:
+def sent(session: Session, limit: int, *, awaiting: bool = False) -> Outgoing:
     """My mail, newest first; or with `awaiting`, only what still lacks a receipt, oldest first."""
-    view, index = reading.look(session, max_age), session.index
-    every = [*dict.fromkeys(copy.id for copy in awaited(session))] if awaiting else index.copies.sent_ids(view.team)
+    index = session.index
+    every = (
+        [*dict.fromkeys(copy.id for copy in awaited(session))] if awaiting else index.copies.sent_ids(session.address)
+    )
     messages = []
     for message_id in every[:limit]:
-        copies = index.copies.with_id(message_id, sender=view.team)
+        copies = index.copies.with_id(message_id, sender=session.address)
         mail = present.summary(session, threads.one_each(copies)[0])
         messages.append((mail._replace(receipt_owed=False), status_of(session, copies)))
-    return Outgoing(view, messages, _queued(session)[:limit], len(every) - len(messages))
+    return Outgoing(messages, _queued(session)[:limit], len(every) - len(messages))

@@ -1,12 +1,20 @@
-"""`continuity/UNREAD_MAIL.md`: rendered from state, replaced atomically, and never anyone else's file."""
+"""`continuity/UNREAD_MAIL.md`: rendered from state, replaced atomically, and never anyone else's file.
 
+Beside it is the same as JSON, for a sandbox that has no daemon to ask and cannot open the index.
+"""
+
+import json
+import os
 import re
 import stat
 import time
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from chalkboard.base import addresses, clock, files
+from chalkboard.base.text import decode
 from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace
 
@@ -39,7 +47,7 @@ def path_for(workspace: Workspace, address: str) -> Path:
     return plain if owner == address else plain.with_name(f"UNREAD_MAIL.{addresses.folder_of(address)}.md")
 
 
-def write(session: "Session", sections: str, *, private: bool) -> Path | None:
+def write(session: "Session", sections: str, fields: dict[str, object], *, private: bool) -> Path | None:
     """Replace the file, unless only the time of the sync would change. Gives where a foreign file was put aside."""
     workspace, address, synced = session.workspace, session.chosen_address, session.hub.synced_at
     path = path_for(workspace, address)
@@ -49,7 +57,11 @@ def write(session: "Session", sections: str, *, private: bool) -> Path | None:
         f"# Mail for {session.address} on {session.hub.location.name}\n\n{as_of}\n\n{sections}\n"
     ).encode(errors="backslashreplace")
     old, aside = _content(path), None
-    if old is not None and _AS_OF.sub(b"", old, 1) == _AS_OF.sub(b"", new, 1):
+    if (
+        old is not None
+        and os.path.lexists(path.with_suffix(".json"))
+        and _AS_OF.sub(b"", old, 1) == _AS_OF.sub(b"", new, 1)
+    ):
         return None
     if old is None or not _MARK.match(old):
         path.parent.mkdir(exist_ok=True)
@@ -58,5 +70,16 @@ def write(session: "Session", sections: str, *, private: bool) -> Path | None:
             names = (f"{path.name}.kept-{time.strftime('%Y%m%d', time.gmtime())}-{number}.md" for number in count(1))
             aside = next(free for name in names if not (free := path.with_name(name)).exists())
             files.rename(path, aside)
-    files.write_atomically(path, new, mode=0o600 if private else 0o666)
+    as_json = json.dumps(fields | {"synced": synced}).encode()
+    files.write_each(path.parent, {f"{path.stem}.json": as_json, path.name: new}, mode=0o600 if private else 0o666)
     return aside
+
+
+def read_back(workspace: Workspace, address: str) -> tuple[dict[str, Any], str] | None:
+    """What `write` last wrote, as JSON and as text."""
+    path = path_for(workspace, address)
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        fields = json.loads(path.with_suffix(".json").read_bytes())
+        fields["sync_age_seconds"] = clock.age(fields.pop("synced"))
+        return fields, decode(path.read_bytes()).partition("\n")[2].rstrip()
+    return None

@@ -1,14 +1,20 @@
 """What `check` prints and UNREAD_MAIL.md holds: the most important first, inside a budget, with the rest counted."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
 
-from chalkboard.base import files, hints
-from chalkboard.base.text import count, one_line
+from chalkboard.base import files
+from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import Wording, do, tip
+from chalkboard.base.text import count, first_lines, one_line
 from chalkboard.index.tables import Copy
 from chalkboard.mail import mailbox, notices, present, queue, render, unread_file
 from chalkboard.mail.notices import Notice
 from chalkboard.mail.present import Mail
 from chalkboard.session import Session
+from chalkboard.session.door import Door
+from chalkboard.session.view import View
 
 BUDGET = 20_000  # characters; agent hosts cut a command's output at about 30,000
 MOST = 50
@@ -24,10 +30,10 @@ def fitting(session: Session, copies: list[Copy], budget: int, *, whole: bool = 
     # A few at a time, since each body may be a mebibyte.
     for start in range(0, len(copies), 25):
         for mail in present.with_bodies(session, copies[start : start + 25]):
-            size = len(render.message(mail))
+            size = len(render.message(mail, session.say))
             if size > budget and not whole and len(mail.body or "") > _EXCERPT:
                 mail = mail._replace(body=(mail.body or "")[:_EXCERPT], truncated=True)
-                size = len(render.message(mail))
+                size = len(render.message(mail, session.say))
             if size > left and taken:
                 return copies[: len(taken)], taken
             left -= size
@@ -35,54 +41,76 @@ def fitting(session: Session, copies: list[Copy], budget: int, *, whole: bool = 
     return copies, taken
 
 
-def problem(copy: Copy) -> str:
-    return (
-        f"The file {one_line(copy.path or copy.name, 150)!r} {one_line(str(copy.problem))}. "
-        f"To take it out of the inbox: `{hints.command(f'mail discard {copy.id}')}`"
-    )
+def unreadable(copy: Copy) -> Refused:
+    cause = f"The file {one_line(copy.path or copy.name, 150)!r} {one_line(str(copy.problem))}."
+    return Refused(cause, "To take it out of the inbox: " + do("mail discard", copy.id), code="unreadable")
 
 
-def alerts(returned: list[queue.OutboxItem], problems: list[Copy], news: list[Notice]) -> list[str]:
-    bounces = [
-        f"NOT DELIVERED: {item.id} {one_line(item.subject, 80)!r} came back. {one_line(item.reason or '')} "
-        f"See `{hints.command(f'mail outbox {item.id}')}`, then add --drop."
-        for item in returned
-    ]
-    parts = []
-    for lines in (bounces, [problem(copy) for copy in problems]):
-        parts += lines[:_ALERTS_OF_A_KIND]
-        parts += [f"There are {len(lines) - _ALERTS_OF_A_KIND:,} more of those."] * (len(lines) > _ALERTS_OF_A_KIND)
-    return parts + [notice.text for notice in news]
+class Inbox(NamedTuple):
+    view: View
+    messages: list[Mail]
+    remaining: int  # unread, and not shown whole
+    problems: Sequence[Copy] = ()
+    returned: Sequence[queue.OutboxItem] = ()
+    notices: Sequence[Notice] = ()
+
+    def as_json(self) -> dict[str, object]:
+        others: dict[str, list[object]] = {
+            "problems": [{"id": copy.id, "path": copy.path, "problem": copy.problem} for copy in self.problems[:20]],
+            "returned": [item._asdict() for item in self.returned[:20]],
+            "notices": [notice._asdict() for notice in self.notices],
+        }
+        found = {"messages": [mail.as_json() for mail in self.messages], "remaining": self.remaining}
+        return self.view.as_json() | found | {key: value for key, value in others.items() if value}
+
+    def parts(self, say: Wording, nothing: str) -> list[str]:
+        """Its paragraphs, with `nothing` in place of no mail."""
+        bounces = [
+            f"NOT DELIVERED: {item.id} {one_line(item.subject, 80)!r} came back. {one_line(item.reason or '')} "
+            + say("See " + do("mail outbox", item.id) + tip("drop", ", then add {}") + ".")
+            for item in self.returned
+        ]
+        problems = [str(unreadable(copy).worded(say)) for copy in self.problems]
+        parts = [*first_lines(bounces, _ALERTS_OF_A_KIND), *first_lines(problems, _ALERTS_OF_A_KIND)]
+        parts += [notice.text for notice in self.notices]
+        if not self.messages:
+            return [*parts, nothing]
+        unseen = max(0, self.remaining - sum(not mail.is_whole for mail in self.messages))
+        parts.append(f"{count(len(self.messages) + unseen, 'unread message')}. {render.QUOTED_NOTE}")
+        parts += [render.message(mail, say) for mail in self.messages]
+        return parts + [say(f"{unseen:,} more unread. To see them: " + do("mail check"))] * bool(unseen)
 
 
-def unread(messages: list[Mail], remaining: int, nothing: str) -> list[str]:
-    if not messages:
-        return [nothing]
-    unseen = remaining - sum(not mail.is_whole for mail in messages)
-    more = [f"{unseen:,} more unread. To see them: `{hints.command('mail check')}`"] if unseen > 0 else []
-    heading = f"{count(len(messages) + max(unseen, 0), 'unread message')}. {render.QUOTED_NOTE}"
-    return [heading, *map(render.message, messages), *more]
+def inbox(session: Session, view: View, messages: list[Mail], remaining: int) -> Inbox:
+    """`messages` with what else the reader should be told."""
+    others = mailbox.unreadable(session), queue.returned(session), notices.pending(session)
+    return Inbox(view, messages, remaining, *others)
 
 
-def refresh(session: Session) -> Path | None:
-    """Bring UNREAD_MAIL.md up to date, using no network. Gives where a file that we did not write was put aside."""
-    address = session.address
+def refresh(session: Session) -> None:
+    """Bring UNREAD_MAIL.md up to date, using no network."""
+    remark, session = session.remark, session.through(Door())  # whoever reads the file has a shell
     session.hub.make_folder()
     # Otherwise a slow writer could replace the file with an older view.
     with files.locked(session.hub.folder / "lock-bulletin", 30):
         memory = mailbox.recall(session)
         copies, messages = fitting(session, mailbox.unread(session, MOST), BUDGET)
-        news = notices.by_ids(session, memory.last_notices) + notices.pending(session)
-        parts = alerts(queue.returned(session.hub, address), mailbox.unreadable(session), news)
-        remaining = mailbox.unread_count(session) - sum(mail.is_whole for mail in messages)
-        nothing = "No unread mail." if session.hub.synced_at else "It is not known whether there is mail."
-        parts += unread(messages, remaining, nothing)
+        view = View(session.address, session.hub.location.name, session.hub.synced_at)
+        found = inbox(session, view, messages, mailbox.unread_count(session) - sum(mail.is_whole for mail in messages))
+        found = found._replace(notices=[*notices.by_ids(session, memory.last_notices), *found.notices])
+        parts = found.parts(session.say, "No unread mail." if view.synced else "It is not known whether there is mail.")
         earlier, sealed = _already_read(session, memory, {copy.key for copy in copies}, BUDGET - sum(map(len, parts)))
         private = sealed or any(mail.sealed for mail in messages)
-        aside = unread_file.write(session, "\n\n".join(parts + earlier), private=private)
+        if aside := unread_file.write(session, "\n\n".join(parts + earlier), found.as_json(), private=private):
+            remark(f"An UNREAD_MAIL.md that Chalkboard did not write was kept as {aside}")
         held = list(dict.fromkeys([*memory.held, *(copy.key for copy in copies)]))
         mailbox.remember(session, held=held[-_HELD_REMEMBERED:])
-    return aside
+
+
+def refresh_quietly(session: Session) -> None:
+    """After something was accepted, when a failure here must not make the caller do it again."""
+    with suppress(OSError, TryLater):
+        refresh(session)
 
 
 def _already_read(session: Session, memory: mailbox.Memory, unread_keys: set[str], room: int) -> tuple[list[str], bool]:
@@ -93,8 +121,8 @@ def _already_read(session: Session, memory: mailbox.Memory, unread_keys: set[str
         return [], False
     messages = fitting(session, list(copies.values()), room)[1] if room > 2 * _EXCERPT else []
     parts = [f"# Already read: the last check, and mail that awaits your receipt\n\n{render.QUOTED_NOTE}"]
-    parts += map(render.message, messages)
+    parts += [render.message(mail, session.say) for mail in messages]
     if left_out := len(copies) - len(messages):
         at_least = "At least " if len(copies) >= MOST else ""
-        parts.append(f"{at_least}{left_out} more did not fit. To list them: `{hints.command('mail list --all')}`")
+        parts.append(session.say(f"{at_least}{left_out} more did not fit. To list them: " + do("mail list", all=True)))
     return parts, any(mail.sealed for mail in messages)

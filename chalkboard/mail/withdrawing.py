@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, hints
+from chalkboard.base import addresses
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import Wording, do
 from chalkboard.format.layout import EventKind, State
-from chalkboard.format.message import IMPORTANCE
-from chalkboard.mail import outgoing, reading, render
+from chalkboard.mail import outgoing, render
 from chalkboard.mail.outgoing import Own
 from chalkboard.operations.importance import ImportancePayload
 from chalkboard.operations.withdraw import WithdrawPayload
@@ -31,18 +31,18 @@ class Withdrawal(NamedTuple):
         listed = [{"recipient": name, "result": result} for name, result in self.recipients.items()]
         return {"id": self.id, "recipients": listed, **({"reason": self.reason} if self.reason else {})}
 
-    def describe(self) -> str:
+    def describe(self, say: Wording) -> str:
         lines = [f"{render.name(name)}: {_WORDS[result]}" for name, result in self.recipients.items()]
-        status = hints.command(f"mail status {self.id}")
+        status = say(do("mail status", self.id))
         if "withdrawn" in self.recipients.values():
             lines.append(
                 "Withdrawn means removed before any read was recorded. It may still have been seen, and history keeps "
-                f"the text. A read that is recorded later shows in `{status}`."
+                f"the text. A read that is recorded later shows in {status}."
             )
         if "too_late" in self.recipients.values():
-            lines.append(f"To correct it: `{hints.command(f'mail send TO SUBJECT --supersedes {self.id}')}`")
+            lines.append(say("To correct it: " + do("mail send", "TO", "SUBJECT", supersedes=self.id)))
         if self.reason:
-            lines.append(f"Nothing is withdrawn until a later command reaches the hub; see `{status}`. {self.reason}")
+            lines.append(f"Nothing is withdrawn until a later command reaches the hub; see {status}. {self.reason}")
         return "\n".join(lines)
 
 
@@ -73,16 +73,16 @@ def payload(session: Session, own: Own, recipients: Sequence[str], superseded_by
 def withdraw(session: Session, prefix: str, to: str | Sequence[str] = ()) -> Withdrawal:
     """Take a message back from `to`, or from everyone. The order of the hub's commits decides who was first."""
     index = session.index
-    reading.look(session)
+    session.look()
     own = outgoing.find(session, prefix, "withdraw it")
     typed = [name for item in ([to] if isinstance(to, str) else to) for name in addresses.split(item)]
     if to and not typed:
-        raise Refused("--to names nobody.", "Leave it out to withdraw the message from everyone.")
+        raise Refused("The list of recipients names nobody.", "Leave it out to withdraw the message from everyone.")
     chosen = list(dict.fromkeys(directory.canonical(index, addresses.parse(name)) for name in typed)) or own.recipients
     if strangers := [name for name in chosen if name not in own.recipients]:
         raise Refused(
             f"{own.id} did not go to {strangers[0]}, so nothing was withdrawn.",
-            f"`{hints.command(f'mail status {own.id}')}` lists its recipients.",
+            (do("mail status", own.id) + " lists its recipients."),
             code="not_recipient",
         )
     planned = payload(session, own, chosen)
@@ -99,9 +99,7 @@ def withdraw(session: Session, prefix: str, to: str | Sequence[str] = ()) -> Wit
         if copy and (copy.state == State.READ or copy.settled_by):
             return "too_late"
         if not delay:
-            raise Refused(
-                f"{own.id} never reached the hub.", f"See `{hints.command('mail outbox')}`.", code="not_found"
-            )
+            raise Refused(f"{own.id} never reached the hub.", ("See " + do("mail outbox") + "."), code="not_found")
         return "queued"
 
     results = {name: result(name) for name in chosen}
@@ -110,9 +108,7 @@ def withdraw(session: Session, prefix: str, to: str | Sequence[str] = ()) -> Wit
 
 def set_importance(session: Session, prefix: str, level: str, expected_revision: int) -> Revision:
     """A message starts at revision 0. Raises Refused with the code `stale_revision` if it has moved on."""
-    if level not in IMPORTANCE:
-        raise Refused(f"{level[:40]!r} is not an importance.", f"Use one of: {', '.join(IMPORTANCE)}.")
-    reading.look(session)
+    session.look()
     own = outgoing.find(session, prefix, "change its importance")
     if own.quiet and level in ("high", "urgent"):
         raise Refused(f"Quiet mail wakes nobody, so it cannot be {level}.", "Send a message that supersedes it.")

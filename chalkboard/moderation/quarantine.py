@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, hints, ids
+from chalkboard.base import addresses, ids
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.base.text import count, one_line
 from chalkboard.format.layout import EventKind, State
 from chalkboard.index.store import Index
@@ -83,7 +84,7 @@ def _find(session: Session, groups: list[Held], prefix: str) -> set[str]:
         )
     if found:
         return {typed} & found or found
-    hint = f"`{hints.command('postmaster held')}` lists what is."
+    hint = do("postmaster held") + " lists what is."
     try:
         states = " and ".join(sorted({copy.state for copy in mailbox.find(session, prefix)}))
     except Refused:

@@ -1,4 +1,5 @@
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.format.changes import Change, EventFile
 from chalkboard.format.message import IMPORTANCE
 from chalkboard.index.store import Index
@@ -22,7 +23,8 @@ class ImportancePayload(Payload):
         if revision != self.expected:
             raise Refused(
                 f"{self.target} is at revision {revision} ({level}), not {self.expected}.",
-                f"If you still want the change, give --expected-revision {revision}.",
+                "If you still want the change: "
+                + do("mail importance", self.target, self.importance, expected_revision=revision),
                 code="stale_revision",
                 details={"revision": revision, "importance": level},
             )

@@ -1,5 +1,6 @@
-from chalkboard.base import hints
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
+from chalkboard.base.text import one_line
 from chalkboard.format import documents
 from chalkboard.format.changes import Change, Files
 from chalkboard.index.store import Index
@@ -25,10 +26,10 @@ class ReservePayload(Payload):
         present = leases.recorded(index, wanted[0].project)
         present_ids = {lease.id for lease in present}
         if renewal and (lost := [lease for lease in wanted if lease.id not in present_ids]):
-            pattern = leases.spell(lost[0].pattern)
+            pattern = one_line(lost[0].pattern)
             raise Refused(
-                f"{holder} no longer holds {pattern}: it expired or was released.",
-                f"Take it again with `{hints.command(f'reserve {pattern}')}`.",
+                f"{holder} no longer holds {leases.spell(pattern)}: it expired or was released.",
+                ("Take it again with " + do("reserve", pattern) + "."),
                 code="not_held",
             )
         clashes = conflicts.clashes(wanted, present)

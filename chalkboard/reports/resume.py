@@ -4,15 +4,16 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from chalkboard.base import clock, hints
+from chalkboard.base import clock
+from chalkboard.base.hints import Hint, do
 from chalkboard.base.text import count, one_line
 from chalkboard.index.tables import Copy
-from chalkboard.mail import mailbox, notices, present, queue, reading, render, tracking
-from chalkboard.mail.reading import View
+from chalkboard.mail import mailbox, notices, present, queue, render, tracking
 from chalkboard.roster import listing
 from chalkboard.roster.listing import Member
 from chalkboard.rules import leases
 from chalkboard.session import Session
+from chalkboard.session.view import View
 
 Source = TypeVar("Source")
 
@@ -30,12 +31,12 @@ class Line(NamedTuple):
 class Section(NamedTuple):
     key: str
     title: str
-    command: str  # what to run about it
+    next_step: str
     total: int
     items: list[Line]
 
     def describe(self) -> str:
-        lines = [f"{self.title} ({self.total:,}): `{hints.command(self.command)}`", *(item.line for item in self.items)]
+        lines = [f"{self.title} ({self.total:,}): {self.next_step}", *(item.line for item in self.items)]
         left_out = self.total - len(self.items)
         return "\n".join(lines + [f"and {left_out:,} more"] * bool(left_out and self.items))
 
@@ -74,35 +75,34 @@ def _request(copy: Copy) -> Line:
     )
 
 
-def _section(key: str, title: str, command: str, found: Sequence[Source], item: Callable[[Source], Line]) -> Section:
-    return Section(key, title, command, len(found), [item(source) for source in found[:_MOST]])
-
-
 def _sections(session: Session) -> list[Section]:
     since = clock.stamp(time.time() - _RECENT_SECONDS)
     answered = mailbox.queued_replies(session)
     accepted = tracking.acknowledged_unanswered(session, "recipient", since)
     awaited = tracking.awaited(session) + tracking.acknowledged_unanswered(session, "sender", since)
 
+    def section(key: str, title: str, step: Hint, found: Sequence[Source], item: Callable[[Source], Line]) -> Section:
+        return Section(key, title, session.say(step), len(found), [item(source) for source in found[:_MOST]])
+
     def mail(copy: Copy) -> Line:
         return _mail(session, copy)
 
-    unread = _section("unread", "Unread", "mail check", mailbox.unread(session, _MOST), mail)
+    unread = section("unread", "Unread", do("mail check"), mailbox.unread(session, _MOST), mail)
     return [
         unread._replace(total=mailbox.unread_count(session)),
-        _section("owed", "Read, and owed a receipt", "mail ack ID", mailbox.owed(session), mail),
-        _section("awaiting", "Replies you wait for", "mail status ID", awaited, _request),
-        _section(
+        section("owed", "Read, and owed a receipt", do("mail ack", "ID"), mailbox.owed(session), mail),
+        section("awaiting", "Replies you wait for", do("mail status", "ID"), awaited, _request),
+        section(
             "accepted",
             "Acknowledged lately, and not answered",
-            "mail reply ID",
+            do("mail reply", "ID"),
             [copy for copy in accepted if copy.id not in answered],
             mail,
         ),
-        _section(
+        section(
             "leases",
             "Your leases",
-            "release",
+            do("release"),
             [leases.judged(session.index, lease) for lease in leases.live(session.index, holder=session.address)],
             lambda lease: Line(lease.describe(), lease.as_json()),
         ),
@@ -110,21 +110,21 @@ def _sections(session: Session) -> list[Section]:
 
 
 def _alerts(session: Session) -> list[str]:
-    items = [item for item in queue.items(session.hub, session.address) if item.kind == "send"]
-    outbox, alerts = hints.command("mail outbox"), []
+    items = [item for item in queue.items(session) if item.kind == "send"]
+    outbox, alerts = do("mail outbox"), []
     if queued := sum(item.status == "queued" for item in items):
-        alerts.append(f"{count(queued, 'message')} of yours queued; do not send again. See `{outbox}`")
+        alerts.append(f"{count(queued, 'message')} of yours queued; do not send again. See " + outbox)
     if returned := len(items) - queued:
-        alerts.append(f"NOT DELIVERED: {count(returned, 'message')} of yours came back. See `{outbox}`")
+        alerts.append(f"NOT DELIVERED: {count(returned, 'message')} of yours came back. See " + outbox)
     if news := notices.pending(session):
         kinds = ", ".join(dict.fromkeys(notice.kind.replace("_", " ") for notice in news))
-        alerts.append(f"There is news ({kinds}). See `{hints.command('mail check')}`")
-    return alerts
+        alerts.append(f"There is news ({kinds}). See " + do("mail check"))
+    return list(map(session.say, alerts))
 
 
 def resume(session: Session, budget: int = BUDGET, max_age: float | None = 0) -> Resume:
     """The totals are always given. The sections then take turns to add a line, so that none crowds out another."""
-    view = reading.look(session, max_age)
+    view = session.look(max_age)
     full = _sections(session)
     shown = [section._replace(items=[]) for section in full]
     result = Resume(view, listing.member(session.index, view.team), _alerts(session), shown)

@@ -1,10 +1,11 @@
 """The hub's history as a story: one entry for each commit of its branch, in the hub's own order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from chalkboard.base import clock, hints
+from chalkboard.base import clock
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.base.text import count, one_line
 from chalkboard.delivery.watcher import Watcher
 from chalkboard.format.layout import EventKind
@@ -32,6 +33,11 @@ class LogEntry(NamedTuple):
     threads: list[str]
     forged: bool  # it brought forged mail, or a forged receipt, withdrawal or change of importance
 
+    def describe(self) -> str:
+        """As in every listing, what follows `>` is someone else's text."""
+        message = self.messages[0] if len(self.messages) == 1 else "-"
+        return f"{self.date} {message:12} {render.name(self.actor)}{' (FORGED)' * self.forged} > {self.summary}"
+
 
 class LogPage(NamedTuple):
     entries: list[LogEntry]  # newest first
@@ -44,7 +50,7 @@ def page(session: Session, chosen: Filter, limit: int = 50, before: str | None =
     if end is None:
         raise Refused(
             f"{one_line(before or '', 40)!r} is not one commit of this hub's history.",
-            f"Start again from `{hints.command('log')}`.",
+            ("Start again from " + do("log") + "."),
             code="not_found",
         )
     rows = commit_log.commits(session.index, chosen, 0, end, limit + 1, newest_first=True)
@@ -52,9 +58,7 @@ def page(session: Session, chosen: Filter, limit: int = 50, before: str | None =
     return LogPage(entries, entries[-1].commit if entries and len(rows) > limit else None)
 
 
-def follow(
-    session: Session, chosen: Filter, backlog: int, interval: float, remark: Callable[[str], object]
-) -> Iterator[LogEntry]:
+def follow(session: Session, chosen: Filter, backlog: int, interval: float) -> Iterator[LogEntry]:
     """The last `backlog` entries and then each new one, for ever, fetching every `interval` seconds."""
     index = session.index
     last = index.tip
@@ -65,12 +69,14 @@ def follow(
         for _ in watcher.changes():
             if offline != bool(trouble := watcher.offline):
                 offline = not offline
-                remark(f"Could not look; still trying. {trouble.cause}" if trouble else "The hub answers again.")
+                session.remark(
+                    f"Could not look; still trying. {trouble.cause}" if trouble else "The hub answers again."
+                )
             # Positions are looked up afresh, since the index may have been rebuilt.
             tip = index.tip
             start, end = index.seq_of(last) if last else 0, index.seq_of(tip) if tip else 0
             if start is None or end is None:
-                remark("The hub's history was rewritten; following from its new end.")
+                session.remark("The hub's history was rewritten; following from its new end.")
             while start is not None and end and (rows := commit_log.commits(index, chosen, start, end + 1, _BATCH)):
                 yield from (_entry(index, *row) for row in rows)
                 start = rows[-1][0].seq

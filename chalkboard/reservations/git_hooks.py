@@ -12,10 +12,10 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import hints
 from chalkboard.base.errors import Refused
 from chalkboard.base.files import rename, write_atomically
-from chalkboard.git.changed_paths import git
+from chalkboard.base.hints import do
+from chalkboard.git.checkout import Checkout
 from chalkboard.reservations.guard import BLOCKED
 
 HOOKS = ("pre-commit", "pre-push")
@@ -49,32 +49,32 @@ class Installed(NamedTuple):
     in_work_tree: bool  # other clones and worktrees get these hooks only once they are committed
 
 
-def _runner_text() -> str:
+def _runner_text(program: str) -> str:
     return f"""\
 #!/bin/sh
 # Written by `aim guard install`.
-{shlex.quote(Path(sys.executable).as_posix())} -P -m aim_cli guard hook "$1" --program {shlex.quote(hints.program())}
+{shlex.quote(Path(sys.executable).as_posix())} -P -m aim_cli guard hook "$1" --program {shlex.quote(program)}
 case $? in 0) exit 0 ;; {BLOCKED} | 130) exit 1 ;; esac
 echo "guard: could not check: Chalkboard did not run. Run 'aim guard install' again." >&2
 [ "${{AIM_GUARD:-$(git config aim.guard)}}" != strict ]
 """
 
 
-def _git_path(root: Path, *question: str) -> Path:
-    return Path(git(root, "rev-parse", "--path-format=absolute", *question).removesuffix("\n"))
+def _git_path(checkout: Checkout, *question: str) -> Path:
+    return Path(checkout.git("rev-parse", "--path-format=absolute", *question).removesuffix("\n"))
 
 
-def _hooks_folder(root: Path) -> tuple[Path, bool]:
+def _hooks_folder(checkout: Checkout) -> tuple[Path, bool]:
     """Where hooks are to be edited, and whether husky 9 runs them."""
-    scope, _, chosen = git(root, "config", "--show-scope", "core.hooksPath", accept=(0, 1)).strip().partition("\t")
+    scope, _, chosen = checkout.git("config", "--show-scope", "core.hooksPath", accept=(0, 1)).strip().partition("\t")
     if scope not in ("", "local", "worktree"):
+        own = f"git config core.hooksPath {shlex.quote((_git_path(checkout, '--git-common-dir') / 'hooks').as_posix())}"
         raise Refused(
             f"core.hooksPath is set to {chosen} in your {scope} Git config, so those hooks serve every repository.",
-            f"Call `{hints.command('guard check')}` from them yourself, or give this repository its own: "
-            f"git config core.hooksPath {shlex.quote((_git_path(root, '--git-common-dir') / 'hooks').as_posix())}",
+            "Call " + do("guard check") + f" from them yourself, or give this repository its own: {own}",
             code="global_hooks",
         )
-    folder = _git_path(root, "--git-path", "hooks")
+    folder = _git_path(checkout, "--git-path", "hooks")
     # Husky 9 rewrites `.husky/_` at every `npm install`; the user's scripts are one folder up.
     if folder.name == "_" and ((folder / "h").exists() or folder.parent.name == ".husky"):
         return folder.parent, True
@@ -121,47 +121,47 @@ def _remove(hook: Path) -> None:
         hook.unlink()
 
 
-def install(root: Path, mode: str | None = None, hub: str | None = None) -> Installed:
+def install(checkout: Checkout, program: str, mode: str | None, hub: str) -> Installed:
     """Add the guard beside the hooks that exist. `mode` and `hub` are kept in the repository's Git config."""
-    folder, husky = _hooks_folder(root)
+    folder, husky = _hooks_folder(checkout)
     if folder.exists() and not folder.is_dir():
         raise Refused(f"Hooks are switched off: core.hooksPath is {folder}.", "Run: git config --unset core.hooksPath")
-    common = _git_path(root, "--git-common-dir")
+    common = _git_path(checkout, "--git-common-dir")
     folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(common / RUNNER, _runner_text().encode("utf-8", "surrogateescape"))
+    write_atomically(common / RUNNER, _runner_text(program).encode("utf-8", "surrogateescape"))
     for name in HOOKS:
         _add(folder / name, husky)
     for setting, value in (("aim.guard", mode), ("aim.hub", hub)):
         if value:
-            git(root, "config", "--local", setting, value)
-    in_work_tree = folder.is_relative_to(root.resolve()) and not folder.is_relative_to(common)
+            checkout.git("config", "--local", setting, value)
+    in_work_tree = folder.is_relative_to(checkout.root.resolve()) and not folder.is_relative_to(common)
     return Installed([folder / name for name in HOOKS], in_work_tree)
 
 
-def _guarded(root: Path, *also: Path) -> list[Path]:
+def _guarded(checkout: Checkout, *also: Path) -> list[Path]:
     try:
-        folders = {_hooks_folder(root)[0], *also}
+        folders = {_hooks_folder(checkout)[0], *also}
     except Refused:
         folders = set(also)
     return sorted(folder / name for folder in folders for name in HOOKS if _is_guarded(folder / name))
 
 
-def uninstall(root: Path) -> list[Path]:
+def uninstall(checkout: Checkout) -> list[Path]:
     """Put the hooks back as they were, and return those that had the guard."""
-    common = _git_path(root, "--git-common-dir")
-    guarded = _guarded(root, common / "hooks")
+    common = _git_path(checkout, "--git-common-dir")
+    guarded = _guarded(checkout, common / "hooks")
     for hook in guarded:
         _remove(hook)
     (common / RUNNER).unlink(missing_ok=True)
     for setting in ("aim.guard", "aim.hub"):
-        git(root, "config", "--local", "--unset-all", setting, accept=(0, 5))
+        checkout.git("config", "--local", "--unset-all", setting, accept=(0, 5))
     return guarded
 
 
-def is_installed(root: Path) -> bool:
+def is_installed(checkout: Checkout) -> bool:
     """Whether both hooks call the guard, and the program that they would run is still there."""
-    runner = _git_path(root, "--git-common-dir") / RUNNER
-    if not runner.exists() or len(_guarded(root)) < len(HOOKS):
+    runner = _git_path(checkout, "--git-common-dir") / RUNNER
+    if not runner.exists() or len(_guarded(checkout)) < len(HOOKS):
         return False
     call = re.search(r"^(.*) -P -m aim_cli ", runner.read_text("utf-8", "surrogateescape"), re.MULTILINE)
     return bool(call and Path(shlex.split(call[1])[0]).exists())

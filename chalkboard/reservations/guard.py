@@ -1,15 +1,15 @@
 """Whether a change touches files that someone else holds: clear, conflict, or could not check."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, hints
+from chalkboard.base import addresses, clock
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import ChalkboardError, Refused
+from chalkboard.base.hints import Wording, do
 from chalkboard.base.text import count, first_few
 from chalkboard.delivery.hub import Hub
-from chalkboard.git.checkout import Checkout
 from chalkboard.git.location import locate
 from chalkboard.reservations import projects
 from chalkboard.reservations.projects import Project
@@ -41,9 +41,9 @@ class Conflict(NamedTuple):
     lease: Lease
     paths: list[str]
 
-    def describe(self) -> str:
+    def describe(self, say: Wording) -> str:
         paths = first_few([*map(spell, self.paths)], _PATHS_LISTED, " ")
-        return f"  {paths}\n    under {self.lease.describe()}\n    ask: {self.lease.ask(self.paths[0])}"
+        return f"  {paths}\n    under {self.lease.describe()}\n    ask: {say(self.lease.ask(self.paths[0]))}"
 
 
 class GuardResult(NamedTuple):
@@ -85,7 +85,7 @@ class GuardResult(NamedTuple):
         found = {"outcome": self.outcome, "conflicts": listed, "sync_age_seconds": self.age}
         return found | ({"reason": self.problem} if self.problem else {})
 
-    def describe(self) -> str:
+    def describe(self, say: Wording) -> str:
         known = "" if self.age is None else f"the leases of {clock.span(self.age)} ago"
         if self.outcome == GuardOutcome.CLEAR:
             return "clear: nobody else holds any of these files."
@@ -93,9 +93,9 @@ class GuardResult(NamedTuple):
             return f"could not check: {self.problem}" + (f"\nNone of {known} covers these files." if known else "")
         paths = {path for conflict in self.conflicts for path in conflict.paths}
         lines = [f"conflict: {count(len(paths), 'file')} reserved by someone else."]
-        lines += [conflict.describe() for conflict in self.conflicts[:_LEASES_LISTED]]
+        lines += [conflict.describe(say) for conflict in self.conflicts[:_LEASES_LISTED]]
         if len(self.conflicts) > _LEASES_LISTED:
-            lines.append(f"  and more: see `{hints.command('reservations')}`")
+            lines.append(say("  and more: see " + do("reservations")))
         holder = self.conflicts[0].lease.holder
         if not self.address or addresses.team_of(self.address) == addresses.team_of(holder):
             lines.append(f"You act as {self.address or 'nobody'} here. If you are {holder}, set AIM_TEAM to say so.")
@@ -112,9 +112,7 @@ def conflicts(session: Session, paths: Iterable[str], project: Project | None = 
     if all(lease.holder == me for lease in exclusive):
         return []
     found: dict[Lease, list[str]] = {}
-    for path, over in leases.covering(
-        exclusive, paths, (project or projects.of(session.workspace)).ignore_case
-    ).items():
+    for path, over in leases.covering(exclusive, paths, (project or projects.of(session)).ignore_case).items():
         # Should two leases ever cover one path, blocking both holders would leave nobody able to work.
         if all(lease.holder != me for lease in over):
             for lease in over:
@@ -122,8 +120,8 @@ def conflicts(session: Session, paths: Iterable[str], project: Project | None = 
     return [Conflict(leases.judged(session.index, lease), covered) for lease, covered in found.items()]
 
 
-def mode_of(git_settings: dict[str, str]) -> GuardMode:
-    mode = (os.environ.get("AIM_GUARD") or git_settings.get("aim.guard") or GuardMode.BLOCK).strip().lower()
+def mode_of(git_settings: dict[str, str], environment: Environment) -> GuardMode:
+    mode = (environment.get("AIM_GUARD") or git_settings.get("aim.guard") or GuardMode.BLOCK).strip().lower()
     if mode not in list(GuardMode):
         raise Refused(
             f"{mode[:40]!r} is not a guard mode.", f"Set AIM_GUARD or aim.guard to one of: {', '.join(GuardMode)}."
@@ -131,17 +129,13 @@ def mode_of(git_settings: dict[str, str]) -> GuardMode:
     return GuardMode(mode)
 
 
-def require_checkout(checkout: Checkout | None) -> Checkout:
-    if not checkout:
-        raise Refused("This folder is not in a Git repository.", "Run this inside the project.", code="no_project")
-    return checkout
-
-
 def _impatient_session(workspace: Workspace, project: Project) -> Session:
     if not workspace.location and (remembered := project.git_settings.get("aim.hub")):
         workspace = workspace._replace(location=locate(remembered, project.root))
-    deadline = None if os.environ.get("AIM_TIMEOUT") else _DEADLINE
-    return Session(workspace, Hub(workspace.require_hub(), timeout=deadline, patience=deadline))
+    deadline = None if workspace.environment.get("AIM_TIMEOUT") else _DEADLINE
+    return Session(
+        workspace, hub=Hub(workspace.require_hub(), workspace.environment, timeout=deadline, patience=deadline)
+    )
 
 
 def _refresh(hub: Hub, max_age: float) -> str | None:
@@ -154,11 +148,12 @@ def _refresh(hub: Hub, max_age: float) -> str | None:
 
 
 def check(
-    workspace: Workspace, changed: Callable[[], Iterable[str]], git_settings: dict[str, str], max_age: float = 0
+    asker: Session, changed: Callable[[], Iterable[str]], git_settings: dict[str, str], max_age: float = 0
 ) -> GuardResult:
     """Judge the `changed` paths, refreshing leases older than `max_age` seconds under a short deadline."""
+    workspace = asker.workspace
     try:
-        project = Project(projects.key_of(workspace), require_checkout(workspace.checkout).root, git_settings)
+        project = Project(projects.key_of(workspace), workspace.require_checkout().root, git_settings)
         session = _impatient_session(workspace, project)
         problem = _refresh(session.hub, max_age)
 
@@ -172,4 +167,4 @@ def check(
         age = session.hub.sync_age
         return GuardResult(found, problem or ("The leases were lost." if age is None else None), age, workspace.address)
     except (ChalkboardError, OSError) as error:
-        return GuardResult(problem=str(error))
+        return GuardResult(problem=str(error.worded(asker.say) if isinstance(error, ChalkboardError) else error))

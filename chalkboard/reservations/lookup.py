@@ -1,6 +1,5 @@
 """Who holds this?"""
 
-from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import clock
@@ -30,8 +29,7 @@ class Listing(NamedTuple):
         return found | ({"offline": str(self.offline)} if self.offline else {})
 
     def describe(self) -> str:
-        age = "never synced" if self.age is None else f"synced {clock.span(self.age)} ago"
-        lines = [f"{self.project or 'All projects'} on {self.hub}, {age}"]
+        lines = [f"{self.project or 'All projects'} on {self.hub}, {clock.synced(self.age)}"]
         if self.offline:
             lines.append(f"Could not look for new leases; what follows is from that sync. {self.offline}")
         for lease in self.leases[:_LISTED]:
@@ -51,13 +49,12 @@ def look(
     session: Session,
     typed: str | None = None,
     *,
-    folder: Path | None = None,
     everywhere: bool = False,
     max_age: float = 0,
 ) -> Listing:
     """The live leases of this project, or those that meet the path or pattern `typed`. Being offline raises nothing."""
-    project = None if everywhere else projects.of(session.workspace)
-    asked = patterns.from_root(typed, project.root, folder or project.root) if project and typed is not None else None
+    project = None if everywhere else projects.of(session)
+    asked = project.pattern(typed) if project and typed is not None else None
     offline = session.hub.try_sync(max_age)
     key = project.key if project else None
     found = leases.live(session.index, key)

@@ -9,9 +9,10 @@ from typing import NamedTuple
 from chalkboard.base.errors import ChalkboardError, Refused
 from chalkboard.base.text import one_line
 from chalkboard.format import layout
-from chalkboard.git import changed_paths
 from chalkboard.git.checkout import Checkout, find_checkout
 from chalkboard.git.location import canonical, locate
+from chalkboard.reservations import patterns
+from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace
 
 LOCAL = "local/"
@@ -25,6 +26,10 @@ class Project(NamedTuple):
     key: str
     root: Path
     git_settings: dict[str, str]  # core.ignorecase and aim.*
+    folder: Path | None = None  # where patterns are typed, if not in the root
+
+    def pattern(self, typed: str) -> str:
+        return patterns.from_root(typed, self.root, self.folder or self.root)
 
     @property
     def ignore_case(self) -> bool:
@@ -50,15 +55,15 @@ def _derive(checkout: Checkout) -> str:
         if not source:
             break
         # A clone of a folder is the same project as that folder.
-        found = find_checkout(source)
-        checkout = found if found and found.root == source else Checkout(source, source, source)
+        found = find_checkout(source, checkout.environment)
+        checkout = found if found and found.root == source else Checkout(source, source, source, checkout.environment)
     home = checkout.common_dir.parent if checkout.common_dir.name == ".git" else checkout.common_dir
     digest = hashlib.sha256(os.fsencode(os.path.normcase(home))).hexdigest()
     return f"{LOCAL}{layout.slug(home.name.removesuffix('.git'))}-{digest[:8]}"
 
 
 def key_of(workspace: Workspace) -> str:
-    if chosen := (os.environ.get("AIM_PROJECT") or workspace.settings.get("project") or "").strip():
+    if chosen := (workspace.environment.get("AIM_PROJECT") or workspace.settings.get("project") or "").strip():
         key = _from_url(chosen) or chosen.lower()
         if not _KEY.fullmatch(key):
             raise Refused("The project key that is set is not a name.", "Use one like acme/shop.", code="bad_project")
@@ -72,10 +77,7 @@ def key_of(workspace: Workspace) -> str:
     return one_line(_derive(workspace.checkout), 200)
 
 
-def of(workspace: Workspace) -> Project:
+def of(session: Session) -> Project:
+    workspace, folder = session.workspace, session.environment.folder if session.door.has_folder else None
     key, checkout = key_of(workspace), workspace.checkout
-    return (
-        Project(key, checkout.root, changed_paths.settings(checkout.root))
-        if checkout
-        else Project(key, workspace.root, {})
-    )
+    return Project(key, checkout.root if checkout else workspace.root, checkout.settings() if checkout else {}, folder)

@@ -1,16 +1,16 @@
 """Giving leases up, breaking other people's, and clearing away dead ones."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import hints, ids
+from chalkboard.base import ids
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import do, tip
 from chalkboard.base.text import count, first_lines, inert, one_line
 from chalkboard.format import secrets
 from chalkboard.operations.release import ReleasePayload
 from chalkboard.operations.send import SendPayload
-from chalkboard.reservations import patterns, projects
+from chalkboard.reservations import projects
 from chalkboard.reservations.projects import Project
 from chalkboard.rules import leases
 from chalkboard.rules.leases import Lease, spell
@@ -50,51 +50,48 @@ def checked_reason(reason: str) -> str:
     reason = " ".join(reason.split())
     if len(reason) > _LONGEST_REASON:
         raise Refused(f"A reason has at most {_LONGEST_REASON} characters.", "Shorten it.", code="too_large")
-    secrets.refuse(reason, "the reason", override=None)
+    secrets.refuse(reason, "the reason", overridable=False)
     return inert(reason)
 
 
-def _named(among: Sequence[Lease], project: Project, typed: str, folder: Path | None) -> list[Lease]:
-    """The leases whose pattern is `typed`, read from `folder` or else as listings print it; or whose id it is."""
+def _named(among: Sequence[Lease], project: Project, typed: str) -> list[Lease]:
+    """The leases whose pattern is `typed`, read as it was typed or else as listings print it; or whose id it is."""
 
     def plain(pattern: str) -> str:
         return (pattern.lower() if project.ignore_case else pattern).rstrip("/")
 
-    for spelling in (patterns.from_root(typed, project.root, folder or project.root), typed):
+    for spelling in (project.pattern(typed), typed):
         if found := [lease for lease in among if plain(spelling) in (plain(lease.pattern), lease.id)]:
             return found
     return []
 
 
-def _not_held(session: Session, project: Project, typed: str, folder: Path | None, who: str) -> Refused:
-    pattern = patterns.from_root(typed, project.root, folder or project.root)
+def _not_held(session: Session, project: Project, typed: str, who: str) -> Refused:
+    pattern = project.pattern(typed)
     near = leases.covering(leases.live(session.index, project.key), [pattern], project.ignore_case).get(pattern)
     cause = f"{who} no lease on {spell(pattern)}, so nothing was changed."
     if not near:
-        return Refused(cause, f"See `{hints.command('reservations')}`.", code=NOT_HELD)
-    release = hints.command(f"release {spell(near[0].pattern)}")
-    advice = f"Name that pattern: {release}"
+        return Refused(cause, ("See " + do("reservations") + "."), code=NOT_HELD)
+    advice = "Name that pattern: " + do("release", one_line(near[0].pattern))
     if near[0].holder != session.address:
-        advice = f"To break that lease and mail its holder: {release} --force --reason WHY"
-    return Refused(f"{cause} It is under {near[0].describe()}", f"\n{advice}", code=NOT_HELD)
+        advice = "Ask its holder: " + near[0].ask(pattern) + tip("force", " To break that lease, add {} and a reason.")
+    return Refused(f"{cause} It is under {near[0].describe()}", "\n" + advice, code=NOT_HELD)
 
 
-def _choose(
-    session: Session, among: list[Lease], project: Project, typed: Sequence[str], folder: Path | None, who: str
-) -> list[Lease]:
+def _choose(session: Session, among: list[Lease], project: Project, typed: Sequence[str], who: str) -> list[Lease]:
     chosen = []
     for one in typed:
-        if not (found := _named(among, project, one, folder)):
-            raise _not_held(session, project, one, folder, who)
+        if not (found := _named(among, project, one)):
+            raise _not_held(session, project, one, who)
         chosen += found
     return list(dict.fromkeys(chosen))
 
 
-def choose_mine(session: Session, project: Project, typed: Sequence[str], folder: Path | None) -> list[Lease]:
+def choose_mine(session: Session, project: Project, typed: Sequence[str]) -> list[Lease]:
     """My leases on the `typed` patterns, or all of them. Raises Refused for a pattern that I do not hold."""
     me = session.address
     mine = leases.held_by(session.index, me, project.key)
-    return _choose(session, mine, project, typed, folder, f"{me} holds") if typed else mine
+    return _choose(session, mine, project, typed, f"{me} holds") if typed else mine
 
 
 def _payload(held: Sequence[Lease], verb: str = "Release") -> ReleasePayload:
@@ -106,12 +103,12 @@ def give_up(session: Session, held: Sequence[Lease]) -> Released:
     return Released(list(held), session.submit(_payload(held)) if held else None)
 
 
-def release(session: Session, typed: Sequence[str] = (), *, folder: Path | None = None) -> Released:
+def release(session: Session, typed: Sequence[str] = ()) -> Released:
     """Release my leases on these patterns, or all mine in this project. Refused (`not_held`) releases none."""
-    project = projects.of(session.workspace)
+    project = projects.of(session)
     offline = session.hub.try_sync()
     try:
-        held = choose_mine(session, project, typed, folder)
+        held = choose_mine(session, project, typed)
     except Refused as refusal:
         raise offline if offline and refusal.code == NOT_HELD else refusal from None
     if not offline:
@@ -143,7 +140,7 @@ def _notice(session: Session, holder: str, broken: list[Lease], reason: str) -> 
 
 def _break(session: Session, reason: str, choose: Callable[[], list[Lease]]) -> Released:
     if not (reason := checked_reason(reason)):
-        raise Refused("A forced release needs a reason, which is mailed to the holder.", "Add --reason WHY.")
+        raise Refused("A forced release needs a reason, which is mailed to the holder.", tip("reason", "Add {} WHY."))
     session.hub.sync()
     broken = choose()
     holders = sorted({lease.holder for lease in broken} - {session.address})
@@ -151,14 +148,14 @@ def _break(session: Session, reason: str, choose: Callable[[], list[Lease]]) -> 
     return Released(broken, session.submit(_payload(broken, "Forced release").replace(mail=mail)), holders)
 
 
-def force(session: Session, typed: Sequence[str], reason: str, *, folder: Path | None = None) -> Released:
+def force(session: Session, typed: Sequence[str], reason: str) -> Released:
     """Break whoever's leases are on these patterns, and mail each holder in the same commit."""
     if not typed:
-        raise Refused("A forced release must name its patterns.", f"See `{hints.command('reservations')}`.")
-    project = projects.of(session.workspace)
+        raise Refused("A forced release must name its patterns.", ("See " + do("reservations") + "."))
+    project = projects.of(session)
 
     def choose() -> list[Lease]:
-        return _choose(session, leases.recorded(session.index, project.key), project, typed, folder, "There is")
+        return _choose(session, leases.recorded(session.index, project.key), project, typed, "There is")
 
     return _break(session, reason, choose)
 

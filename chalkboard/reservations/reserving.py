@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import clock, hints, ids, limits
+from chalkboard.base import clock, ids, limits
 from chalkboard.base.errors import ChalkboardError, Refused, TryLater
-from chalkboard.base.text import count
+from chalkboard.base.hints import do, tip
+from chalkboard.base.text import count, one_line
 from chalkboard.format import layout
 from chalkboard.git import failures
 from chalkboard.operations.reserve import ReservePayload
@@ -41,7 +41,7 @@ class Reserved(NamedTuple):
 
 def _check_ttl(ttl: float) -> None:
     if not 1 <= ttl <= LONGEST_TTL:
-        raise Refused("A lease lasts from 1 second to 30 days.", "Give a --ttl like 30m or 2h; it can be renewed.")
+        raise Refused("A lease lasts from 1 second to 30 days.", "Give a time like 30m or 2h; it can be renewed.")
 
 
 def _dated(lease: Lease, ttl: float) -> Lease:
@@ -62,10 +62,10 @@ def _decide(session: Session, wanted: list[Lease], *, renewal: bool) -> list[Lea
             raise
         first = leases.from_fields("reservations/", error.details["conflicts"][0]["lease"])
         assert first
-        hint = f"\nAdd --wait to wait for it, or ask: {first.ask(first.pattern)}"
+        hint = "\nAsk for it: " + first.ask(first.pattern)
         if first.holder == session.address:
-            release = hints.command(f"release {leases.spell(first.pattern)}")
-            hint = f"\nAnother command of yours holds it. Add --wait, or if that command has died: {release}"
+            hint = "\nAnother command of yours holds it. If that has died: " + do("release", one_line(first.pattern))
+        hint += tip("wait", " Or add {} to wait for it.")
         raise Refused(error.cause, hint, code=error.code, details=error.details) from None
     return [leases.judged(session.index, lease) for lease in wanted]
 
@@ -95,18 +95,9 @@ def _wait_for_a_chance(session: Session, wanted: list[Lease], at_most: float) ->
 
 
 def reserve(
-    session: Session,
-    typed: Sequence[str],
-    *,
-    ttl: float = DEFAULT_TTL,
-    shared: bool = False,
-    reason: str = "",
-    wait: float = 0,
-    folder: Path | None = None,
-    for_command: bool = False,
-    on_wait: Callable[[ChalkboardError], object] | None = None,
+    session: Session, typed: Sequence[str], ttl: float, shared: bool, reason: str, wait: float, for_command: bool
 ) -> Reserved:
-    """Take all the patterns or none. They were typed in `folder`, by default the repository's root.
+    """Take all the patterns or none.
 
     Raises Refused with the code `conflict` if someone is still in the way after `wait` seconds, and TryLater if the
     hub gave no verdict. Reserving again what one holds replaces that lease.
@@ -115,9 +106,9 @@ def reserve(
     reason = releasing.checked_reason(reason)
     if not 0 < len(typed) <= limits.PATTERNS:
         raise Refused(f"Give 1 to {limits.PATTERNS} patterns.", "A folder or a quoted glob covers many files at once.")
-    project, holder = projects.of(session.workspace), session.address
+    project, holder = projects.of(session), session.address
     wanted = []
-    for pattern in dict.fromkeys(patterns.from_root(one, project.root, folder or project.root) for one in typed):
+    for pattern in dict.fromkeys(project.pattern(one) for one in typed):
         lease_id = ids.new_id()
         name = lease_id if for_command else ids.derived_id(holder, pattern)
         is_file = patterns.names_a_file(pattern, project.root)
@@ -125,7 +116,7 @@ def reserve(
         fields = (shared, reason, "", "", is_file, project.ignore_case, for_command, path)
         wanted.append(Lease(lease_id, project.key, pattern, holder, *fields))
 
-    deadline = time.monotonic() + wait
+    deadline, waited = time.monotonic() + wait, False
     while True:
         try:
             granted = _decide(session, [_dated(lease, ttl) for lease in wanted], renewal=False)
@@ -133,9 +124,9 @@ def reserve(
         except ChalkboardError as error:
             if error.code not in _PASSING or (left := deadline - time.monotonic()) <= 0:
                 raise
-            if on_wait:
-                on_wait(error)
-                on_wait = None
+            if not waited:
+                session.remark(f"Waiting. {error.cause}")
+                waited = True
         _wait_for_a_chance(session, wanted, left)
 
     warnings = [*(patterns.warning(lease.pattern, project.root) for lease in granted), _clock_warning(session)]
@@ -150,19 +141,17 @@ def extend(session: Session, held: Sequence[Lease], ttl: float | None = None) ->
     return _decide(session, [_dated(lease, ttl or lease.length or DEFAULT_TTL) for lease in held], renewal=True)
 
 
-def renew(
-    session: Session, typed: Sequence[str] = (), *, ttl: float | None = None, folder: Path | None = None
-) -> Reserved:
+def renew(session: Session, typed: Sequence[str] = (), *, ttl: float | None = None) -> Reserved:
     """Extend my leases on these patterns, or all my live ones in this project."""
     if ttl is not None:
         _check_ttl(ttl)
-    project = projects.of(session.workspace)
+    project = projects.of(session)
     session.hub.sync()
-    held = releasing.choose_mine(session, project, typed, folder)
+    held = releasing.choose_mine(session, project, typed)
     if not (held := held if typed else [lease for lease in held if lease.remaining > 0]):
         raise Refused(
             f"{session.address} holds no live lease in {project.key}.",
-            f"Take one with `{hints.command('reserve PATTERN')}`.",
+            ("Take one with " + do("reserve", "PATTERN") + "."),
             code=releasing.NOT_HELD,
         )
     return Reserved(extend(session, held, ttl), [])

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from chalkboard.base import clock, hints
+from chalkboard.base import clock
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import do
 from chalkboard.base.text import one_line
 from chalkboard.format import documents, layout, secrets
 from chalkboard.format.documents import Fields
@@ -25,7 +26,7 @@ def _authority(session: "Session", team: str, old: Fields, new: Fields) -> Key |
     if mine == team and team not in ownership.OFFICES and "~" not in session.address:
         # `old` may be a card that is still queued, and the first key vouches for itself.
         keys = ownership.keys(old if ownership.is_claimed(old) else new)
-        key = next((key for key in keystore.held(team) if key.public in keys), None)
+        key = next((key for key in keystore.held(session.environment, team) if key.public in keys), None)
         if key or not (ownership.is_claimed(old) or ownership.is_claimed(new)):
             return key
     elif mine != team and mine not in owners:
@@ -45,9 +46,7 @@ def require_approved(session: "Session", team: str) -> Key:
     if key := signing.approved_key(session, history, team):
         return key
     if team in ownership.OFFICES or not history.is_claimed(team) or not (waiting := signing.key_for(session)):
-        advice = (
-            "Act as a hub owner." if team in ownership.OFFICES else f"Run `{hints.command(f'init --team {team}')}`."
-        )
+        advice = "Act as a hub owner." if team in ownership.OFFICES else ("Run " + do("init", team=team) + ".")
         raise Refused(f"{team} has no key here.", advice, code="no_key")
     session.hub.try_sync()  # delivers the request that the hint is about
     raise Refused(
@@ -130,11 +129,11 @@ def join(
     """Publish my team's card with this machine's key. Gives the reason if that is only queued, and remarks."""
     team, remarks = session.team, list[str]()
     details = {"description": description} if description else {}
-    chosen = signing.choose(session, team, keystore.adopt(team, ssh_key)) if ssh_key else None
+    chosen = signing.choose(session, team, keystore.adopt(session.environment, team, ssh_key)) if ssh_key else None
 
     def change(fields: Fields) -> Fields:
         history, keys = KeyHistory(session.index), ownership.keys(fields)
-        approved = next((key for key in keystore.held(team) if key.public in keys), None)
+        approved = next((key for key in keystore.held(session.environment, team) if key.public in keys), None)
         try:
             key = chosen or approved or signing.unapproved_key(session, history, team, replace_revoked=True)
         except Refused as refusal:
@@ -144,16 +143,19 @@ def join(
             )
             if refusal.code != keystore.NO_STORE or must_sign:
                 raise
-            remarks[:] = [f"warning: your mail will be unsigned. {refusal} Then run `{hints.command('init')}` again."]
+            remarks[:] = [
+                session.say(f"warning: your mail will be unsigned. {refusal} Then run " + do("init") + " again.")
+            ]
             return fields | details
         if history.standing(team, key.public) == KeyStanding.REVOKED:
             raise Refused(f"{key.path} has been revoked for {team}.", "Use another key.", code="key_revoked")
         if approved or not ownership.is_claimed(fields):
             return fields | details | {"keys": list(dict.fromkeys([*keys, key.public]))}
         signing.request_approval(session, team, key)
+        advice = session.say(key_requests.how_to_approve(team, key.public))
         remarks[:] = [
             f"{team} already has a key elsewhere. This machine works at once, but its mail shows as not yet approved, "
-            f"and it cannot open sealed mail or change the card. {key_requests.how_to_approve(team, key.public)}"
+            f"and it cannot open sealed mail or change the card. {advice}"
         ]
         return fields
 

@@ -2,18 +2,19 @@
 
 from typing import NamedTuple
 
-from chalkboard.base import addresses, hints
+from chalkboard.base import addresses
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import do
 from chalkboard.format.changes import EventFile
 from chalkboard.format.documents import Fields
 from chalkboard.format.layout import EventKind
-from chalkboard.mail import reading, receipts
-from chalkboard.mail.reading import View
+from chalkboard.mail import receipts
 from chalkboard.operations.write import WritePayload
 from chalkboard.roster import cards
 from chalkboard.roster.editing import Changed, merged
 from chalkboard.rules import directory, mail_state
 from chalkboard.session import Session, signing
+from chalkboard.session.view import View
 
 ACCEPTED, BLOCKED, REQUESTED = "accepted", "blocked", "requested"
 
@@ -42,21 +43,21 @@ def _askers(session: Session, team: str) -> list[str]:
 
 
 def look(session: Session) -> Contacts:
-    view = reading.look(session)
+    view = session.look()
     card = directory.card_of(session.index, session.team)
     asking = {addresses.team_of(asker): REQUESTED for asker in _askers(session, session.team)}
     return Contacts(view, card.get("contact") == "approved", dict(sorted((asking | _decisions(card)).items())))
 
 
 def restrict(session: Session, restricted: bool) -> Changed:
-    team = addresses.team_of(reading.look(session).team)
+    team = addresses.team_of(session.look().team)
     summary = f"{team} takes mail {'only from teams that it accepts' if restricted else 'from any team not blocked'}"
     changes = {"contact": "approved" if restricted else None}
     return Changed(team, summary, cards.update(session, f"Contact: {summary}", lambda card: merged(card, changes)))
 
 
 def _other_team(session: Session, typed: str) -> str:
-    reading.look(session)
+    session.look()
     team = directory.resolve(session.index, addresses.team_of(addresses.parse(typed)))
     if team in (session.team, addresses.HUMAN):
         raise Refused(f"Mail between you and {team} is never restricted.", "Name another team.")
@@ -84,7 +85,7 @@ def request(session: Session, typed: str, note: str | None = None) -> Changed:
         return Changed(team, f"you have already asked {team}, and it has not answered", None)
     event = signing.event(session, EventKind.CONTACT_REQUEST, team, recipient=team, note=receipts.checked_note(note))
     delay = _tell(session, f"Contact: {me} asks to write to {team}", [event])
-    return Changed(team, f"asked {team}; `{hints.command('mail check')}` will say when it accepts", delay)
+    return Changed(team, (session.say(f"asked {team}; " + do("mail check") + " will say when it accepts")), delay)
 
 
 def decide(session: Session, typed: str, state: str) -> Changed:

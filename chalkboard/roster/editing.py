@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, hints
+from chalkboard.base import addresses, clock
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import do
 from chalkboard.base.text import count
 from chalkboard.format import documents
 from chalkboard.format.documents import Fields
-from chalkboard.mail import compose, reading
 from chalkboard.mail.draft import require_few
+from chalkboard.reservations import releasing
 from chalkboard.roster import cards, name_generator
 from chalkboard.rules import directory
 from chalkboard.session import Session, bindings
@@ -55,11 +56,11 @@ def _change_entry(session: Session, address: str, subject: str, changes: Fields)
 
 def describe(session: Session, **profile: str | None) -> Changed:
     """Set `description`, `program`, `model` or `task`; None keeps one and "" clears it. Records where I work, too."""
-    me = reading.look(session).team
+    me = session.look().team
     changes = {key: _line(key, value) for key, value in profile.items() if value is not None}
     subject = f"Card: {me}: {changes.get('task') or ', '.join(changes)}"
     return Changed(
-        me, f"updated the card of {me}", _change_entry(session, me, subject, changes | compose.whereabouts(session))
+        me, f"updated the card of {me}", _change_entry(session, me, subject, changes | session.workspace.context())
     )
 
 
@@ -83,13 +84,13 @@ def _require_no_address(session: Session, name: str) -> None:
 
 def set_alias(session: Session, typed: str, *, remove: bool = False) -> Changed:
     """Mail to an alias reaches my team, and a workspace configured with it acts as my team."""
-    reading.look(session)
+    session.look()
     name, team = _plain_name(typed), session.team
 
     def change(card: Fields) -> Fields:
         listed = documents.strings(card.get("aliases"))
         if remove and name not in listed:
-            raise Refused(f"{name} is not an alias of {team}.", f"See `{hints.command('who')}`.", code="not_found")
+            raise Refused(f"{name} is not an alias of {team}.", ("See " + do("who") + "."), code="not_found")
         if not remove and name not in directory.aliases(session.index, team):
             _require_no_address(session, name)
             if directory.group(session.index, name):
@@ -103,7 +104,7 @@ def set_alias(session: Session, typed: str, *, remove: bool = False) -> Changed:
 
 def set_group(session: Session, typed: str, members: Sequence[str] | None) -> Changed:
     """Define a group, or with no `members` remove it. Only the team that defined it may change it."""
-    reading.look(session)
+    session.look()
     index, name = session.index, _plain_name(typed)
     given = [addresses.parse(member) for item in members or () for member in addresses.split(item)]
     require_few(len(given))
@@ -119,7 +120,7 @@ def set_group(session: Session, typed: str, members: Sequence[str] | None) -> Ch
         if listed:
             _require_no_address(session, name)
         elif name not in mine:
-            raise Refused(f"{session.team} has no group {name}.", f"See `{hints.command('who')}`.", code="not_found")
+            raise Refused(f"{session.team} has no group {name}.", ("See " + do("who") + "."), code="not_found")
         return merged(card, {"groups": merged(mine, {name: listed})})
 
     summary = f"{name} has {count(len(listed), 'member')}" if listed else f"{name} is no longer a group"
@@ -142,29 +143,27 @@ def _label(session: Session, typed: str) -> str:
 
 def create_label(session: Session, typed: str | None = None, description: str | None = None) -> Changed:
     """Open an inbox for one agent in my team, under a generated name if none is given; or reopen an archived one."""
-    reading.look(session)
+    session.look()
     address = _label(session, unused_name(session) if typed is None else typed)
     changes = {"retired": None} | ({"description": _line("description", description)} if description else {})
     delay = _change_entry(session, address, f"Label: {address}", changes)
     return Changed(
-        address, f"{address} has an inbox. To be it here: `{hints.command(f'roster bind {address}')}`", delay
+        address, (session.say(f"{address} has an inbox. To be it here: " + do("roster bind", address))), delay
     )
 
 
 def archive_label(session: Session, typed: str, reason: str = "") -> Changed:
-    reading.look(session)
+    session.look()
     address = _label(session, typed)
     if not directory.exists(session.index, address):
-        hint = f"See `{hints.command('roster label list')}`."
+        hint = "See " + do("roster label list") + "."
         raise Refused(f"There is no label {address}.", hint, code="not_found")
     return retire(session.acting_as(address), reason)
 
 
 def retire(session: Session, reason: str = "") -> Changed:
     """Refuse further mail to me, and release my leases. A team's labels retire with it. History stays."""
-    from chalkboard.reservations import releasing
-
-    me, reason = reading.look(session).team, _line("reason", reason)
+    me, reason = session.look().team, _line("reason", reason)
     before = directory.retirement(session.index, me)
     retired = merged({}, {"date": before.get("date") or clock.stamp(), "reason": reason or before.get("reason")})
     delay = _change_entry(session, me, f"Retire: {me}{': ' * bool(reason)}{reason}", {"retired": retired})
@@ -179,7 +178,7 @@ def retire(session: Session, reason: str = "") -> Changed:
 
 
 def come_back(session: Session) -> Changed:
-    me = reading.look(session).team
+    me = session.look().team
     if me != session.team and directory.retirement(session.index, session.team):
         directory.require_active(session.index, me)
     return Changed(me, f"{me} takes mail again", _change_entry(session, me, f"Return: {me}", {"retired": None}))
@@ -193,7 +192,7 @@ def bind(session: Session, anchor: bindings.Anchor, typed: str) -> str:
         near = "".join(
             f"Did you mean {name}? " for name in addresses.nearest(address, directory.active(session.index))[:1]
         )
-        create = hints.command(f"roster label create {address}" if "#" in address else f"init --team {address}")
-        raise Refused(f"There is no inbox named {address}.", f"{near}To open it: `{create}`", code="unknown_identity")
-    bindings.bind(session.hub.location, anchor, address)
+        create = do("roster label create", address) if "#" in address else do("init", team=address)
+        raise Refused(f"There is no inbox named {address}.", f"{near}To open it: " + create, code="unknown_identity")
+    bindings.bind(session.environment, session.hub.location, anchor, address)
     return address

@@ -8,11 +8,10 @@ from chalkboard.base.text import one_line
 from chalkboard.delivery import doorbell
 from chalkboard.format.documents import Fields
 from chalkboard.index.store import Index
-from chalkboard.mail import reading
-from chalkboard.mail.reading import View
 from chalkboard.rules import directory, verdicts
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import Session
+from chalkboard.session.view import View
 
 PROFILE = ("description", "program", "model", "task")
 _WHEREABOUTS = ("repository", "branch")
@@ -114,7 +113,7 @@ def member(index: Index, address: str) -> Member:
 
 def who(session: Session, *, everyone: bool = False, max_age: float | None = 0) -> Roster:
     """With `everyone`, also those who have retired, and delegates."""
-    view, index = reading.look(session, max_age), session.index
+    view, index = session.look(max_age), session.index
     listed = directory.known(index) if everyone else directory.active(index)
     online = None if max_age is None else doorbell.online(session.hub)
     members = [member(index, name)._replace(online=None if online is None else name in online) for name in listed]
@@ -123,6 +122,6 @@ def who(session: Session, *, everyone: bool = False, max_age: float | None = 0) 
 
 def labels(session: Session) -> Roster:
     """My team's labels, archived ones too."""
-    view = reading.look(session)
+    view = session.look()
     listed = [name for name in directory.known(session.index) if name.startswith(f"{session.team}#")]
     return Roster(view, [member(session.index, name) for name in listed], {})

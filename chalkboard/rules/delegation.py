@@ -3,8 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from chalkboard.base import addresses, clock, hints
+from chalkboard.base import addresses, clock
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import theirs
 from chalkboard.format import documents
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy
@@ -69,7 +70,7 @@ def fault(history: KeyHistory, address: str, key: str | None, seq: int, copy: Co
 
 def refusal(address: str, why: str) -> Refused:
     team, _, task = address.partition("~")
-    advice = f"Ask {team} for a new grant: `{hints.program()} delegate grant {task}`."
+    advice = f"Ask {team} for a new grant: " + theirs("delegate grant", task) + "."
     return Refused(f"Nothing was sent, because {why}.", advice, code="no_grant")
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, hints
+from chalkboard.base import addresses, clock
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do, tip
 from chalkboard.base.text import one_line
 from chalkboard.format import documents, layout
 from chalkboard.format.documents import Fields
@@ -128,7 +129,7 @@ def resolve(index: Index, name: str, *, create: bool = False) -> str:
         advice = f"It has: {one_line(', '.join(listed), 300)}." if listed else "Nobody has joined it yet."
     raise Refused(
         f"There is no inbox named {name} on this hub.",
-        f"{advice} To open a new inbox on purpose, add --create.",
+        advice + tip("create", " To open a new inbox on purpose, add {}."),
         code="unknown_recipient",
         details={"suggestions": near},
     )
@@ -140,7 +141,7 @@ def seen(index: Index, typed: str) -> str:
     if name == addresses.POSTMASTER or exists(index, name) or index.has_seen(name):
         return name
     near = addresses.nearest(name, known(index))
-    advice = f"Did you mean {' or '.join(near)}?" if near else f"`{hints.command('who')}` lists the addresses."
+    advice = f"Did you mean {' or '.join(near)}?" if near else (do("who") + " lists the addresses.")
     raise Refused(f"This hub knows no {name}.", advice, code="not_found", details={"suggestions": near})
 
 
@@ -166,7 +167,7 @@ def _obstacle(index: Index, sender: str, recipient: str) -> Refused | None:
     if sender == addresses.POSTMASTER:
         return None
     if cause := _retired(index, recipient):
-        return Refused(cause, f"`{hints.command('who')}` lists who takes mail.", code="retired")
+        return Refused(cause, (do("who") + " lists who takes mail."), code="retired")
     team, theirs = addresses.team_of(sender), addresses.team_of(recipient)
     if team in (theirs, addresses.HUMAN):
         return None
@@ -179,8 +180,8 @@ def _obstacle(index: Index, sender: str, recipient: str) -> Refused | None:
     # Whoever starts a conversation can be answered.
     if index.copies.has_written(recipient, sender):
         return None
-    ask = hints.command(f"roster contact request {theirs} --note WHY")
-    return Refused(f"{theirs} takes mail only from teams that it has accepted.", f"Ask it: `{ask}`", code="no_contact")
+    ask = do("roster contact request", theirs, note="WHY")
+    return Refused(f"{theirs} takes mail only from teams that it has accepted.", "Ask it: " + ask, code="no_contact")
 
 
 def admit(index: Index, sender: str, recipient: str) -> None:
@@ -194,8 +195,8 @@ def why_inactive(index: Index, address: str) -> Refused | None:
     if not (cause := _retired(index, address)):
         return None
     who = addresses.team_of(address) if retirement(index, addresses.team_of(address)) else address
-    undo = f"{hints.program()} retire --undo --as {who}"
-    return Refused(f"{cause} Nobody can write to it.", f"To come back: `{undo}`", code="retired")
+    undo = do("retire", undo=True, address=who)
+    return Refused(f"{cause} Nobody can write to it.", "To come back: " + undo, code="retired")
 
 
 def require_active(index: Index, sender: str) -> None:
@@ -211,8 +212,13 @@ def require_distinct(index: Index, address: str) -> None:
     if similar := addresses.lookalikes(team, [name for name in known(index) if name == addresses.team_of(name)]):
         raise Refused(
             f"You are acting as {team}, but this hub has no such inbox. Did you mean {' or '.join(similar)}?",
-            f"Run `{hints.command(f'init --team {similar[0]}')}` to be that team, "
-            f"or `{hints.command(f'init --team {team}')}` to join as a new one.",
+            (
+                "Run "
+                + do("init", team=similar[0])
+                + " to be that team, or "
+                + do("init", team=team)
+                + " to join as a new one."
+            ),
             code="unknown_identity",
             details={"suggestions": similar},
         )

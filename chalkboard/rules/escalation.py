@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from chalkboard.base import addresses, clock, hints
+from chalkboard.base import addresses, clock
+from chalkboard.base.hints import Hint, do
 from chalkboard.format import subjects
 from chalkboard.format.layout import EventKind
 from chalkboard.index.store import Index
@@ -16,8 +17,8 @@ LATE = 900
 """Seconds after which a running postmaster would have filed a message."""
 
 
-def set_up_hint() -> str:
-    return f"To set one up: `{hints.command('hub policy bridge.assignees LOGIN')}`, then run a postmaster."
+def set_up_hint() -> Hint:
+    return "To set one up: " + do("hub policy", "bridge.assignees", "LOGIN") + ", then run a postmaster."
 
 
 def waiting(index: Index, after: int = 0) -> list[Copy]:
@@ -31,19 +32,19 @@ def waiting(index: Index, after: int = 0) -> list[Copy]:
     return list({copy.id: copy for copy in copies}.values())
 
 
-def remarks(index: Index, recipients: Sequence[str], subject: str, bridged: Path) -> list[str]:
+def remarks(index: Index, recipients: Sequence[str], subject: str, bridged: Path) -> list[Hint]:
     """For the sender of mail that is meant for a person, unless a bridge is at work, as `bridged` may show."""
     if not (subjects.is_tagged(subject) or addresses.HUMAN in recipients):
         return []
     late = time.time() - LATE
     if not postmaster_policy.bridge(index).enabled:
-        return [f"Nobody has been told yet: this hub has no bridge to an issue tracker. {set_up_hint()}"]
+        return ["Nobody has been told yet: this hub has no bridge to an issue tracker. " + set_up_hint()]
     with suppress(OSError):
         if bridged.stat().st_mtime > late:
             return []
     if any(event.date > clock.stamp(late) for event in index.events.latest(EventKind.ESCALATION, 1)):
         return []
-    start = f"`{hints.command('postmaster escalate')}` files it now."
+    start = do("postmaster escalate") + " files it now."
     if any(copy.date < clock.stamp(late) for copy in waiting(index, index.last_seq - 2000)):
-        return [f"Nobody has been told yet: the bridge is not running, and earlier mail is still waiting. {start}"]
-    return [f"Nobody has been told yet: no bridge has run lately. You get the issue's link once one does; {start}"]
+        return ["Nobody has been told yet: the bridge is not running, and earlier mail is still waiting. " + start]
+    return ["Nobody has been told yet: no bridge has run lately. You get the issue's link once one does; " + start]

@@ -1,6 +1,7 @@
 """A key that is waiting for approval. Its request is an event that it signs itself, and gives it no authority."""
 
-from chalkboard.base import addresses, clock, hints, ids
+from chalkboard.base import addresses, clock, ids
+from chalkboard.base.hints import Hint, theirs
 from chalkboard.format import documents, sshsig
 from chalkboard.format.layout import EventKind
 from chalkboard.index.store import Index
@@ -37,7 +38,6 @@ def waiting(history: KeyHistory) -> list[tuple[str, str]]:
     return list(dict.fromkeys(found))
 
 
-def how_to_approve(team: str, key: str) -> str:
-    """The command is for another machine, so it leaves out this run's own options."""
+def how_to_approve(team: str, key: str) -> Hint:
     who = "a hub owner" if team in addresses.RESERVED else f"{team} on an approved machine, or a hub owner,"
-    return f"If the key is genuine, {who} runs `{hints.program()} key approve {team} {sshsig.fingerprint(key)}`."
+    return f"If the key is genuine, {who} runs " + theirs("key approve", team, sshsig.fingerprint(key)) + "."

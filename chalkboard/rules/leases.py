@@ -6,7 +6,8 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, hints, ids, limits
+from chalkboard.base import addresses, clock, ids, limits
+from chalkboard.base.hints import Hint, do
 from chalkboard.base.text import first_few, one_line
 from chalkboard.format import documents, globs, layout
 from chalkboard.index.store import Index
@@ -68,9 +69,8 @@ class Lease(NamedTuple):
         line = f"{spell(self.pattern)} {how} by {holder} until {self.expires} ({left})"
         return f"{line} > {one_line(self.reason, 200)}" if self.reason else line
 
-    def ask(self, wanted: str) -> str:
-        """The command that mails the holder about `wanted`."""
-        return hints.command(f"mail send {self.holder} {shlex.quote(f'Please release {one_line(wanted, 200)}')}")
+    def ask(self, wanted: str) -> Hint:
+        return do("mail send", self.holder, f"Please release {one_line(wanted, 200)}")
 
 
 def spell(path: str) -> str:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from chalkboard.base import addresses, hints
+from chalkboard.base import addresses
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import theirs
 from chalkboard.format import documents, sealing
 from chalkboard.index.store import Index
 from chalkboard.rules import delegation
@@ -36,10 +37,10 @@ def recipient_keys(index: Index, recipients: Sequence[str]) -> list[str]:
     history, found = KeyHistory(index), set[str]()
     for address in recipients:
         if not (keys := keys_of(history, address)):
-            advice = f"It gets one with `{hints.program()} init`; or write" if address != addresses.HUMAN else "Write"
+            advice = "It gets one with " + theirs("init") + "; or write" if address != addresses.HUMAN else "Write"
             raise Refused(
                 f"This mail is to be sealed, and {address} has no Ed25519 or RSA key to seal it to.",
-                f"{advice} to it separately, unsealed.",
+                advice + " to it separately, unsealed.",
                 code="no_key",
             )
         found.update(keys)

@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from chalkboard.base import addresses
+from chalkboard.base.hints import Hint
 from chalkboard.format import documents, layout
 from chalkboard.format.layout import EventKind, State
 from chalkboard.index.store import Index
@@ -23,7 +24,7 @@ class Trust(StrEnum):
 
 class Verdict(NamedTuple):
     trust: Trust
-    note: str | None = None
+    note: Hint | str | None = None
     provisional: bool = False  # its key is neither approved nor revoked, so this may yet change
 
     def is_as_good_as(self, other: "Verdict") -> bool:
@@ -62,7 +63,7 @@ def _of_unknown_key(history: KeyHistory, team: str, key: str, seq: int) -> Verdi
     asker = ownership.asker(team)
     if key_requests.exists(history.index, asker, key):
         advice = key_requests.how_to_approve(asker, key)
-        return Verdict(Trust.UNSIGNED, f"Its key is not yet approved, so anyone could have sent this. {advice}")
+        return Verdict(Trust.UNSIGNED, "Its key is not yet approved, so anyone could have sent this. " + advice)
     if history.has_approver(team, seq):
         return _forged(f"it is signed by a key that is not {team}'s")
     return Verdict(Trust.UNSIGNED, f"{team} had no key on this hub, so the signature proves nothing.")
@@ -105,7 +106,7 @@ def is_genuine(index: Index, file: Copy | Event) -> bool:
     return of(index, file).trust != Trust.FORGED
 
 
-def doubt(index: Index, event: Event) -> str | None:
+def doubt(index: Index, event: Event) -> Hint | str | None:
     """Why an event that counts may still not be its actor's, as when its key awaits approval."""
     verdict = of(index, event)
     return verdict.note if verdict.trust == Trust.UNSIGNED else None

@@ -100,7 +100,7 @@ def collect(session: Session, *, retry: bool = True) -> list[Collected]:
     Raises Refused if the drop folder is itself a link.
     """
     with suppress(FileNotFoundError, NotADirectoryError), drop_folder.opened(session.workspace) as top:
-        if not any(retry or not found.claim for found in _scan(top)) or not drop_folder.on_own_hub(session.workspace):
+        if not any(retry or not found.claim for found in _scan(top)) or not session.workspace.on_own_hub:
             return []
         with top.open(".lock", os.O_RDWR | os.O_CREAT) as lock:
             if files.try_lock(lock.fileno()):
@@ -164,7 +164,7 @@ class _Collection:
             return self._send()
         except Refused as refusal:
             self._give_back()
-            return _refuse(self.folder, self.found, refusal)
+            return _refuse(self.folder, self.found, refusal.worded(self.session.say))
 
     def _content(self, home: Folder) -> bytes | None:
         with home.open(self.found.name) as file:
@@ -173,6 +173,7 @@ class _Collection:
     def _send(self) -> Collected | None:
         import tempfile
 
+        from chalkboard.mail import sending
         from chalkboard.sandbox import dropped_file
 
         session, folder, found = self.session, self.folder, self.found
@@ -202,7 +203,7 @@ class _Collection:
         with tempfile.TemporaryDirectory(prefix="aim-drop-") as scratch:
             try:
                 draft = dropped_file.draft(session, self.file, fields, body, Path(scratch))
-                sent = dropped_file.send(session, draft._replace(idempotency_key=key))
+                sent = sending.send(session, draft._replace(idempotency_key=key))
                 outcome = Collected(self.file, DropStatus(sent.status), sent.id)
             except Refused:
                 # An attachment may have changed or gone since a crash, after the mail had left.

@@ -5,12 +5,10 @@ import os
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from chalkboard.base import addresses, files, hints
+from chalkboard.base import addresses, files
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import one_line
 from chalkboard.delivery.hub import Hub
-from chalkboard.git import runner
-from chalkboard.git.location import locate
 from chalkboard.mail import unread_file
 from chalkboard.rules import directory
 from chalkboard.sandbox import confined
@@ -65,14 +63,6 @@ def state_is_read_only(hub: Hub) -> bool:
     return False
 
 
-def on_own_hub(workspace: Workspace) -> bool:
-    """False when a flag or variable has chosen another hub than the config's."""
-    spelling = workspace.settings.get("hub_repo")
-    if not (spelling and workspace.config_path):
-        return True
-    return locate(spelling, workspace.config_path.parent.parent).identity == workspace.require_hub().identity
-
-
 def is_owner(session: Session) -> bool:
     """The folder belongs to whoever has the plain UNREAD_MAIL.md."""
     return unread_file.path_for(session.workspace, session.chosen_address).name == unread_file.NAME
@@ -80,15 +70,9 @@ def is_owner(session: Session) -> bool:
 
 def refuse_tracked(workspace: Workspace, file: Path) -> None:
     """Every clone would send such a file, each in the name of its own user."""
-    if checkout := workspace.checkout:
-        where = ["-C", str(checkout.root), f"--git-dir={checkout.git_dir}", f"--work-tree={checkout.root}"]
-        pattern = f":(icase,literal){file.relative_to(checkout.root).as_posix()}"
-        if runner.local([*where, "-c", "core.fsmonitor=false", "ls-files", "--", pattern]).output:
-            raise Refused(
-                "Git tracks this file, so it may have arrived with a clone.",
-                "If it is yours, untrack it with `git rm --cached`.",
-                code="tracked",
-            )
+    if workspace.checkout and workspace.checkout.tracks(file):
+        hint = "If it is yours, untrack it with `git rm --cached`."
+        raise Refused("Git tracks this file, so it may have arrived with a clone.", hint, code="tracked")
 
 
 def _recipients(session: Session) -> list[str]:
@@ -102,10 +86,13 @@ def _recipients(session: Session) -> list[str]:
 
 def write_guide(session: Session, *, create: bool = True) -> None:
     """Bring the folder's README up to date. One that someone else wrote is left alone."""
-    if not (is_owner(session) and on_own_hub(session.workspace)):
+    if not (is_owner(session) and session.workspace.on_own_hub):
         return
     listed = "\n".join(f"- {name}" for name in _recipients(session))
-    content = _MARK + _GUIDE.format(program=hints.program(), owner=session.address, recipients=listed).encode()
+    content = (
+        _MARK
+        + _GUIDE.format(program=session.workspace.shell.program, owner=session.address, recipients=listed).encode()
+    )
     with suppress(FileNotFoundError), opened(session.workspace, create=create) as folder:
         old = folder.read(GUIDE, len(content) + 1)
         if old != content and (old.startswith(_MARK) if old else create):

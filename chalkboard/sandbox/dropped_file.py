@@ -4,13 +4,13 @@ import os
 import re
 from pathlib import Path
 
-from chalkboard.base import addresses, limits
+from chalkboard.base import addresses, ids, limits
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import one_line
 from chalkboard.format import documents, handwritten, message, subjects
 from chalkboard.format.documents import Fields, Unreadable
 from chalkboard.index.tables import Copy
-from chalkboard.mail import mailbox, sending, threads
+from chalkboard.mail import mailbox
 from chalkboard.mail.draft import Draft
 from chalkboard.rules import directory
 from chalkboard.sandbox import confined
@@ -112,7 +112,7 @@ def draft(session: Session, file: Path, fields: Fields, body: str, scratch: Path
         importance=_text(fields, "importance").lower() or "normal",
         ack=_flag(fields, "ack"),
         quiet=bool(_flag(fields, "quiet")),
-        thread=_text(fields, "thread") or None,
+        thread=ids.as_id(parent.thread) if parent else _text(fields, "thread") or None,
         in_reply_to=parent.id if parent else None,
         supersedes=_parent(session, typed).id if (typed := _text(fields, "supersedes")) else None,
         expires=_text(fields, "expires") or None,
@@ -120,12 +120,5 @@ def draft(session: Session, file: Path, fields: Fields, body: str, scratch: Path
             _attachment(session.workspace.root, file.parent, str(path), scratch / str(number))
             for number, path in enumerate(attached)
         ],
-        seal=bool(_flag(fields, "seal")),
+        seal=bool(_flag(fields, "seal") or (parent and parent.is_sealed)),
     )
-
-
-def send(session: Session, draft: Draft) -> sending.Sent:
-    """A reply follows the rules for replies: it joins the thread, marks its parent read, and is sealed if that was."""
-    if draft.in_reply_to:
-        return threads.reply(session, draft.in_reply_to, **draft._asdict())
-    return sending.send(session, draft)

@@ -16,13 +16,12 @@ from contextlib import AbstractContextManager, suppress
 from typing import BinaryIO, NamedTuple
 
 from chalkboard.base import addresses, files, ids
-from chalkboard.base.errors import Refused
+from chalkboard.base.errors import Ending, Refused
 from chalkboard.sandbox import drop_folder
 from chalkboard.sandbox.confined import Folder
 from chalkboard.session import Session
 
 SILENCE = 10.0  # after which either side takes the other for gone
-TRY_LATER = 75
 
 _REQUEST = re.compile(r"(\d{20}-[a-z2-7]{12})\.(waiting|queued)(\.claimed)?")
 _PRESENT = "daemon"
@@ -46,7 +45,7 @@ Execute = Callable[[Session, BinaryIO, bool, Callable[[], bool]], Served]
 
 def _folder(session: Session, *, create: bool = False) -> AbstractContextManager[Folder]:
     workspace, name = session.workspace, addresses.folder_of(session.chosen_address)
-    if not (workspace.settings.get("hub_repo") and drop_folder.on_own_hub(workspace)):
+    if not (workspace.settings.get("hub_repo") and workspace.on_own_hub):
         name += f"@{session.hub.location.key}"
     return drop_folder.opened(workspace, ".requests", name, create=create)
 
@@ -191,7 +190,7 @@ def _carry_out(session: Session, folder: Folder, request: Pending, file: BinaryI
 
 def _settle(session: Session, folder: Folder, request: Pending, file: BinaryIO, verdict: Served) -> bool:
     """Pass the verdict on. False if the request is to be tried again."""
-    if not request.attended and (verdict.status == TRY_LATER or verdict.status < 0):
+    if not request.attended and (verdict.status == Ending.TRY_LATER or verdict.status < 0):
         return False
     if folder.stat(f"{request.name}.alive"):
         folder.write(f"{request.name}.verdict", json.dumps(verdict).encode())

@@ -3,15 +3,14 @@
 import json
 import os
 import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.base.text import one_line
 
@@ -83,6 +82,7 @@ class Endpoint(NamedTuple):
 
 class Command(NamedTuple):
     words: tuple[str, ...]
+    environment: Environment
     timeout: float = _PATIENCE
 
     @property
@@ -90,13 +90,18 @@ class Command(NamedTuple):
         return f"the command {Path(self.words[0]).name}"
 
     def answer(self, instructions: str, request: str, schema: dict[str, Any]) -> str:
-        program = shutil.which(self.words[0])
+        program = self.environment.which(self.words[0])
         if not program:
             raise Refused(f"The model command {self.words[0]!r} was not found.", WITHOUT_MODEL, code="model_failed")
-        words = [os.path.abspath(word) if os.path.isfile(word) else word for word in (program, *self.words[1:])]
+        words = [
+            str(path) if os.path.isfile(path := self.environment.folder / word) else word
+            for word in (program, *self.words[1:])
+        ]
         prompt = f"{instructions}\n\nJSON Schema of your answer:\n{json.dumps(schema)}\n\nRequest:\n{request}\n"
         # Inside the workspace, an agent CLI would run our hooks and read this team's mail where nobody sees it.
-        environment = {name: value for name, value in os.environ.items() if name not in ("AIM_HUB", "AIM_TEAM")}
+        variables = {
+            name: value for name, value in self.environment.variables.items() if name not in ("AIM_HUB", "AIM_TEAM")
+        }
         with (
             tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
             # Files rather than pipes, which a grandchild could hold open past the deadline.
@@ -110,7 +115,7 @@ class Command(NamedTuple):
                     stdout=output,
                     stderr=errors,
                     cwd=folder,
-                    env=environment,
+                    env=variables,
                     timeout=self.timeout,
                 ).returncode
             except subprocess.TimeoutExpired:
@@ -128,20 +133,20 @@ class Command(NamedTuple):
 Model = Endpoint | Command
 
 
-def choose(settings: Mapping[str, Any], *, url: str = "", name: str = "", command: str = "") -> Model | None:
+def choose(environment: Environment, *, url: str = "", name: str = "", command: str = "") -> Model | None:
     """The model named by these arguments, else by the environment, else by the user's own settings."""
-    saved = settings.get("model", {})
+    saved = environment.user_settings().get("model", {})
     if not isinstance(saved, dict):
         raise _misconfigured('"model" in settings.json must be an object with "url" or "command".')
     timeout = saved.get("timeout", _PATIENCE)
     if type(timeout) not in (int, float) or not 0 < timeout <= 3600:
         raise _misconfigured('"model.timeout" in settings.json must be a number of seconds, up to 3600.')
-    inherited = {key: os.environ.get(f"AIM_MODEL_{key.upper()}", "") for key in ("url", "command", "name", "token")}
+    inherited = {key: environment.get(f"AIM_MODEL_{key.upper()}") for key in ("url", "command", "name", "token")}
     for source in ({"url": url, "command": command}, inherited, saved):
         if source.get("url") and source.get("command"):
             raise _misconfigured("The model has both a URL and a command; choose one.")
         if source.get("command"):
-            return Command(_words(source["command"]), timeout)
+            return Command(_words(source["command"]), environment, timeout)
         if source.get("url"):
             # A saved token belongs to the saved URL and goes nowhere else.
             own = saved if source["url"] == saved.get("url") else {}

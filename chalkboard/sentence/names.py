@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from chalkboard.base import hints
 from chalkboard.base.errors import Refused
-from chalkboard.base.text import one_line
+from chalkboard.base.hints import do
+from chalkboard.base.text import first_few, one_line
 
 _WORD = r"\w+(?:[-.#+~]\w+)*"
 _TITLE = r"(?:team|agent|group|bot|folks|people|devs|developers|crew)\b"
@@ -76,12 +76,10 @@ class Names:
 
     def unclear(self, cause: str, candidates: Iterable[str] = ()) -> Refused:
         choices = list(dict.fromkeys(candidates)) or self.recipients
-        listed = ", ".join(choices[:_MOST_LISTED])
-        if len(choices) > _MOST_LISTED:
-            listed += f" and {len(choices) - _MOST_LISTED:,} more ({hints.command('who')})"
+        listed = first_few(choices, _MOST_LISTED)
         return Refused(
             f"{cause} Candidates: {listed or 'none yet'}.",
-            f'Nothing was sent. Write "Tell NAME that ...", or run: {hints.command("mail send TO SUBJECT BODY")}',
+            ('Nothing was sent. Write "Tell NAME that ...", or run: ' + do("mail send", "TO", "SUBJECT", "BODY")),
             code="unclear_recipient",
             details={"suggestions": choices[:_MOST_LISTED]},
         )

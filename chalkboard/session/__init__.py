@@ -1,29 +1,45 @@
-"""One identity at one hub, in one workspace: what the library's functions act on."""
+"""Who is asking, from where, through which door and with which environment. No layer below looks at the process."""
 
-from pathlib import Path
-
-from chalkboard.base import addresses, hints, ids
+from chalkboard.base import addresses, ids
+from chalkboard.base import hints as hints
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import Hint, do, tip
 from chalkboard.delivery.hub import Hub
 from chalkboard.index.store import Index
 from chalkboard.operations import Carried, Operation, Payload
 from chalkboard.rules import directory
-from chalkboard.session.workspace import Workspace, discover
+from chalkboard.session.door import Door
+from chalkboard.session.view import View
+from chalkboard.session.workspace import Workspace
+from chalkboard.session.workspace import discover as discover
 
 
 class Session:
-    """Opening one uses no network. It may be kept for long, and shared between threads."""
+    """One identity at one hub. Opening one uses no network. It may be kept for long, and shared between threads."""
 
-    def __init__(self, workspace: Workspace, hub: Hub | None = None) -> None:
-        self.workspace = workspace
-        self.hub = hub or Hub(workspace.require_hub())
+    def __init__(self, workspace: Workspace, door: Door | None = None, hub: Hub | None = None) -> None:
+        self.workspace, self.environment, self.door, self._hub = workspace, workspace.environment, door or Door(), hub
 
-    @classmethod
-    def open(cls, folder: Path | None = None, hub: str | None = None, address: str | None = None) -> "Session":
-        return cls(discover(folder, hub, address))
+    @property
+    def hub(self) -> Hub:
+        self._hub = self._hub or Hub(self.workspace.require_hub(), self.environment)
+        return self._hub
 
     def acting_as(self, address: str) -> "Session":
-        return Session(self.workspace._replace(address=addresses.parse(address)), self.hub)
+        return Session(self.workspace._replace(address=addresses.parse(address)), self.door, self.hub)
+
+    def through(self, door: Door) -> "Session":
+        return Session(self.workspace, door, self.hub)
+
+    def say(self, hint: Hint | str) -> str:
+        return hint if isinstance(hint, str) else hint.worded(lambda part: self.door.word(part, self.workspace.shell))
+
+    def remark(self, *remarks: Hint | str) -> None:
+        for remark in remarks:
+            self.door.remark(self.say(remark))
+
+    def warn(self, *warnings: Hint | str) -> None:
+        self.remark(*("warning: " + warning for warning in warnings))
 
     @property
     def index(self) -> Index:
@@ -33,9 +49,10 @@ class Session:
     def chosen_address(self) -> str:
         """The identity as it was given, which may be an alias."""
         if not self.workspace.address:
+            self.workspace.require_hub()  # the first thing to set
             raise Refused(
                 "No identity is set here, and the sender is never guessed.",
-                f"Run `{hints.command('init --team NAME')}`, or give --as or AIM_TEAM.",
+                ("Run " + do("init", team="NAME") + tip("address", ", or give {}") + ", or set AIM_TEAM."),
                 code="no_identity",
             )
         if self.workspace.address == addresses.EVERYONE:
@@ -66,3 +83,23 @@ class Session:
     def queued(self, kind: type[Carried]) -> list[Carried]:
         """What I have in the outbox."""
         return [operation.payload for operation in self.hub.outbox.queued(kind, self.address)]
+
+    def look(self, max_age: float | None = 0) -> View:
+        """Sync if the last one is over `max_age` seconds old; None does not try. Being offline raises nothing."""
+        chosen = self.chosen_address
+        offline = None if max_age is None else self.hub.try_sync(max_age)
+        address = directory.canonical(self.index, chosen)
+        directory.require_distinct(self.index, address)
+        obstacle = directory.why_inactive(self.index, address)
+        if not directory.exists(self.index, address):
+            # `init` as a label would give the whole workspace that identity.
+            label = address.partition("#")[2]
+            cure = do("roster label create", label) if label else do("init", team=address)
+            obstacle = Refused(f"{address} has no inbox yet, so nobody can write to it.", "Run " + cure + ".")
+        return View(
+            address,
+            self.hub.location.name,
+            self.hub.synced_at,
+            offline,
+            str(obstacle.worded(self.say)) if obstacle else None,
+        )

@@ -8,15 +8,16 @@ A holder is a team or a delegate. Keys are never deleted, because sealed mail ne
 """
 
 import os
+import subprocess
 import time
 from base64 import b64decode
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import Refused
 from chalkboard.base.files import write_atomically
-from chalkboard.base.folders import config_folder
 from chalkboard.base.text import decode, one_line
 from chalkboard.format import sealing, sshsig
 
@@ -29,6 +30,7 @@ _LARGEST_KEY_FILE = 64 * 1024
 class Key(NamedTuple):
     public: str
     path: Path
+    environment: Environment  # for ssh-keygen, which may need the user's agent
 
     @property
     def fingerprint(self) -> str:
@@ -36,7 +38,7 @@ class Key(NamedTuple):
 
     def sign(self, data: bytes, namespace: str = sshsig.NAMESPACE) -> str:
         seed = _open(read_key_file(self.path))[1]
-        return sshsig.sign(seed, data, namespace) if seed else _sign_with_ssh_keygen(self.path, data, namespace)
+        return sshsig.sign(seed, data, namespace) if seed else _sign_with_ssh_keygen(self, data, namespace)
 
 
 def read_key_file(path: Path) -> str:
@@ -64,13 +66,13 @@ def _open(text: str) -> tuple[str | None, bytes | None]:
         return None, None
 
 
-def _sign_with_ssh_keygen(path: Path, data: bytes, namespace: str) -> str:
-    import subprocess
+def _sign_with_ssh_keygen(key: Key, data: bytes, namespace: str) -> str:
+    path = key.path
 
     # An empty passphrase makes a locked key fail instead of prompting. A key held by ssh-agent needs none.
     command = ["ssh-keygen", "-q", "-Y", "sign", "-P", "", "-n", namespace, "-f", str(path)]
     try:
-        done = subprocess.run(command, input=data, capture_output=True, timeout=30)
+        done = subprocess.run(command, input=data, env=key.environment.variables, capture_output=True, timeout=30)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Refused(f"ssh-keygen could not sign with {path}: {error}.", "Install OpenSSH 8.2 or later.") from None
     if done.returncode:
@@ -79,19 +81,19 @@ def _sign_with_ssh_keygen(path: Path, data: bytes, namespace: str) -> str:
     return sshsig.unarmor(done.stdout.decode())
 
 
-def load(path: Path) -> Key:
+def load(environment: Environment, path: Path) -> Key:
     """The SSH key at `path`, which may name either half."""
-    path = path.expanduser().absolute()
+    path = environment.path(path)
     if path.suffix == ".pub" and path.with_suffix("").is_file():
         path = path.with_suffix("")
     text = read_key_file(path)
     beside = path.with_name(f"{path.name}.pub")
     public = _open(text)[0] or (read_key_file(beside) if beside.is_file() else text)
-    return Key(sshsig.require_public_key(public, str(path)), path)
+    return Key(sshsig.require_public_key(public, str(path)), path, environment)
 
 
-def _new_path(holder: str) -> Path:
-    root = config_folder() / "keys"
+def _new_path(environment: Environment, holder: str) -> Path:
+    root = environment.config / "keys"
     try:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         (root / holder).mkdir(mode=0o700, exist_ok=True)
@@ -109,48 +111,48 @@ def _register(path: Path, key: Key) -> Key:
     return key
 
 
-def generate(holder: str) -> Key:
+def generate(environment: Environment, holder: str) -> Key:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
     from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-    path = _new_path(holder)
+    path = _new_path(environment, holder)
     private = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
     write_atomically(path, private, durable=True, mode=0o600)
-    return _register(path, load(path))
+    return _register(path, load(environment, path))
 
 
-def adopt(holder: str, existing: Path) -> Key:
+def adopt(environment: Environment, holder: str, existing: Path) -> Key:
     """Use one of the user's SSH keys where it lies, after proving that it can sign without a prompt."""
-    key = load(existing)
+    key = load(environment, existing)
     if sshsig.signer(key.sign(b""), sshsig.digest(b"")) != key.public:
         raise Refused(f"{key.path} does not match its .pub file.", "Make the .pub file again with ssh-keygen -y.")
-    if key in held(holder):
+    if key in held(environment, holder):
         return key
-    path = _new_path(holder)
+    path = _new_path(environment, holder)
     write_atomically(path.with_suffix(".path"), os.fsencode(key.path), durable=True)
     return _register(path, key)
 
 
-def named_by_environment() -> Key | None:
-    return load(Path(named)) if (named := os.environ.get(KEY_VARIABLE)) else None
+def named_by(environment: Environment) -> Key | None:
+    return load(environment, Path(named)) if (named := environment.get(KEY_VARIABLE)) else None
 
 
-def held(holder: str) -> list[Key]:
+def held(environment: Environment, holder: str) -> list[Key]:
     """The holder's keys on this machine, newest first, after the one that the environment names."""
-    keys = [named] if (named := named_by_environment()) else []
-    home = config_folder() / "keys" / holder
+    keys = [named] if (named := named_by(environment)) else []
+    home = environment.config / "keys" / holder
     for name in sorted(os.listdir(home) if home.is_dir() else [], reverse=True):
         if name.endswith(".pub") and (public := sshsig.public_key(read_key_file(home / name))):
             pointer = (home / name).with_suffix(".path")
             path = Path(os.fsdecode(pointer.read_bytes())) if pointer.exists() else pointer.with_suffix("")
-            keys.append(Key(public, path))
+            keys.append(Key(public, path, environment))
     return keys
 
 
-def unseal(holder: str, sealed: bytes) -> bytes | None:
+def unseal(environment: Environment, holder: str, sealed: bytes) -> bytes | None:
     """Only the holder's own keys are tried, though other identities' may be on this machine."""
     private_keys = []
-    for key in held(holder):
+    for key in held(environment, holder):
         with suppress(Refused):
             private_keys.append(read_key_file(key.path))
     return sealing.unseal(sealed, private_keys) if private_keys else None

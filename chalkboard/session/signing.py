@@ -6,8 +6,9 @@ A key is made for one team on one hub, so that mail cannot be replayed from anot
 from contextlib import suppress
 from pathlib import Path
 
-from chalkboard.base import clock, files, hints, ids
+from chalkboard.base import clock, files, ids
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.format import documents, layout, secrets
 from chalkboard.format.changes import EventFile
 from chalkboard.format.layout import EventKind
@@ -62,7 +63,7 @@ def choose(session: "Session", team: str, key: Key) -> Key:
 
 def _held(session: "Session", team: str) -> tuple[list[Key], Key | None]:
     """The team's keys here, best first, and the one that was chosen for this hub."""
-    keys, chosen = keystore.held(team), keystore.named_by_environment()
+    keys, chosen = keystore.held(session.environment, team), keystore.named_by(session.environment)
     with suppress(FileNotFoundError):
         public = _choice_file(session, team).read_text(encoding="ascii")
         chosen = chosen or next((key for key in keys if key.public == public), None)
@@ -79,23 +80,28 @@ def unapproved_key(session: "Session", history: KeyHistory, team: str, *, replac
     session.hub.make_folder()
     with files.locked(session.hub.folder / "lock-signing", 30):
         keys, chosen = _held(session, team)
-        standings = {key: history.standing(team, key.public) for key in keys}
+        standings = {key.public: history.standing(team, key.public) for key in keys}
         for key in keys:
-            if standings[key] != KeyStanding.REVOKED and (
+            if standings[key.public] != KeyStanding.REVOKED and (
                 key == chosen or key_requests.exists(session.index, team, key.public)
             ):
                 return key
-        if keystore.named_by_environment() or (KeyStanding.REVOKED in standings.values() and not replace_revoked):
+        if keystore.named_by(session.environment) or (
+            KeyStanding.REVOKED in standings.values() and not replace_revoked
+        ):
             raise Refused(
                 f"This machine's key for {team} has been revoked.",
-                f"To ask for approval of a new one, unset {keystore.KEY_VARIABLE} if it is set and run "
-                f"`{hints.command(f'init --team {team}')}`.",
+                (
+                    f"To ask for approval of a new one, unset {keystore.KEY_VARIABLE} if it is set and run "
+                    + do("init", team=team)
+                    + "."
+                ),
                 code="key_revoked",
             )
         # With the state wiped and the hub out of reach, the newest key is the likeliest to be on the card.
         if keys and session.hub.synced_at is None:
             return keys[0]
-        return choose(session, team, keystore.generate(team))
+        return choose(session, team, keystore.generate(session.environment, team))
 
 
 def request_approval(session: "Session", team: str, key: Key) -> None:
@@ -117,7 +123,7 @@ def key_for(session: "Session") -> Key | None:
     """
     history, team = KeyHistory(session.index), session.team
     if "~" in session.address:
-        return delegate_key(history, session.address)
+        return delegate_key(session, history)
     for voucher in history.vouchers(team):
         if key := approved_key(session, history, voucher):
             return key
@@ -139,15 +145,18 @@ def warnings(session: "Session") -> list[str]:
     if any(key.public in history.keys(voucher) for voucher in history.vouchers(team)):
         return []
     advice = key_requests.how_to_approve(ownership.asker(team), key.public)
-    return [f"This hub requires signatures, so mail from this machine is held until it is approved. {advice}"]
+    return [
+        session.say("This hub requires signatures, so mail from this machine is held until it is approved. " + advice)
+    ]
 
 
-def delegate_key(history: KeyHistory, address: str) -> Key:
+def delegate_key(session: Session, history: KeyHistory) -> Key:
     """The key of the grant that is in force. Raises Refused."""
+    address = session.address
     grant = delegation.grant_of(history, address)
     if why := delegation.fault(history, address, grant.key if grant else None, NOW):
         raise delegation.refusal(address, why)
-    for key in keystore.held(address):
+    for key in keystore.held(session.environment, address):
         if grant and key.public == grant.key:
             return key
     raise Refused(

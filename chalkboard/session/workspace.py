@@ -1,43 +1,80 @@
 """Who am I, and on which hub? Flags, then the environment, then a binding, then the nearest config."""
 
-import os
 import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chalkboard.base import addresses, hints
+from chalkboard.base import addresses
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import Refused
-from chalkboard.git.checkout import Checkout, find_checkout
-from chalkboard.git.location import Location, locate
+from chalkboard.base.hints import Shell, do, tip
+from chalkboard.git.checkout import Checkout, find_checkout, require_checkout
+from chalkboard.git.location import Location, canonical, locate
 from chalkboard.session import bindings, config
 
 
 class Workspace(NamedTuple):
+    environment: Environment
     root: Path  # holds `continuity/`
     checkout: Checkout | None
     config_path: Path | None
     settings: dict[str, Any]  # the config's section; it may have arrived with a clone
     location: Location | None
     address: str | None
+    shell: Shell  # how a command must be written here to act as this does
 
     @property
     def continuity(self) -> Path:
         return self.root / "continuity"
 
     @property
-    def cli_name(self) -> str | None:
-        """The name to print in hints. Agents run hints, so it is one word or path and never a command line."""
-        name = self.settings.get("cli_name")
-        return name if name and re.fullmatch(r"[\w./\\][\w./\\:-]{0,79}", name) else None
+    def on_own_hub(self) -> bool:
+        """False when a flag or variable has chosen another hub than the config's."""
+        if not ((spelling := self.settings.get("hub_repo")) and self.config_path):
+            return True
+        return locate(spelling, self.config_path.parent.parent).identity == self.require_hub().identity
 
     def require_hub(self) -> Location:
         if not self.location:
             raise Refused(
                 f"No hub is set here: there is no hub_repo in a {config.CONFIG.as_posix()} at or above {self.root}.",
-                f"Run `{hints.command('init --team NAME [--hub URL]')}`, or give --hub or AIM_HUB.",
+                "Run " + do("init", team="NAME") + tip("hub", ", with {} URL to share it") + "; or set AIM_HUB.",
                 code="no_hub",
             )
         return self.location
+
+    def require_checkout(self) -> Checkout:
+        return require_checkout(self.checkout)
+
+    def for_children(self) -> Environment:
+        """An environment in which another process acts as this, whatever is written to the config meanwhile."""
+        pinned = {"AIM_TEAM": self.address, "AIM_STATE_DIR": str(self.environment.state)}
+        if hub := self.location:
+            pinned["AIM_HUB"] = hub.urls[0] if len(hub.urls) == 1 else hub.name
+        given = {name: value for name, value in pinned.items() if value}
+        return self.environment._replace(variables={**self.environment.variables, **given})
+
+    def for_others(self) -> "Workspace":
+        """With hints for a reader who has only this folder, and not our variables."""
+        configured = self.address == addresses.fold(self.settings.get("team_id") or "")
+        hub = None if self.settings.get("hub_repo") and self.on_own_hub else self.require_hub().name
+        return self._replace(shell=self.shell._replace(address=None if configured else self.address, hub=hub))
+
+    def context(self) -> dict[str, str | None]:
+        """The repository and branch that is worked on here, never a local path."""
+        if not (checkout := self.checkout):
+            return {}
+        found = {
+            "repository": canonical(checkout.origin or "") or checkout.primary_root.name,
+            "branch": checkout.branch,
+        }
+        return {key: value.encode(errors="replace").decode() if value else None for key, value in found.items()}
+
+
+def cli_name(settings: dict[str, Any]) -> str | None:
+    """The name to print in hints. Agents run hints, so it is one word or path and never a command line."""
+    name = settings.get("cli_name")
+    return name if name and re.fullmatch(r"[\w./\\][\w./\\:-]{0,79}", name) else None
 
 
 def _find_config(folder: Path, checkout: Checkout | None) -> tuple[Path, Path | None, dict[str, Any]]:
@@ -53,19 +90,28 @@ def _find_config(folder: Path, checkout: Checkout | None) -> tuple[Path, Path | 
 
 
 def discover(
-    folder: Path | None = None, hub: str | None = None, address: str | None = None, session: str | None = None
+    environment: Environment, hub: str | None = None, address: str | None = None, session: str | None = None
 ) -> Workspace:
     """Uses no network. A hub or identity that is set nowhere is None; one that is set wrongly raises Refused.
 
     `session` is the agent host's session id, for a caller that does not have it in its environment.
     """
-    folder = (folder or Path.cwd()).resolve()
-    checkout = find_checkout(folder)
+    folder = environment.folder
+    checkout = find_checkout(folder, environment)
     root, config_path, settings = _find_config(folder, checkout)
     location = None
-    if chosen := hub or os.environ.get("AIM_HUB"):
+    if chosen := hub or environment.get("AIM_HUB"):
         location = locate(chosen, folder)
     elif config_path and settings.get("hub_repo"):
         location = locate(settings["hub_repo"], config_path.parent.parent)
-    name = address or os.environ.get("AIM_TEAM") or bindings.bound(location, session) or settings.get("team_id")
-    return Workspace(root, checkout, config_path, settings, location, addresses.parse(name) if name else None)
+    name = (
+        address
+        or environment.get("AIM_TEAM")
+        or bindings.bound(environment, location, session)
+        or settings.get("team_id")
+    )
+    acting = addresses.parse(name) if name else None
+    shell = Shell(
+        cli_name(settings) or environment.program, address and acting, location.name if hub and location else None
+    )
+    return Workspace(environment, root, checkout, config_path, settings, location, acting, shell)

@@ -3,8 +3,9 @@
 import re
 from copy import deepcopy
 
-from chalkboard.base import addresses, hints, limits
+from chalkboard.base import addresses, limits
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.base.text import one_line
 from chalkboard.format import documents, layout, secrets
 from chalkboard.format.documents import Fields
@@ -71,7 +72,7 @@ def _owners(history: KeyHistory, value: object) -> list[str]:
         raise Refused("A hub needs an owner.", "Name one or more teams, like backend,ops.")
     for owner in owners:
         if not history.keys(owner):
-            raise Refused(f"{owner} has no key, so it cannot be an owner.", f"See `{hints.command('key list')}`.")
+            raise Refused(f"{owner} has no key, so it cannot be an owner.", ("See " + do("key list") + "."))
     return list(dict.fromkeys(owners))
 
 
@@ -131,14 +132,14 @@ def _text(session: Session, words: list[str], value: object) -> str | None:
 def change(session: Session, key: str, typed: str | None) -> None:
     """Set `key`, or with None take it out. The file is written anew, so comments in it are lost."""
     words, value = _words(key), None if typed is None else _value(typed)
-    secrets.refuse(typed or "", "the value", override=None)
+    secrets.refuse(typed or "", "the value", overridable=False)
     _require_setting(words, value)
 
     def attempt() -> None:
         session.hub.sync()
         if not (blob := session.index.blob_at(layout.POLICY)):
             first = "hub upgrade" if hub_policy.is_first_generation(session.index) else "init"
-            raise Refused("This hub has no policy yet.", f"Run `{hints.command(first)}` first.")
+            raise Refused("This hub has no policy yet.", "Run " + do(first) + " first.")
         if text := _text(session, words, value):
             subject = f"Policy: {session.address} {'unsets' if typed is None else 'sets'} {'.'.join(words)}"
             session.decide(WritePayload(subject=subject, files={layout.POLICY: text}, expect={layout.POLICY: blob}))

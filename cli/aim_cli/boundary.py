@@ -8,10 +8,10 @@ import sys
 from pathlib import PurePath
 
 from aim_cli import output
-from chalkboard.base import hints
-from chalkboard.base.errors import ChalkboardError, Refused, TryLater
+from chalkboard import process
+from chalkboard.base.errors import BadUsage, ChalkboardError, Refused, TryLater
 
-REFUSED, BUG, TRY_LATER, INTERRUPTED = 1, 70, 75, 130
+_BUG, _BAD_USAGE, _INTERRUPTED = 70, 2, 130
 
 
 class _Prose(str):
@@ -23,9 +23,8 @@ class _Prose(str):
 
 def run(arguments: list[str], invoked_as: str = "aim") -> int:
     name = PurePath(invoked_as).stem
-    hints.set_program("aim" if name in ("__main__", "-c") else name)
-    hints.set_options("")
     output.chosen.clear()
+    output.chosen["program"] = "aim" if name in ("__main__", "-c") else name
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
@@ -37,7 +36,12 @@ def run(arguments: list[str], invoked_as: str = "aim") -> int:
                 return 0
         return _run_with_click(arguments)
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return _INTERRUPTED
+    except SystemExit as leaving:
+        return int(leaving.code or 0)
+    except BadUsage as error:
+        output.remark(f"Error: {error}")
+        return _BAD_USAGE
     except ChalkboardError as error:
         return _report(error)
     except OSError as error:
@@ -51,10 +55,8 @@ def run(arguments: list[str], invoked_as: str = "aim") -> int:
 
 def _elsewhere(error: OSError) -> str:
     """With a home folder that cannot be written, the cure is to name other folders."""
-    from chalkboard.base import folders
-
-    path = PurePath(str(error.filename))
-    own = {"STATE": folders.state_folder(), "CONFIG": folders.config_folder(), "DATA": folders.data_folder()}
+    found, path = process.environment("/"), PurePath(str(error.filename))
+    own = {"STATE": found.state, "CONFIG": found.config, "DATA": found.data}
     names = [f"AIM_{kind}_DIR" for kind, at in own.items() if at.is_relative_to(path) or path.is_relative_to(at)]
     return f", or set {' and '.join(names)} to where you can write" if names else ""
 
@@ -67,20 +69,20 @@ def _run_with_click(arguments: list[str]) -> int:
     arguments = [_Prose(word) if re.match(r"-[^=\s]*\s", word) else word for word in arguments]
     try:
         # Click would expand `*`, `~` and `%NAME%` in arguments on Windows; subjects and patterns must stay as typed.
-        status = command.main(arguments, hints.program(), standalone_mode=False, windows_expand_args=False)
+        status = command.main(arguments, output.shell().program, standalone_mode=False, windows_expand_args=False)
     except click.ClickException as error:
         error.show()
         return error.exit_code
     except click.Abort:
-        return INTERRUPTED
+        return _INTERRUPTED
     return status if isinstance(status, int) else 0
 
 
 def _report(error: ChalkboardError) -> int:
-    output.remark(f"error: {error}")
+    output.remark(f"error: {error.worded(output.say)}")
     if output.wants_json():
-        output.emit({"error": {"code": error.code, "cause": error.cause, "hint": error.hint, **error.details}})
-    return TRY_LATER if isinstance(error, TryLater) else REFUSED
+        output.emit({"error": error.as_json()})
+    return error.ending
 
 
 def _report_bug(error: Exception) -> int:
@@ -91,4 +93,4 @@ def _report_bug(error: Exception) -> int:
     with os.fdopen(descriptor, "w", encoding="utf-8") as log:
         traceback.print_exception(error, file=log)
     output.remark(f"error: Chalkboard has a bug ({type(error).__name__}). Accepted mail is kept. Please report {path}")
-    return BUG
+    return _BUG

@@ -1,13 +1,89 @@
-"""The workspace that the command line and the current folder choose."""
+"""The session that the command line and the current folder choose, and performing an action in it."""
 
-from aim_cli import output
-from chalkboard.base import hints
-from chalkboard.session.workspace import Workspace, discover
+import os
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from aim_cli import output, showing
+from chalkboard import process
+from chalkboard.actions import Action, Answer, Sandboxed
+from chalkboard.base.environment import Environment
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.sandbox import drop_folder
+from chalkboard.session import Session
+from chalkboard.session.door import Door
+from chalkboard.session.workspace import discover
+
+_DOORBELL = {"doorbell": "AIM_DOORBELL", "doorbell_credentials": "AIM_DOORBELL_CREDENTIALS"}
 
 
-def workspace() -> Workspace:
-    found = discover(None, output.chosen.get("hub"), output.chosen.get("address"))
-    hints.set_program(found.cli_name or hints.program())
-    # A hint must act as the identity that it was printed for.
-    hints.set_options(f" --as {found.address}" if "address" in output.chosen else "")
-    return found
+class Terminal(Door):
+    _quarter = -1
+
+    def remark(self, text: str) -> None:
+        output.remark(text)
+
+    def progress(self, work: str, done: int, total: int) -> None:
+        """One line that is written over on a terminal, and in a pipe a line for each quarter."""
+        line = f"{work}: {100 * done // total}%"
+        if sys.stderr.isatty():
+            print(f"\r{line if done < total else ' ' * len(line)}\r", end="", file=sys.stderr, flush=True)
+        elif self._quarter != (quarter := 4 * done // total):
+            self._quarter = quarter
+            output.remark(line)
+
+
+def environment(folder: Path | str = ".") -> Environment:
+    # As variables, so that the processes we start ring the same doorbell.
+    given = {variable: output.chosen[name] for name, variable in _DOORBELL.items() if name in output.chosen}
+    return process.environment(folder, os.environ | given, output.chosen.get("program", "aim"))
+
+
+def session(folder: Path | str = ".", host_session: str | None = None) -> Session:
+    workspace = discover(environment(folder), output.chosen.get("hub"), output.chosen.get("address"), host_session)
+    output.chosen["shell"] = workspace.shell
+    return Session(workspace, Terminal())
+
+
+def is_sandboxed(session: Session) -> bool:
+    workspace = session.workspace
+    return bool(workspace.location and workspace.address and drop_folder.state_is_read_only(session.hub))
+
+
+def prepared(session: Session, *, patient: bool = False) -> Session:
+    """`session`, after sending what sandboxes have left in its drop folder."""
+    workspace = session.workspace
+    if is_sandboxed(session):
+        session.warn("the state folder is read-only here, and this command cannot go through the daemon.")
+    elif workspace.location and workspace.address and drop_folder.is_in_use(workspace):
+        from aim_cli import relay
+
+        try:
+            relay.empty_drop_folder(session, patient=patient)
+        except (ChalkboardError, OSError) as error:
+            session.warn(f"the drop folder was not emptied. {error}")
+    return session
+
+
+def open_session() -> Session:
+    """For a command that is more than one action."""
+    return prepared(session())
+
+
+def performer(asker: Session, action: Action[Any]) -> Callable[[Action[Any]], Answer[Any]]:
+    """What performs `action`, and the mark that follows it: this process or, in a sandbox, the daemon."""
+    action.check()
+    if action.sandboxed in (Sandboxed.ASKS, Sandboxed.QUEUES) and is_sandboxed(asker):
+        from aim_cli import relay
+
+        return partial(relay.hand_over, asker)
+    if action.sandboxed != Sandboxed.RUNS:
+        prepared(asker, patient=action.command == "mail flush")
+    return lambda each: each.perform(asker)
+
+
+def perform(action: Action[Any]) -> int:
+    return showing.finish(performer(session(), action), action)

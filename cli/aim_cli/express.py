@@ -4,10 +4,7 @@ Anything else, a mistake included, is declined before it has any effect, and tak
 """
 
 from aim_cli import context, output, posting
-from chalkboard.mail import sending
-from chalkboard.mail.draft import Draft
-from chalkboard.sandbox import drop_folder
-from chalkboard.session import Session
+from chalkboard.actions.mail.send import SendMail
 
 _FLAGS = ("--json", "--no-ack")
 _OPTIONS = ("--hub", "--as", "--body-file", "--idempotency-key", "--thread")
@@ -29,18 +26,7 @@ def send(arguments: list[str]) -> bool:
         return False
     shared = {"json": "--json", "hub": "--hub", "address": "--as"}
     output.chosen.update({name: given[option] for name, option in shared.items() if option in given})
-    session = Session(context.workspace())
-    if drop_folder.state_is_read_only(session.hub) or drop_folder.is_in_use(session.workspace):
-        return False
-    body = posting.read_body(given["--body-file"]) if "--body-file" in given else "".join(words[2:])
-    posting.hint_at_slips(body)
-    draft = Draft(
-        words[0],
-        words[1],
-        body,
-        ack=False if "--no-ack" in given else None,
-        thread=given.get("--thread"),
-        idempotency_key=given.get("--idempotency-key"),
-    )
-    posting.report(sending.send(session, draft))
+    body = posting.typed_body(words[2] if words[2:] else None, given.get("--body-file"))
+    action = SendMail(to=words[0], subject=words[1], body=body, ack=False if "--no-ack" in given else None)
+    context.perform(action.replace(thread=given.get("--thread"), idempotency_key=given.get("--idempotency-key")))
     return True

@@ -4,9 +4,10 @@ import json
 import sys
 from typing import Any
 
+from chalkboard.base.hints import Hint, Shell
 from chalkboard.base.text import inert
 
-chosen: dict[str, Any] = {}  # this run's `json`, `hub` and `address`, where given
+chosen: dict[str, Any] = {}  # this run's `program`, shared options and, once it is known, `shell`
 
 
 def wants_json() -> bool:
@@ -26,3 +27,12 @@ def emit(result: object, text: str = "") -> None:
 
 def remark(text: str) -> None:
     print(inert(text), file=sys.stderr, flush=True)
+
+
+def shell() -> Shell:
+    found: Shell = chosen.get("shell") or Shell(chosen.get("program", "aim"))
+    return found
+
+
+def say(hint: Hint | str) -> str:
+    return (Hint() + hint).worded(shell().word)

@@ -1,31 +1,41 @@
-"""What every command shares: lazy loading, the common options, and printing."""
+"""From words to actions: the command tree, loaded on demand, and the options that commands share."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any, TypeVar
+from importlib.util import find_spec
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
 import click
+from click.core import ParameterSource
 
+from aim_cli import context, output, posting
 from aim_cli.output import chosen
-from aim_cli.output import emit as emit
-from aim_cli.output import remark as remark
-from aim_cli.output import wants_json as wants_json
+from chalkboard import actions
+from chalkboard.actions import Action, Input
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-class Commands(click.Group):
-    """A group whose commands are the modules of `package`, each imported only when it is run."""
+_OWN = "aim_cli.commands"
+_RINGING = ("mail send", "mail ping")
 
-    def __init__(self, *args: Any, package: str, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.package = package
+
+class Commands(click.Group):
+    """The commands that follow `words`: the actions, and the modules of `aim_cli.commands` that are more than one."""
+
+    def __init__(self, words: Sequence[str], **settings: Any) -> None:
+        module = actions.module(words)
+        super().__init__(words[-1] if words else None, help=module and module.__doc__, **settings)
+        self.words = words
+        common_options(self)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         import pkgutil
 
-        return sorted(module.name for module in pkgutil.iter_modules(import_module(self.package).__path__))
+        own = [module.name.split("_") for module in pkgutil.iter_modules(import_module(_OWN).__path__)]
+        return sorted({*actions.names_under(self.words), *(name[-1] for name in own if name[:-1] == list(self.words))})
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -45,26 +55,26 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if not (cmd_name.isalpha() and cmd_name.isascii()):
             return None
-        module = f"{self.package}.{cmd_name}"
-        try:
-            found: click.Command = import_module(module).command
-        except ModuleNotFoundError as error:
-            if error.name != module:
-                raise
-            return None
-        if not gc.isenabled() and not isinstance(found, Commands):
+        words, found = [*self.words, cmd_name], None
+        if (spec := find_spec(own := f"{_OWN}.{'_'.join(words)}")) and spec.origin:
+            found = cast(click.Command, import_module(own).command)
+        elif (action := actions.find(" ".join(words))) and action.listed:
+            found = command_for(action)
+        elif actions.module(words):
+            return Commands(words)
+        if found and not gc.isenabled():
             gc.freeze()
             gc.enable()
         return found
 
 
-def _remember(ctx: click.Context, option: click.Parameter, value: object) -> None:
+def remember(ctx: click.Context, option: click.Parameter, value: object) -> None:
     if value not in (None, False):
         chosen[str(option.name)] = value
 
 
 def _shared(*names: str, **settings: Any) -> Callable[[Function], Function]:
-    return click.option(*names, expose_value=False, callback=_remember, **settings)
+    return click.option(*names, expose_value=False, callback=remember, **settings)
 
 
 def json_option(function: Function) -> Function:
@@ -80,9 +90,50 @@ def common_options(function: Function) -> Function:
     return hub_options(json_option(function))
 
 
-def chosen_hub() -> str | None:
-    return chosen.get("hub")
+def doorbell_options(function: Function) -> Function:
+    function = _shared("--doorbell-credentials", metavar="FILE", help="A NATS .creds file for the doorbell.")(function)
+    text = "The NATS server that announces mail, or off. Also AIM_DOORBELL, or settings.json."
+    return _shared("--doorbell", metavar="URL", help=text)(function)
 
 
-def chosen_address() -> str | None:
-    return chosen.get("address")
+def _parameter(action: type[Action[Any]], name: str, given: Input) -> click.Parameter:
+    kind, default = get_args(action.fields[name])[0], getattr(action, name, None)
+    may_be_none = NoneType in get_args(kind)
+    kind = get_args(kind)[0] if get_origin(kind) in (Union, UnionType) else kind
+    if many := get_origin(kind) is Sequence:
+        kind = get_args(kind)[0]
+    if get_origin(kind) is Literal:
+        kind = click.Choice(get_args(kind), case_sensitive=False)
+    settings: dict[str, Any] = {"metavar": given.metavar, "required": not action.is_optional(name)}
+    settings["type"] = click.IntRange(given.least, given.most) if kind is int else kind
+    if given.positional:
+        return click.Argument([name], nargs=-1 if many else 1, **settings)
+    flag = given.flag or f"--{name.replace('_', '-')}"
+    if kind is bool:
+        flag += f"/--no-{flag[2:]}" * may_be_none
+        return click.Option([*flag.split(), name], is_flag=True, default=default, help=given.help)
+    settings |= {"default": default, "show_default": True} if default else {}
+    settings |= {"is_flag": False, "flag_value": given.bare} if given.bare else {}
+    return click.Option([flag, name], multiple=many, help=given.help, **settings)
+
+
+def command_for(
+    action: type[Action[Any]], perform: Callable[..., int] | None = None, kind: type[click.Command] = click.Command
+) -> click.Command:
+    """`perform` is given the action, and any options that are added to the command afterwards."""
+
+    def run(body_file: str | None = None, **values: Any) -> int:
+        source = click.get_current_context().get_parameter_source
+        more = {name: values.pop(name) for name in values.keys() - action.fields}
+        given = {name: value for name, value in values.items() if source(name) != ParameterSource.DEFAULT}
+        if "body" in values:
+            given["body"] = posting.typed_body(values["body"], body_file, escapes=values["escapes"])
+        given |= {"whole": output.wants_json()} if "whole" in action.fields else {}
+        return (perform or context.perform)(action(**given), **more)
+
+    parameters = [_parameter(action, name, given) for name, given in action.inputs().items() if given.listed]
+    if "body" in action.fields:
+        text = "Read the body from FILE, or from stdin if FILE is -."
+        parameters.insert(0, click.Option(["--body-file"], metavar="FILE", help=text))
+    command = kind(action.command.split()[-1], callback=run, params=parameters, help=action.__doc__)
+    return common_options(doorbell_options(command) if action.command in _RINGING else command)

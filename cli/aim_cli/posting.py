@@ -1,16 +1,13 @@
-"""What a command that sends mail reads and prints, with or without click."""
+"""The body of a message, as a shell gives it."""
 
 import sys
 
 from aim_cli import output
-from chalkboard.base import hints
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import first_few
+from chalkboard.base.errors import BadUsage, Refused
 from chalkboard.mail import draft
-from chalkboard.mail.sending import Sent
 
 
-def read_body(body_file: str) -> str:
+def _read_body(body_file: str) -> str:
     if body_file == "-":
         return draft.read_body(sys.stdin.buffer, "Standard input")
     try:
@@ -33,24 +30,14 @@ def _text_waits_on_stdin() -> bool:
         return False
 
 
-def hint_at_slips(body: str) -> None:
+def typed_body(body: str | None, body_file: str | None, *, escapes: bool = False) -> str:
+    if body is not None and body_file is not None:
+        raise BadUsage("Give either BODY or --body-file, not both.")
+    if body == "-":
+        raise BadUsage("To read the body from stdin, write --body-file -")
+    body = body or "" if body_file is None else _read_body(body_file)
     if not body and _text_waits_on_stdin():
         output.remark("warning: the text on stdin is NOT in this message. Only --body-file - reads it.")
-    if draft.has_unread_escapes(body):
+    if not escapes and draft.has_unread_escapes(body):
         output.remark(r"hint: the body holds a literal \n\n and goes as typed. Next time add -e, or use --body-file -")
-
-
-def describe(sent: Sent) -> str:
-    names = first_few(sent.to, 8)
-    if sent.status == "queued":
-        return (
-            f"queued {sent.id} for {names}. Do not send it again: any later command delivers it, "
-            f"as does `{hints.command('mail flush')}`.\n{sent.reason}"
-        )
-    return f"sent {sent.id} to {names}" + (" earlier, under this idempotency key" if sent.repeat else "")
-
-
-def report(sent: Sent) -> None:
-    for warning in sent.warnings:
-        output.remark(f"warning: {warning}")
-    output.emit(sent.as_json(), describe(sent))
+    return body

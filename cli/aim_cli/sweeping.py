@@ -4,13 +4,12 @@ from itertools import groupby
 
 import click
 
-from aim_cli import boundary, parsing
+from aim_cli import context, output, parsing
 from aim_daemon import nudge
 from aim_postmaster.bridge import access
 from aim_postmaster.report import Report
 from aim_postmaster.sweep import Alert, Setup
-from chalkboard.base.errors import TryLater
-from chalkboard.base.text import count, one_line
+from chalkboard.base.text import count, first_few, one_line
 from chalkboard.mail import render
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Change nothing, and explain each verdict.")
@@ -24,7 +23,7 @@ def setup_options(function: parsing.Function) -> parsing.Function:
 
 
 def setup(api_url: str | None, notify: str | None) -> Setup:
-    command = notify or access.user_setting("notify")
+    command = notify or access.user_setting(context.environment(), "notify")
 
     def run(calls: list[Alert]) -> None:
         first = max(calls, key=lambda call: call.urgent)
@@ -34,7 +33,7 @@ def setup(api_url: str | None, notify: str | None) -> Setup:
         arrivals = [nudge.Arrival(call.id, call.sender, call.urgent) for call in calls]
         nudge.run_command(str(command), "human", arrivals, more=facts)
 
-    return Setup(api_url and access.api_url(api_url), run if command else None)
+    return Setup(api_url and access.api_url(context.environment(), api_url), run if command else None)
 
 
 def describe(report: Report) -> list[str]:
@@ -42,7 +41,7 @@ def describe(report: Report) -> list[str]:
     lines = []
     for shared, group in groupby(report.verdicts, lambda verdict: verdict._replace(id="")):
         names = [verdict.id for verdict in group]
-        listed = " ".join(names[:5]) + f" and {len(names) - 5:,} more" * (len(names) > 5)
+        listed = first_few(names, 5, " ")
         to = f" (to {render.name(shared.recipient)})" if shared.recipient else ""
         why = ": ".join(filter(None, [shared.rule, shared.detail, shared.url]))
         lines.append(one_line(f"{'would ' * report.dry_run}{shared.action} {listed}{to}: {why}", 1000))
@@ -56,10 +55,10 @@ def remarks(report: Report) -> list[str]:
 def finish(report: Report, idle: str, *, only_bridge: bool = False) -> None:
     """Print the report. A failing bridge fails a whole sweep only if mail is waiting on it."""
     waiting = sum(verdict.action == "wait" for verdict in report.verdicts)
-    parsing.emit(report.as_json(), "\n".join(describe(report)) or idle)
+    output.emit(report.as_json(), "\n".join(describe(report)) or idle)
     for remark in remarks(report):
-        parsing.remark(remark)
+        output.remark(remark)
     if waiting:
-        parsing.remark(f"Nobody has been told yet about {count(waiting, 'message')}. Nothing is lost.")
+        output.remark(f"Nobody has been told yet about {count(waiting, 'message')}. Nothing is lost.")
     if report.fault and (waiting or only_bridge):
-        raise click.exceptions.Exit(boundary.TRY_LATER if isinstance(report.fault, TryLater) else boundary.REFUSED)
+        raise click.exceptions.Exit(report.fault.ending)

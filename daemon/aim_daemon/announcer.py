@@ -20,6 +20,7 @@ log = logging.getLogger(__package__)
 class Announcer:
     def __init__(self, session: Session, memory: Path, pane: str | None, command: str | None) -> None:
         self.session, self.memory, self.pane, self.command = session, memory, pane, command
+        self._notice = nudge.notice(session.address, session.workspace.shell)
         self._told: set[str] = set()
         with suppress(OSError):
             self._told = set(memory.read_text(encoding="utf-8", errors="replace").split())
@@ -48,14 +49,14 @@ class Announcer:
     def _run(self, arrivals: list[nudge.Arrival]) -> None:
         try:
             if self.command:
-                nudge.run_command(self.command, self.session.address, arrivals)
+                nudge.run_command(self.command, self.session.address, arrivals, more={"AIM_MAIL_NOTICE": self._notice})
         except ChalkboardError as error:
             log.warning("%s", error)
 
     def _type(self) -> None:
         assert self.pane
         try:
-            nudge.type_into_pane(self.pane, self.session.address)
+            nudge.type_into_pane(self.pane, self._notice)
         except ChalkboardError as error:
             log.warning("%s", error)
             if isinstance(error, TryLater):

@@ -4,12 +4,13 @@ import json
 import os
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from chalkboard.base import addresses, files, hints, ids
+from chalkboard.base import addresses, files, ids
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import do
 from chalkboard.base.text import one_line
 from chalkboard.git import runner
 from chalkboard.session import Session
@@ -47,7 +48,7 @@ class DaemonControl:
                 os.close(descriptor)
                 raise Refused(
                     f"A daemon is already running for {self.session.chosen_address} in this workspace.",
-                    f"See `{hints.command('mail daemon status')}`, or `{hints.command('mail daemon stop')}`.",
+                    ("See " + do("mail daemon", "status") + ", or " + do("mail daemon", "stop") + "."),
                     code="already_running",
                 )
             time.sleep(0.02)
@@ -96,7 +97,7 @@ class DaemonControl:
         age = session.hub.sync_age
         return found | {"sync_age_seconds": age, "queued": len(session.hub.outbox.names()), "log": str(self.log)}
 
-    def start(self, command: Sequence[str], environment: dict[str, str]) -> bool:
+    def start(self, command: Sequence[str], environment: Mapping[str, str]) -> bool:
         """Run `command` in the background, and wait until it serves. False if a daemon was running already."""
         import tempfile
 
@@ -104,7 +105,7 @@ class DaemonControl:
             return False
         self._make_folder()
         with tempfile.TemporaryFile(dir=self.folder) as errors:
-            environment = environment | {self.BACKGROUND: "1"}
+            environment = {**environment, self.BACKGROUND: "1"}
             null, root = subprocess.DEVNULL, self.session.workspace.root
             child = subprocess.Popen(
                 command, cwd=root, env=environment, stdin=null, stdout=null, stderr=errors, **runner.detached()

@@ -14,15 +14,16 @@ from typing import NamedTuple
 from aim_daemon.control import DaemonControl
 from aim_daemon.folder_watcher import FolderWatcher
 from aim_daemon.sandbox_server import RETRY_SECONDS, SandboxServer
-from chalkboard.base import clock
+from chalkboard.base import clock, signals
 from chalkboard.base.errors import ChalkboardError
 from chalkboard.base.text import inert
 from chalkboard.delivery.watcher import Watcher, hub_folders
 from chalkboard.listening.ping import Responder
-from chalkboard.mail import mailbox, reading, unread_file, unread_report
+from chalkboard.mail import mailbox, unread_file, unread_report
 from chalkboard.sandbox import collecting, drop_folder, requests
 from chalkboard.sandbox.collecting import DropStatus
 from chalkboard.session import Session
+from chalkboard.session.door import Door
 
 LOG_BYTES, LOGS_KEPT = 1 << 20, 2
 _RESCAN, _GLANCE = 1.0, 0.2
@@ -57,9 +58,15 @@ class _Formatter(logging.Formatter):
         return f"{clock.stamp(record.created)} {inert(super().format(record))}"
 
 
+class _Log(Door):
+    def remark(self, text: str) -> None:
+        log.info("%s", text)
+
+
 class Daemon:
     def __init__(self, session: Session, settings: Settings, execute: requests.Execute) -> None:
-        self.session, self.settings = session, settings
+        self.session = session = Session(session.workspace.for_others(), _Log(), session.hub)
+        self.settings = settings
         self.post = DaemonControl(session)
         self.watcher = Watcher(session.hub, settings.interval)
         self.stopping = False  # not an Event, which a signal handler could deadlock on
@@ -76,12 +83,13 @@ class Daemon:
 
     def run(self) -> None:
         """Serve until stopped. Raises Refused if this identity has a daemon here already."""
-        self.watcher.address = reading.look(self.session, None).team
+        self.watcher.address = self.session.look(None).team
         with ExitStack() as stack:
             self.post.take()
             stack.callback(self.post.leave)
             stack.enter_context(self._logging())
-            stack.enter_context(self._signals())
+            self._on_main_thread = threading.current_thread() is threading.main_thread()
+            stack.enter_context(signals.handling(self._on_signal, "SIGTERM", "SIGINT"))
             stack.enter_context(self.watcher)
             folder_watcher = FolderWatcher(self._wake)
             stack.callback(folder_watcher.close)
@@ -171,9 +179,8 @@ class Daemon:
         restore = self._lacks_files(lacking) or self._unread is None
         if not restore and time.monotonic() < self._render_at:
             return
-        reading.look(session, None)
-        if aside := unread_report.refresh(session):
-            log.info("A file that Chalkboard did not write was kept as %s", aside)
+        session.look(None)
+        unread_report.refresh(session)
         self._render_at = time.monotonic() + _REWRITE_SECONDS
         self._lacks_files(lacking and not restore)
         self._announcer_wake.set()
@@ -242,21 +249,10 @@ class Daemon:
                 self._announcer_wake.clear()
                 self._chore("nudge", announce)
 
-    @contextmanager
-    def _signals(self) -> Iterator[None]:
-        def stop(number: int, frame: object) -> None:
-            if self.stopping and not self._ended.is_set():
-                raise SystemExit(0)
-            self.stopping = True
-
-        self._on_main_thread = threading.current_thread() is threading.main_thread()
-        numbers = (signal.SIGTERM, signal.SIGINT) if self._on_main_thread else ()
-        previous = {number: signal.signal(number, stop) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in previous.items():
-                signal.signal(number, handler)
+    def _on_signal(self, number: int) -> None:
+        if self.stopping and not self._ended.is_set():
+            raise SystemExit(0)
+        self.stopping = True
 
     @contextmanager
     def _logging(self) -> Iterator[None]:

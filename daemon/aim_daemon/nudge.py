@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from chalkboard.base import hints
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import Shell, Step
 from chalkboard.base.text import one_line
 
 ECHO_PATIENCE = 5.0
@@ -29,11 +29,13 @@ class Arrival(NamedTuple):
     urgent: bool = False
 
 
-def notice(address: str) -> str:
+def notice(address: str, shell: Shell | None = None) -> str:
     """The only text that is ever typed. It is harmless if it reaches a shell instead of an agent."""
+    program, _, hub = shell or Shell()
     # The program's name can come from a config file that arrived with a clone.
-    program = hints.program() if re.fullmatch(r"[\w.-]+", hints.program()) else "aim"
-    return f"Chalkboard has new mail for you. To read it, run: {program} mail check --as {address}"
+    plain = Shell(program if re.fullmatch(r"[\w.-]+", program) else "aim")
+    command = plain.command(Step("mail check", (), {"address": address, "hub": hub}, mine=True))
+    return f"Chalkboard has new mail for you. To read it, run: {command}"
 
 
 def check_pane(pane: str) -> str:
@@ -45,14 +47,14 @@ def check_pane(pane: str) -> str:
     return _tmux(pane, "capture-pane", "-p", "-t", pane, ";", "display-message", "-p", "-t", pane, "#D").split()[-1]
 
 
-def type_into_pane(pane: str, address: str) -> None:
+def type_into_pane(pane: str, text: str) -> None:
     """Type the notice and, once it shows, press Enter. Raises TryLater, with Enter unpressed, if it never shows.
 
     A dialog that asks for permission shows nothing of what is typed, and would take Enter for a yes.
     """
     pane = check_pane(pane)
     before = _notices_shown(pane)
-    _paste(pane, notice(address), "-p")
+    _paste(pane, text, "-p")
     deadline = time.monotonic() + ECHO_PATIENCE
     while _notices_shown(pane) <= before:
         if time.monotonic() >= deadline:

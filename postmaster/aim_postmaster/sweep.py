@@ -59,7 +59,9 @@ def sweep(
             cause = " ".join(["This hub has no bridge to an issue tracker.", *report.warnings])
             raise Refused(cause, escalation.set_up_hint(), code="no_bridge")
         elif not setup.notify and any(verdict.action == "tell" for verdict in report.verdicts):
-            report.warnings.append(f"Nobody has been told yet: this hub has no bridge. {escalation.set_up_hint()}")
+            report.warnings.append(
+                session.say("Nobody has been told yet: this hub has no bridge. " + escalation.set_up_hint())
+            )
         if setup.notify and not dry_run:
             _notify(session, setup.notify, report)
     return report

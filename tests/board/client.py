@@ -2,7 +2,9 @@
 
 import html
 import re
+import threading
 from base64 import b64decode
+from contextlib import contextmanager
 from http.client import HTTPConnection
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
@@ -42,7 +44,7 @@ class Answer(NamedTuple):
 
 class Client:
     def __init__(self, world, session):
-        self.server = world.cleanup.enter_context(Board(session).in_background())
+        self.server = world.cleanup.enter_context(serving(Board(session)))
         self.session, self.url, self.root = session, self.server.url, self.server.site.root
         self.port = urlsplit(self.url).port
 
@@ -66,3 +68,14 @@ class Client:
         sent = {"Content-Type": "application/x-www-form-urlencoded"} | (headers or {})
         answer = self.request("POST", f"{self.root}/{action}", body, sent)
         return self.request("GET", answer.headers["Location"]) if answer.status == 303 else answer
+
+
+@contextmanager
+def serving(board):
+    thread = threading.Thread(target=board.run, name="board")
+    thread.start()
+    try:
+        yield board
+    finally:
+        board._server.should_exit = True
+        thread.join()

@@ -7,7 +7,7 @@ from threading import Thread
 import pytest
 
 from aim_daemon.board.app import Board
-from tests.board.client import PIXEL
+from tests.board.client import PIXEL, serving
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -86,7 +86,7 @@ def test_hostile_mail_runs_nothing_and_loads_nothing(page, board, backend, elsew
 
 def test_it_updates_by_itself_and_keeps_a_half_written_reply(world, page):
     remote, lead = world.agent("remote", "another-machine"), world.agent("lead")
-    with Board(lead.session()).in_background() as board:
+    with serving(Board(lead.session())) as board:
         page.goto(board.url)
         expect(page.locator("h1")).to_have_text("Nothing needs a person")
         sent = remote.send("lead", "The build is down", "--importance", "urgent")

@@ -2,8 +2,10 @@ import re
 from threading import Event
 
 from aim_daemon.board import indexing
+from chalkboard import process
 from chalkboard.index import full_text
 from chalkboard.session import Session
+from chalkboard.session.workspace import discover
 from tests.board.client import PIXEL, Client, by_hand
 from tests.support.world import wait_until
 
@@ -213,7 +215,7 @@ def test_queued_mail_that_comes_back_is_reported(world, board):
 
 def test_without_an_identity_it_only_looks(world, backend, frontend):
     backend.send("frontend", "About the schema")
-    board, tip = Client(world, Session.open(world.root, world.url)), world.tip()
+    board, tip = Client(world, Session(discover(process.environment(world.root), world.url))), world.tip()
     assert not any('method="post"' in page.html for page in crawl(board).values())
     assert "No identity" in board.submit("write", to="frontend", subject="Hello").text
     assert world.tip() == tip

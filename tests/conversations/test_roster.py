@@ -8,10 +8,11 @@ from unittest import mock
 
 import pytest
 
+from chalkboard import process
 from chalkboard.roster import name_generator
 from chalkboard.session.workspace import discover
 from tests.support.conversations import ids_of, old_letter, refusal, validate_files
-from tests.support.world import AIM, git, wait_until
+from tests.support.world import AIM, git, here, wait_until
 
 
 def who(agent, *arguments):
@@ -129,7 +130,7 @@ def test_sessions_and_panes_share_a_checkout_without_flags(world, backend, front
 
     def identity(env):
         with backend.active(env=env):
-            return discover().address
+            return discover(here()).address
 
     assert refusal(backend, "roster", "bind", "frontend")["code"] == "no_anchor"
     assert "frontend" in refusal(backend, "roster", "bind", "fronted", env=pane)["hint"]
@@ -137,7 +138,7 @@ def test_sessions_and_panes_share_a_checkout_without_flags(world, backend, front
     backend.json("roster", "bind", "frontend", env=pane)
     backend.json("roster", "bind", "backend#bot1", env=pane | session)
     assert [identity(env) for env in ({}, pane, pane | session)] == ["backend", "frontend", "backend#bot1"]
-    assert discover(backend.folder, session="s-1").address == "backend#bot1"
+    assert discover(process.environment(backend.folder), session="s-1").address == "backend#bot1"
     assert identity(pane | {"TMUX_PANE": "%4"}) == identity(pane | {"TMUX": "/tmp/socket,200,0"}) == "backend"
     assert identity(pane | {"AIM_HUB": str(world.root / "another.git")}) == "backend"
     assert identity(session | {"AIM_TEAM": "docs"}) == "docs"

@@ -1,4 +1,5 @@
 from contextlib import suppress
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -116,7 +117,8 @@ def test_an_interrupted_first_index_carries_on(world, backend, frontend, monkeyp
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        search(backend.session(), Query("walrus"), progress=stop_before_the_last)
+        door = mock.Mock(progress=lambda work, done, total: stop_before_the_last(done, total))
+        search(backend.session().through(door), Query("walrus"))
     assert found(backend, "walrus") == sent[::-1]
 
 

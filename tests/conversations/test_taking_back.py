@@ -1,4 +1,4 @@
-from chalkboard.mail import reading
+from chalkboard.actions.mail.check import CheckMail
 from tests.support.conversations import ids_of, letter, refusal, standings, states, validate_files
 from tests.support.world import git
 
@@ -51,7 +51,10 @@ def test_status_tells_the_truth_when_a_withdrawal_wins_a_race_with_check(world, 
     sent = frontend.send("backend", "Merge")
     results = []
     with reader.active():
-        shown = reading.check(reader.session(), lambda inbox: results.append(withdraw(frontend, sent)))
+        looked = CheckMail().perform(reader.session())
+        results.append(withdraw(frontend, sent))
+        looked.mark.perform(reader.session())
+        shown = looked.value
     assert [mail.id for mail in shown.messages] == [sent] and results == [{"backend": "withdrawn"}]
     later = reader.json("mail", "check")
     assert later["messages"] == [] and later["notices"][0]["target"] == sent

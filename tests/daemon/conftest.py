@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import pytest
 
-from aim_cli.relay import serving
+from aim_cli import relay
 from aim_daemon import mail_daemon
 from tests.support.world import wait_until
 
@@ -15,7 +15,7 @@ def daemon_for(world):
     """Runs a daemon in a thread of this process, until the end of the test."""
 
     def start(agent, interval=600, **settings):
-        daemon = mail_daemon.Daemon(agent.session(), mail_daemon.Settings(interval, **settings), serving.execute)
+        daemon = mail_daemon.Daemon(agent.session(), mail_daemon.Settings(interval, **settings), relay.execute)
         thread = threading.Thread(target=daemon.run)
 
         def stop():

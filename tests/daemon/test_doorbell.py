@@ -2,13 +2,14 @@ import json
 import os
 import socket
 import sys
+import threading
 
 import pytest
 
 from chalkboard.delivery import doorbell
 from chalkboard.delivery.doorbell import calls
 from tests.support import nats
-from tests.support.world import wait_until
+from tests.support.world import here, wait_until
 
 pytest.importorskip("nats")
 pytestmark = pytest.mark.skipif(not nats.PROGRAM, reason="nats-server is not installed")
@@ -70,12 +71,25 @@ def test_mail_sent_while_the_doorbell_is_down_is_fetched_when_it_returns(world, 
     assert "hunter2" not in daemon.post.log.read_text()
 
 
-def test_a_silent_doorbell_delays_a_send_only_briefly(backend, frontend, monkeypatch):
+def test_a_silent_doorbell_is_given_up_on_after_its_patience(backend, frontend, monkeypatch):
+    waits, join = [], threading.Thread.join
+
+    def noting_join(thread, timeout=None):
+        if thread.name == "doorbell-call":
+            waits.append(timeout)
+        join(thread, timeout)
+
+    assert calls.PATIENCE <= 2
     monkeypatch.setattr(calls, "PATIENCE", 0.2)
+    monkeypatch.setattr(threading.Thread, "join", noting_join)
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        backend.send("frontend", "Hello", "--doorbell", f"127.0.0.1:{silent.getsockname()[1]}")
+        sent = backend.send("frontend", "Hello", "--doorbell", f"127.0.0.1:{silent.getsockname()[1]}")
         silent.settimeout(30)
-        silent.accept()[0].close()
+        with silent.accept()[0] as call:
+            call.settimeout(30)
+            assert call.recv(1) == b""  # the sender has hung up, though the server never said a word
+    assert waits == [0.2]
+    assert [mail["id"] for mail in frontend.unread()] == [sent]
 
 
 def test_doctor_names_a_wrong_password_without_showing_it(world, bell):
@@ -90,13 +104,13 @@ def test_the_server_comes_from_the_user_and_never_from_a_clone(world, backend):
     section = json.loads(config.read_text())["swarm_settings"] | {"doorbell": "nats://127.0.0.1:1"}
     config.write_text(json.dumps({"swarm_settings": section}))
     with backend.active():
-        assert doorbell.configured() is None
+        assert doorbell.configured(here()) is None
         settings = world.root / "machines" / "default" / "config" / "settings.json"
         settings.parent.mkdir(exist_ok=True)
         settings.write_text('{"doorbell": {"url": "nats://token@127.0.0.1:2"}}')
-        assert doorbell.configured().name == "nats://127.0.0.1:2"
+        assert doorbell.configured(here()).name == "nats://127.0.0.1:2"
     with backend.active(env={"AIM_DOORBELL": "off"}):
-        assert doorbell.configured() is None
+        assert doorbell.configured(here()) is None
 
 
 def test_without_a_doorbell_a_send_loads_nothing_for_it(backend, frontend):

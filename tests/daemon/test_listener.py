@@ -48,7 +48,7 @@ def test_an_event_that_could_not_be_printed_comes_again(backend, frontend):
         raise BrokenPipeError
 
     with pytest.raises(BrokenPipeError):
-        listener.listen(backend.session(), closed, print, cursor_file=backend.folder / "place", timeout=0)
+        listener.listen(backend.session(), closed, cursor_file=backend.folder / "place", timeout=0)
     assert ids(listen(backend, "--cursor-file", "place")) == [sent]
 
 

@@ -7,10 +7,11 @@ from unittest import mock
 import click
 import pytest
 
-from aim_cli import commands
-from aim_cli.relay import catalog, serving
+from aim_cli import relay
+from chalkboard import actions
+from chalkboard.actions import Sandboxed
 from chalkboard.sandbox import requests
-from tests.support import schemas
+from tests.support import reference, schemas
 from tests.support.world import wait_until
 
 
@@ -117,7 +118,7 @@ def test_a_request_broken_off_after_sending_is_not_sent_twice(world, backend, fr
     session = backend.session()
 
     def crash(*arguments):
-        assert serving.execute(*arguments).status == 0
+        assert relay.execute(*arguments).status == 0
         assert requests.serve(session, requests.pending(session)[0], crash) is None  # it is taken
         raise KeyboardInterrupt
 
@@ -154,15 +155,17 @@ def test_a_request_can_name_no_program_file_or_identity(world, backend, frontend
     assert frontend.check()[0]["attachments"][0]["name"] == "x.txt"
 
 
-def test_the_catalog_names_real_parameters_and_no_path():
-    for name, allowed in catalog.COMMANDS.items():
-        command = commands.command
-        for word in name.split():
-            command = command.get_command(None, word)
-        parameters = {parameter.name: parameter.type for parameter in command.params}
-        assert allowed.names <= parameters.keys(), name
-        for kind in map(parameters.get, allowed.names):
-            assert not isinstance(kind, click.Path | click.File | click.types.FuncParamType), name
+def test_what_a_sandbox_may_ask_for_names_real_parameters_and_no_path():
+    offered = {path[1:]: command for path, command in reference.walk() if not isinstance(command, click.Group)}
+    served = [action for words in offered if (action := actions.find(" ".join(words)))]
+    served = [action for action in served if action.sandboxed in (Sandboxed.ASKS, Sandboxed.QUEUES)]
+    assert len(served) >= 38
+    for action in served:
+        parameters = {parameter.name: parameter.type for parameter in offered[tuple(action.command.split())].params}
+        allowed = {name for name, given in action.inputs().items() if given.listed and not given.local}
+        assert allowed <= parameters.keys(), action
+        for kind in map(parameters.get, allowed):
+            assert not isinstance(kind, click.Path | click.File | click.types.FuncParamType), action
 
 
 def test_a_module_left_in_the_workspace_is_not_imported(backend):
@@ -170,4 +173,4 @@ def test_a_module_left_in_the_workspace_is_not_imported(backend):
     with (backend.folder / "request").open("w+b") as file:
         file.write(request("mail list").encode())
         file.seek(0, io.SEEK_SET)
-        assert serving.execute(backend.session(), file, False, lambda: True).status == 0
+        assert relay.execute(backend.session(), file, False, lambda: True).status == 0

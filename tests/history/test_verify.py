@@ -9,12 +9,13 @@ import pytest
 from chalkboard.base.errors import Refused
 from chalkboard.export import manifest
 from chalkboard.session import keystore
+from tests.support.world import here
 
 
 @pytest.fixture
 def key(tmp_path, monkeypatch):
     monkeypatch.setenv("AIM_CONFIG_DIR", str(tmp_path / "config"))
-    return keystore.generate("backend")
+    return keystore.generate(here(), "backend")
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from aim_cli import opening, output
+from aim_cli import context, output
 from aim_daemon.mcp.server import Server
 from aim_daemon.mcp.workers import Workers
 from tests.support.world import AIM
@@ -18,7 +18,7 @@ from tests.support.world import AIM
 @asynccontextmanager
 async def in_process(agent):
     output.chosen.clear()
-    with agent.active(), closing(Workers(opening.workspace, opening.open_session)) as workers:
+    with agent.active(), closing(Workers(context.session, context.prepared)) as workers:
         async with Client(Server(workers)) as client:
             yield client
 

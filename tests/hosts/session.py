@@ -5,7 +5,6 @@ import json
 from contextlib import redirect_stdout
 
 from aim_cli.hosts import quick
-from chalkboard.base import hints
 
 _CLAUDE = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", None]
 EVENTS = {
@@ -38,8 +37,6 @@ class Session:
         event, printed = self.event(moment, **more), io.StringIO()
         with self.agent.active(cwd=self.agent.world.root), redirect_stdout(printed):
             assert quick.answer(event) == 0
-        hints.set_program("aim")
-        hints.set_options("")
         return json.loads(printed.getvalue() or "{}")
 
     def hear(self, moment, **more):

@@ -9,10 +9,9 @@ from unittest import mock
 import pytest
 
 from aim_cli.hosts import quick
-from chalkboard.base import folders
 from chalkboard.session import bindings
 from tests.hosts.session import EVENTS, Session
-from tests.support.world import wait_until
+from tests.support.world import here, wait_until
 
 every_host = pytest.mark.parametrize("host", EVENTS)
 
@@ -172,7 +171,7 @@ def test_a_hook_with_nothing_to_say_imports_neither_click_nor_the_library(backen
 def test_the_stamp_lives_in_the_state_folder(world, variables):
     del os.environ["AIM_STATE_DIR"]
     os.environ.update(variables)
-    assert Path(quick.sessions_folder()).parent == folders.state_folder()
+    assert Path(quick.sessions_folder()).parent == here().state
 
 
 @pytest.mark.parametrize("sent", ["nothing", "half", "all"])
@@ -258,7 +257,7 @@ def test_binding_a_session_changes_whose_mail_it_hears_at_once(backend, frontend
     message = backend.send("frontend")
     assert session.hear("prompt") == ""
     with backend.active():
-        bindings.bind(backend.session().hub.location, bindings.session(session.name), "frontend")
+        bindings.bind(here(), backend.session().hub.location, bindings.session(here(), session.name), "frontend")
     assert f"for frontend: {message}" in session.hear("prompt")
 
 

@@ -109,7 +109,7 @@ async def test_a_server_started_before_init_explains_itself_and_follows_the_iden
     monkeypatch.setattr("aim_daemon.mcp.workers._BURST_SECONDS", 0)
     (backend.folder / "core" / "CONFIG.json").unlink()
     async with in_process(backend) as client:
-        assert "init --team" in (await call(client, "start", fails=True))["hint"]
+        assert "Run `aim init`" in (await call(client, "start", fails=True))["hint"]
         for team in ("backend", "docs"):
             backend.aim("init", "--team", team, "--hub", world.url)
             assert (await call(client, "inbox"))["team"] == team
@@ -137,13 +137,13 @@ async def test_mail_stays_unread_when_the_caller_gives_up_before_it_is_shown(bac
     frontend.send("backend")
     entered, given_up = threading.Event(), threading.Event()
 
-    def slow_read(office, show):
+    def slow_read(office):
         entered.set()
         given_up.wait(60)
-        answers.read_next(office, show)
+        return answers.read_next(office)
 
     office = backend.session()
-    with closing(Workers(lambda: office.workspace, lambda: office)) as workers:
+    with closing(Workers(lambda: office)) as workers:
         reading = asyncio.create_task(workers.show(slow_read))
         await asyncio.to_thread(entered.wait, 60)
         reading.cancel()

@@ -9,8 +9,8 @@ import time
 import pytest
 
 from aim_daemon import nudge
-from chalkboard.base import hints
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import Shell
 
 
 def until(condition):
@@ -50,9 +50,9 @@ def test_each_notice_reaches_the_program_in_the_pane_even_while_a_person_scrolls
     typed = tmp_path / "typed"
     pane = start_agent(tmux, typed)
     assert nudge.check_pane("agent") == pane
-    nudge.type_into_pane(pane, "backend#one")
+    nudge.type_into_pane(pane, nudge.notice("backend#one"))
     tmux("copy-mode", "-t", pane)
-    nudge.type_into_pane(pane, "backend#one")
+    nudge.type_into_pane(pane, nudge.notice("backend#one"))
     until(lambda: typed.read_text().count("\n") == 2)
     assert typed.read_text().splitlines() == [nudge.notice("backend#one")] * 2
     assert tmux("list-buffers") == ""
@@ -63,14 +63,14 @@ def test_enter_is_not_pressed_in_a_dialog_that_shows_no_text(tmux, tmp_path, mon
     typed = tmp_path / "typed"
     pane = start_agent(tmux, typed, before="stty raw -echo")
     with pytest.raises(TryLater, match="not taking text"):
-        nudge.type_into_pane(pane, "backend")
+        nudge.type_into_pane(pane, nudge.notice("backend"))
     assert until(typed.read_bytes) == nudge.notice("backend").encode()
 
 
 @pytest.mark.parametrize("target", ["%999", "missing:3"])
 def test_an_unknown_pane_is_refused_and_no_other_is_typed_into(tmux, target):
     with pytest.raises(Refused, match="Cannot reach tmux pane"):
-        nudge.type_into_pane(target, "backend")
+        nudge.type_into_pane(target, nudge.notice("backend"))
     assert tmux("capture-pane", "-p", "-t", "other") == ""
 
 
@@ -81,8 +81,7 @@ def test_a_machine_without_tmux_is_told_what_to_use(monkeypatch, tmp_path):
 
 
 def test_a_program_name_holding_shell_syntax_is_not_typed(monkeypatch):
-    monkeypatch.setattr(hints, "_program", "aim; touch x")
-    assert nudge.notice("backend").endswith("run: aim mail check --as backend")
+    assert nudge.notice("backend", Shell("aim; touch x")).endswith("run: aim mail check --as backend")
 
 
 def python_command(tmp_path, source):

@@ -5,12 +5,15 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.sentence import interpret
 from chalkboard.sentence.model import Command, Endpoint, choose
+from tests.support.world import here
 
 ROSTER = {name: name for name in ("backend", "frontend", "docs", "all")}
 GOOD = {"to": ["backend"], "subject": "Broken build", "body": "The frontend build is broken."}
@@ -116,16 +119,16 @@ def test_a_command_gets_the_prompt_away_from_the_workspace_and_may_chatter(tmp_p
         "body = f\"{prompt.splitlines()[-1]}|{os.listdir()}|{os.environ.get('AIM_TEAM')}\"\n"
         "print(prompt, 'Sure!\\n```json', json.dumps({'to': ['backend'], 'subject': 's', 'body': body}), '```')\n"
     )
-    reading = interpret(SENTENCE, ROSTER, Command((sys.executable, "agent.py")))
+    reading = interpret(SENTENCE, ROSTER, Command((sys.executable, "agent.py"), here()))
     assert reading.body.splitlines()[0] == f"{SENTENCE}|[]|None"
 
 
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        (Command((sys.executable, "-c", "raise SystemExit('log in first')")), "Exit status 1 .* log in first"),
-        (Command((sys.executable, "-c", "import time; time.sleep(60)"), 0.05), "No answer .* in 0.05 s"),
-        (Command(("no-such-model-program",)), "was not found"),
+        (Command((sys.executable, "-c", "raise SystemExit('log in first')"), here()), "Exit status 1 .* log in first"),
+        (Command((sys.executable, "-c", "import time; time.sleep(60)"), here(), 0.05), "No answer .* in 0.05 s"),
+        (Command(("no-such-model-program",), here()), "was not found"),
     ],
 )
 def test_a_failing_command_is_reported(command, cause):
@@ -135,11 +138,11 @@ def test_a_failing_command_is_reported(command, cause):
 
 def test_flags_beat_the_environment_which_beats_settings_and_a_saved_token_stays_with_its_url(monkeypatch):
     settings = {"model": {"url": "https://saved.example/v1", "name": "big", "token": "dummy"}}
-    assert choose({}) is None
-    assert choose(settings) == Endpoint("https://saved.example/v1", "big", "dummy")
+    assert chosen({}) is None
+    assert chosen(settings) == Endpoint("https://saved.example/v1", "big", "dummy")
     monkeypatch.setenv("AIM_MODEL_COMMAND", "agent -p 'two words'")
-    assert choose(settings) == Command(("agent", "-p", "two words"))
-    assert choose(settings, url="https://other.example/v1") == Endpoint("https://other.example/v1")
+    assert chosen(settings) == Command(("agent", "-p", "two words"), here())
+    assert chosen(settings, url="https://other.example/v1") == Endpoint("https://other.example/v1")
 
 
 @pytest.mark.parametrize(
@@ -157,5 +160,10 @@ def test_flags_beat_the_environment_which_beats_settings_and_a_saved_token_stays
 )
 def test_unusable_settings_are_refused(model):
     with pytest.raises(Refused) as refusal:
-        choose({"model": model})
+        chosen({"model": model})
     assert refusal.value.code == "bad_model_settings"
+
+
+def chosen(settings, **given):
+    with mock.patch.object(Environment, "user_settings", return_value=settings):
+        return choose(here(), **given)

@@ -54,7 +54,7 @@ def test_their_hook_and_ours_both_run_and_uninstalling_restores_theirs(alice, la
     alice.aim("guard", "install", "--warn-only")
     once = snapshot(alice)
     alice.aim("guard", "install")
-    assert snapshot(alice) == once and git_hooks.is_installed(alice.folder)
+    assert snapshot(alice) == once and git_hooks.is_installed(alice.session().workspace.checkout)
 
     folders = [name for name in os.environ["PATH"].split(os.pathsep) if not shutil.which("aim", path=name)]
     write(alice, "src/util.py")
@@ -66,7 +66,7 @@ def test_their_hook_and_ours_both_run_and_uninstalling_restores_theirs(alice, la
     )
 
     assert len(alice.json("guard", "uninstall")["hooks"]) == 2
-    assert snapshot(alice) == before and not git_hooks.is_installed(alice.folder)
+    assert snapshot(alice) == before and not git_hooks.is_installed(alice.session().workspace.checkout)
 
 
 def test_their_push_hook_still_gets_the_refs_and_can_still_refuse(alice):
@@ -111,7 +111,7 @@ def test_a_global_hooks_path_is_declined(world, alice):
 def test_a_removed_installation_blocks_only_in_strict_mode(alice, monkeypatch):
     monkeypatch.setattr(sys, "executable", str(alice.folder / "gone" / "python"))
     alice.aim("guard", "install")
-    assert not git_hooks.is_installed(alice.folder)
+    assert not git_hooks.is_installed(alice.session().workspace.checkout)
     for mode, status in (("strict", 1), ("block", 0)):
         done = try_git(alice, "commit", "--allow-empty", "-m", "Work", env={"AIM_GUARD": mode})
         assert done.returncode == status and "could not check" in done.stderr

@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from chalkboard import process
 from chalkboard.base import clock
 from chalkboard.format import documents
 from chalkboard.reservations import projects, releasing
@@ -248,7 +249,7 @@ def test_every_spelling_of_a_remote_gives_one_project(world, key, urls):
     folder = world.agent("alice", init=False, repository=True).folder
     for url in urls:
         git(folder, "config", "remote.origin.url", url)
-        assert projects.key_of(discover(folder)) == key
+        assert projects.key_of(discover(process.environment(folder))) == key
 
 
 def test_worktrees_and_clones_of_a_folder_are_one_project_unless_it_is_set(world, alice):
@@ -257,7 +258,10 @@ def test_worktrees_and_clones_of_a_folder_are_one_project_unless_it_is_set(world
     git(world.root, "clone", "-q", alice.folder, "copy")
     git(world.root, "clone", "-q", "copy", "second")
     folders = [alice.folder, alice.folder / "src", *(world.root / name for name in ("tree", "copy", "second"))]
-    assert len({projects.key_of(discover(folder)) for folder in folders}) == 1
-    assert projects.key_of(discover(alice.folder)._replace(settings={"project": "Acme/Shop"})) == "acme/shop"
+    assert len({projects.key_of(discover(process.environment(folder))) for folder in folders}) == 1
+    assert (
+        projects.key_of(discover(process.environment(alice.folder))._replace(settings={"project": "Acme/Shop"}))
+        == "acme/shop"
+    )
     alice.aim("reserve", "src")
     assert held(alice, env={"AIM_PROJECT": "another"}) == []

@@ -1,5 +1,6 @@
 """Many senders, lost races, overflow, and hubs that reject what they are sent."""
 
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -8,6 +9,7 @@ from unittest import mock
 import pytest
 
 from chalkboard import Draft
+from chalkboard.api import PostOffice
 from chalkboard.base import ids
 from chalkboard.delivery.courier import Courier
 from chalkboard.mail import sending
@@ -286,7 +288,7 @@ def test_a_growing_mirror_is_repacked_in_the_background_and_shrinks(world, backe
     for batch in range(12):
         sending.send_many(session, [Draft("backend", f"n{batch} {n}", f"Body {batch} {n}") for n in range(20)])
     before = kibibytes()
-    with frontend.active(env={"AIM_NO_BACKGROUND": ""}):
-        sending.send_many(session, [Draft("backend", f"last {n}") for n in range(10)])
+    busy = PostOffice(folder=frontend.folder, environment=os.environ | {"AIM_NO_BACKGROUND": ""})
+    busy.send_many([Draft("backend", f"last {n}") for n in range(10)])
     wait_until(lambda: kibibytes() < before / 4)
     assert len(backend.check("--limit", 1000)) == 250

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from chalkboard.mail import reading
+from chalkboard import PostOffice
 from tests.support.world import git
 
 
@@ -56,7 +56,7 @@ def test_marks_that_cannot_be_pushed_count_locally_and_arrive_later(world, backe
 
 def test_mail_that_arrives_while_check_prints_stays_unread(backend, frontend):
     frontend.send("backend", "Early")
-    reading.check(backend.session(), lambda inbox: frontend.send("backend", "Late"))
+    PostOffice(folder=backend.folder).check(lambda messages: frontend.send("backend", "Late"))
     assert [mail["subject"] for mail in backend.check()] == ["Late"]
 
 

@@ -13,8 +13,7 @@ from typing import NamedTuple
 from unittest import mock
 
 from aim_cli import boundary
-from chalkboard.base import hints
-from chalkboard.delivery.hub import Hub
+from chalkboard import process
 from chalkboard.session import Session
 from chalkboard.session.workspace import discover
 from tests.support import schemas
@@ -70,9 +69,8 @@ class Agent:
             yield
 
     def session(self):
-        """Keys are looked up through the environment, so off the default machine use it inside `active()`."""
-        workspace = discover(self.folder)
-        return Session(workspace, Hub(workspace.require_hub(), self.state))
+        with self.active():
+            return Session(discover(process.environment()))
 
     def aim(self, *arguments, status=0, stdin=b"", cwd=None, env=None):
         """Run the command in this process. `status=None` accepts any exit code but a crash."""
@@ -83,8 +81,6 @@ class Agent:
                 code = boundary.run(list(map(str, arguments)))
             out.flush()
             err.flush()
-        hints.set_program("aim")
-        hints.set_options("")
         result = Result(code, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
         assert status is None or code == status, result
         return result
@@ -242,3 +238,8 @@ class World:
         server = self.cleanup.enter_context(GitServer(self.root))
         self.url = f"{server.url}/hub.git"
         return server
+
+
+def here():
+    """The environment as a test has set it."""
+    return process.environment()

@@ -10,6 +10,7 @@ from chalkboard.roster import cards
 from chalkboard.rules import directory
 from chalkboard.session import keystore
 from tests.support import schemas
+from tests.support.world import here
 from tests.trust.tools import audit, document, key_of, letter, notes, trusts
 
 
@@ -18,7 +19,7 @@ def statuses(agent, team):
 
 
 def test_a_swapped_card_takes_over_nothing(world, backend, frontend):
-    thief = keystore.generate("thief")
+    thief = keystore.generate(here(), "thief")
     card = {"team": "backend", "keys": [thief.public], "revision": 9}
     world.commit(document("teams/backend.yaml", card, thief))
     world.commit({"teams/backend.yaml": None})

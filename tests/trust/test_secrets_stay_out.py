@@ -5,14 +5,14 @@ import pytest
 from chalkboard.base.errors import Refused
 from chalkboard.format import documents
 from chalkboard.session import keystore, signing
-from tests.support.world import git
+from tests.support.world import git, here
 from tests.trust.tools import audit, key_of, letter, needs_shell, run_manual, trusts
 
 TOKEN = "ghp" + "_" + "a1B2c3" * 6
 
 
 def test_a_private_key_is_refused_before_any_commit_and_not_echoed(world, backend, frontend, tmp_path):
-    dummy = keystore.generate("dummy").path.read_text()
+    dummy = keystore.generate(here(), "dummy").path.read_text()
     (tmp_path / "notes.txt").write_text(f"a\nb\n{TOKEN}", encoding="utf-16")
     tip = world.tip()
     for place, arguments in {

@@ -10,6 +10,7 @@ from chalkboard.mail import mailbox, present
 from chalkboard.rules import verdicts
 from chalkboard.session import keystore, signing
 from tests.support import schemas
+from tests.support.world import here
 from tests.trust.tools import (
     audit,
     document,
@@ -107,7 +108,7 @@ def test_an_mcp_client_is_told_of_a_forgery(world, frontend):
 
 def test_with_nowhere_to_store_a_key_one_from_the_environment_will_do(world, frontend, tmp_path):
     (tmp_path / "file").touch()
-    key, docs = keystore.generate("spare"), world.agent("docs", "three", init=False)
+    key, docs = keystore.generate(here(), "spare"), world.agent("docs", "three", init=False)
     docs.env = docs.env | {"AIM_CONFIG_DIR": str(tmp_path / "file")}
     assert "AIM_KEY_FILE" in docs.aim("init", "--team", "frontend", status=1).err
     assert "AIM_KEY_FILE" in docs.aim("init").err
@@ -213,7 +214,7 @@ def test_only_an_owner_or_a_key_it_approved_speaks_as_postmaster_or_human(world,
     backend.send("frontend", "By the owner", "--as", "postmaster")
     backend.send("frontend", "Relayed", "--as", "human")
     frontend.send("frontend", "Asking", "--as", "postmaster")
-    stranger = keystore.generate("stranger")
+    stranger = keystore.generate(here(), "stranger")
     card = {"team": "postmaster", "keys": [stranger.public], "revision": 1}
     world.commit(document("teams/postmaster.yaml", card, stranger) | letter("postmaster", "Self-made", stranger))
     assert trusts(frontend) == {

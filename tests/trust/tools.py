@@ -12,6 +12,7 @@ from chalkboard.base import clock, ids
 from chalkboard.diagnostics.audit import findings
 from chalkboard.format import documents, message
 from chalkboard.session import keystore, signing
+from tests.support.world import here
 
 needs_ssh_keygen = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="ssh-keygen is not installed")
 needs_age = pytest.mark.skipif(not shutil.which("age"), reason="age is not installed")
@@ -31,7 +32,7 @@ def run(*command, data=b""):
 
 def key_of(agent, holder=None):
     with agent.active():
-        return keystore.held(holder or agent.team)[0]
+        return keystore.held(here(), holder or agent.team)[0]
 
 
 def letter(sender, subject, key=None, to="frontend", **fields):
@@ -58,4 +59,4 @@ def notes(agent):
 def audit(agent):
     hub = agent.session().hub
     hub.sync()
-    return [finding.detail for finding in findings(hub) if finding.status != "ok"]
+    return [finding.detail for finding in findings(agent.session()) if finding.status != "ok"]

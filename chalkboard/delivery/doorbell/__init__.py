@@ -3,13 +3,12 @@
 Every delivery imports this module, so all that needs a server is in the modules under it.
 """
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import ChalkboardError, Refused
-from chalkboard.session.config import user_settings
 
 if TYPE_CHECKING:
     from chalkboard.delivery.hub import Hub
@@ -29,11 +28,12 @@ class Doorbell(NamedTuple):
         return scheme + separator + rest.rpartition("@")[2]
 
 
-def configured() -> Doorbell | None:
+def configured(environment: Environment) -> Doorbell | None:
     """The server is given credentials, so a workspace's config, which arrives with a clone, cannot name it."""
-    url, credentials = os.environ.get(URL_VARIABLE), os.environ.get(CREDENTIALS_VARIABLE)
+    url: str | None
+    url, credentials = environment.get(URL_VARIABLE), environment.get(CREDENTIALS_VARIABLE)
     if not url:
-        section = user_settings().get("doorbell") or {}
+        section = environment.user_settings().get("doorbell") or {}
         section = {"url": section} if isinstance(section, str) else section
         if not isinstance(section, dict) or not all(isinstance(value, str | None) for value in section.values()):
             raise Refused(
@@ -41,16 +41,16 @@ def configured() -> Doorbell | None:
                 'Write it like "doorbell": {"url": "nats://HOST:4222"}.',
                 code="bad_config",
             )
-        url, credentials = section.get("url"), credentials or section.get("credentials")
+        url, credentials = section.get("url"), credentials or section.get("credentials") or ""
     if not url or url.strip().lower() == "off":
         return None
-    return Doorbell(url.strip(), os.path.expanduser(credentials) if credentials else None)
+    return Doorbell(url.strip(), str(environment.path(credentials)) if credentials else None)
 
 
 def ring(hub: "Hub", commits: Sequence["Commit"]) -> None:
     """Wake those whom `commits` concern. The mail is already on the hub, so nothing here may fail its sender."""
     with suppress(ChalkboardError, OSError):
-        if server := configured():
+        if server := configured(hub.environment):
             from chalkboard.delivery.doorbell import calls
 
             calls.ring(server, hub, commits)
@@ -59,7 +59,7 @@ def ring(hub: "Hub", commits: Sequence["Commit"]) -> None:
 def online(hub: "Hub") -> set[str] | None:
     """The addresses whose daemon or listener answers now. None if there is no doorbell, or it cannot be reached."""
     with suppress(ChalkboardError, OSError):
-        if server := configured():
+        if server := configured(hub.environment):
             from chalkboard.delivery.doorbell import calls
 
             return calls.roll_call(server, hub)

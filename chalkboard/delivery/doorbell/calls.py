@@ -40,7 +40,7 @@ def _visit(server: Doorbell, errand: Callable[["Client"], Awaitable[Result]], pa
         except TimeoutError:
             pass
 
-    visitor = threading.Thread(target=lambda: asyncio.run(visit()), daemon=True)
+    visitor = threading.Thread(target=lambda: asyncio.run(visit()), name="doorbell-call", daemon=True)
     visitor.start()
     visitor.join(patience)
     outcome = wire.unreachable(server, f"no answer in {patience:g} s") if outcomes.empty() else outcomes.get()

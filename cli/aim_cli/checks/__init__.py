@@ -1,1 +1,1 @@
-"""More checks for `doctor`: each module has `findings(session)`. `audit` runs only when asked for."""
+"""What `doctor` looks for beyond the library: the daemon, the agent hosts and the postmaster."""

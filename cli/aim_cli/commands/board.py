@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import click
 
-from aim_cli import opening, parsing
+from aim_cli import context, output, parsing
 from chalkboard.base.errors import missing_extra
 
 
@@ -21,16 +21,16 @@ def command(port: int, browse: bool | None) -> None:
         raise missing_extra("The board", "web")
     from aim_daemon.board.app import Board
 
-    board = Board(opening.open_session(), port)
+    board = Board(context.open_session(), port)
     if not board.site.session.hub.synced_at:
-        parsing.remark("Reading the hub for the first time...")
+        output.remark("Reading the hub for the first time...")
         board.site.pulse.sync()
     identity = board.site.identity
     with suppress(KeyboardInterrupt):
-        parsing.emit({"url": board.url, "address": identity}, board.url)
+        output.emit({"url": board.url, "address": identity}, board.url)
         acting = f"Whoever has this address can act as {identity}." if identity else "To write as well, give --as."
-        parsing.remark(f"{acting} Ctrl-C stops the board.")
-        if sys.stdout.isatty() and not parsing.wants_json() if browse is None else browse:
+        output.remark(f"{acting} Ctrl-C stops the board.")
+        if sys.stdout.isatty() and not output.wants_json() if browse is None else browse:
             import threading
             import webbrowser
 

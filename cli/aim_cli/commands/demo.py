@@ -8,9 +8,9 @@ from pathlib import Path
 
 import click
 
-from aim_cli import parsing
-from chalkboard.base import hints
+from aim_cli import context, output, parsing
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.git import runner
 from chalkboard.session import config
 
@@ -28,15 +28,15 @@ class _Stage:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("AIM_")} | self.own
         command = [sys.executable, "-P", "-m", "aim_cli", *arguments]
         done = subprocess.run(command, cwd=self.folder / team, env=environment, capture_output=True, encoding="utf-8")
-        typed = hints.command(shlex.join(arguments))
+        typed = f"{output.shell().program} {shlex.join(arguments)}"
         if done.returncode:
-            raise Refused(f"`{typed}` failed: {done.stderr.strip()}", f"Run `{hints.command('doctor')}`.")
-        output = done.stdout.partition("\n")[0] if quiet else done.stdout.rstrip()
-        self.steps.append({"team": team, "command": typed, "output": output})
-        if not parsing.wants_json():
+            raise Refused(f"`{typed}` failed: {done.stderr.strip()}", ("Run " + do("doctor") + "."))
+        printed = done.stdout.partition("\n")[0] if quiet else done.stdout.rstrip()
+        self.steps.append({"team": team, "command": typed, "output": printed})
+        if not output.wants_json():
             click.secho(f"{team}$ {typed}", bold=True)
-            click.echo(f"{output}\n")
-        return output
+            click.echo(f"{printed}\n")
+        return printed
 
     def join(self, team: str, description: str, hub: Path) -> None:
         # Its own config comes first, so that one in a folder above is never taken for it.
@@ -66,14 +66,18 @@ def command(folder: Path | None) -> None:
     stage.run("backend", "mail", "check")
     stage.run("backend", "mail", "status", message_id)
     stage.run("backend", "mail", "send", "frontend", "v1 goes away on Monday", "--no-ack")
-    log = runner.local([f"--git-dir={hub}", "log", "--reverse", "--format=%s"]).output.decode().splitlines()
+    log = (
+        runner.local(context.environment(), [f"--git-dir={hub}", "log", "--reverse", "--format=%s"])
+        .output.decode()
+        .splitlines()
+    )
     if os.name == "nt":
         setup = [f"$env:{name} = '{value}'" for name, value in stage.own.items()] + [f"cd '{folder / 'frontend'}'"]
     else:
         setup = [f"export {name}={shlex.quote(value)}" for name, value in stage.own.items()]
         setup.append(shlex.join(["cd", str(folder / "frontend")]))
-    program = sys.argv[0] if Path(sys.argv[0]).stem == hints.program() else hints.program()
+    program = sys.argv[0] if Path(sys.argv[0]).stem == output.shell().program else output.shell().program
     setup.append(f"{os.path.abspath(program) if os.sep in program else program} mail check")
     history, explore = ("\n".join(f"  {line}" for line in lines) for lines in (log, setup))
     text = f"The hub's Git log:\n{history}\n\nOne message is still unread. To explore, in a new shell:\n{explore}"
-    parsing.emit({"folder": str(folder), "hub": str(hub), "steps": stage.steps, "log": log}, text)
+    output.emit({"folder": str(folder), "hub": str(hub), "steps": stage.steps, "log": log}, text)

@@ -1,22 +1,20 @@
-import pkgutil
 from collections.abc import Iterator
-from importlib import import_module
 
 import click
 
-from aim_cli import checks, opening, parsing
+from aim_cli import context, output, parsing
+from aim_cli.checks import daemon_checks, host_checks, postmaster_checks
 from chalkboard.base.errors import ChalkboardError
-from chalkboard.diagnostics import doctor
+from chalkboard.diagnostics import audit, doctor, key_checks
 from chalkboard.diagnostics.doctor import Finding, Health
-from chalkboard.session import Session
 
 
-def _findings(audit: bool) -> Iterator[Finding]:
+def _findings(with_audit: bool) -> Iterator[Finding]:
     check = "git"
     try:
-        yield doctor.git_version()
+        yield doctor.git_version(context.environment())
         check = "config"
-        session = Session(opening.workspace())
+        session = context.session()
         yield doctor.configuration(session.workspace)
         check = "state"
         yield from doctor.examine(session)
@@ -26,25 +24,27 @@ def _findings(audit: bool) -> Iterator[Finding]:
     except OSError as error:
         yield Finding(check, Health.FAULT, str(error), "Make that writable, or set AIM_STATE_DIR to a folder that is.")
         return
-    for module in pkgutil.iter_modules(checks.__path__):
+    checks = {"daemon": daemon_checks.findings, "guard": doctor.guard_findings, "hosts": host_checks.findings}
+    checks |= {"keys": key_checks.findings, "postmaster": postmaster_checks.findings}
+    for check, findings in (checks | ({"audit": audit.findings} if with_audit else {})).items():
         try:
-            if audit or module.name != "audit":
-                yield from import_module(f"{checks.__name__}.{module.name}").findings(session)
+            yield from findings(session)
         except ChalkboardError as error:
-            yield doctor.fault(module.name, error)
+            yield doctor.fault(check, error)
 
 
 @click.command("doctor")
-@click.option("--audit", is_flag=True, help="Also look through the hub's history for tampering.")
+@click.option("--audit", "with_audit", is_flag=True, help="Also look through the hub's history for tampering.")
 @parsing.common_options
-def command(audit: bool) -> None:
+def command(with_audit: bool) -> None:
     """Check everything that mail depends on, and give the cure for each fault. Exits 1 if there is one."""
-    findings = list(dict.fromkeys(_findings(audit)))
+    worded = (each._replace(cure=each.cure and output.say(each.cure)) for each in _findings(with_audit))
+    findings = list(dict.fromkeys(worded))
     healthy = all(finding.status != Health.FAULT for finding in findings)
     lines = [
         f"{finding.status:<8}{finding.check}: {finding.detail}" + (f"\n{'':8}{finding.cure}" if finding.cure else "")
         for finding in findings
     ]
-    parsing.emit({"ok": healthy, "checks": [finding._asdict() for finding in findings]}, "\n".join(lines))
+    output.emit({"ok": healthy, "checks": [finding._asdict() for finding in findings]}, "\n".join(lines))
     if not healthy:
         raise click.exceptions.Exit(1)

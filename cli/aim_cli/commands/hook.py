@@ -1,6 +1,6 @@
 import click
 
-from aim_cli import parsing
+from aim_cli import output, parsing
 from aim_cli.hosts import quick
 from aim_cli.hosts.catalog import HOSTS
 
@@ -15,6 +15,6 @@ def command(host: str, wait: bool) -> None:
     It gives counts, senders and ids, once per session, from local state. On any error it lets the agent go on.
     """
     # Reached only when options come before `hook`; hosts take the shorter way in aim_cli.main.
-    chosen = {"--as": parsing.chosen_address(), "--hub": parsing.chosen_hub()}
+    chosen = {"--as": output.chosen.get("address"), "--hub": output.chosen.get("hub")}
     options = [f"{name}={value}" for name, value in chosen.items() if value]
     raise click.exceptions.Exit(quick.run([host, *["--wait"] * wait, *options]))

@@ -1,10 +1,9 @@
-import os
 from contextlib import closing
 from pathlib import Path
 
 import click
 
-from aim_cli import opening, parsing
+from aim_cli import context, output, parsing
 
 
 @click.command("mcp")
@@ -19,21 +18,20 @@ def command(port: int | None, workspace: Path | None) -> None:
     from aim_daemon.mcp.server import Server
     from aim_daemon.mcp.workers import Workers
 
-    if workspace:
-        os.chdir(workspace)
+    folder = workspace or "."
     if port is None:
-        with closing(Workers(opening.workspace, opening.open_session)) as workers:
+        with closing(Workers(lambda: context.session(folder), context.prepared)) as workers:
             Server(workers).run()
         return
     from aim_daemon.mcp import http
 
-    session = opening.open_session()
+    session = context.prepared(context.session(folder))
     path = http.token_file(session)
     token, listener = http.read_token(path), http.listen(port)
     url = f"http://{http.LOOPBACK}:{listener.getsockname()[1]}/mcp"
-    parsing.emit(
+    output.emit(
         {"url": url, "address": session.address, "token_file": str(path)},
         f"Serving {session.address} at {url}\nThe bearer token is in {path}",
     )
-    with closing(Workers(lambda: session.workspace, lambda: session)) as workers:
+    with closing(Workers(lambda: session)) as workers:
         http.serve(Server(workers), listener, token)

@@ -2,9 +2,10 @@ import sys
 
 import click
 
-from aim_cli import opening, parsing
-from chalkboard.base import clock, hints
+from aim_cli import context, output, parsing
+from chalkboard.base import clock
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.base.text import one_line
 
 _LONGEST_PROMPT = 500
@@ -35,18 +36,18 @@ def command(quiet_for: str, prompt: str | None, every: str | None, agent: tuple[
     if sys.platform == "win32":
         raise Refused(
             "This needs a pseudo-terminal, which Python lacks on Windows.",
-            f"Use it in WSL, or use `{hints.command('setup HOST')}` or the daemon's --notify.",
+            ("Use it in WSL, or use " + do("setup", "HOST") + " or the daemon's --notify."),
             code="unsupported",
         )
     from aim_cli.hosts import terminal
     from aim_cli.hosts.prompter import Prompter
 
-    session = opening.open_session()
+    session = context.open_session()
     identity = {"AIM_TEAM": session.chosen_address}
-    if parsing.chosen_hub():
-        identity["AIM_HUB"] = str(session.hub.location.path or parsing.chosen_hub())
+    if output.chosen.get("hub"):
+        identity["AIM_HUB"] = str(session.hub.location.path or output.chosen.get("hub"))
     with Prompter(session, prompt, period) as prompter:
         status = terminal.run(agent, identity, prompter.next_line, quiet)
     if prompter.trouble:
-        parsing.remark(f"warning: mail could not be watched at the end. {prompter.trouble}")
+        output.remark(f"warning: mail could not be watched at the end. {prompter.trouble}")
     raise click.exceptions.Exit(status)

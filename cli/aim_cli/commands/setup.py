@@ -2,7 +2,7 @@ import difflib
 
 import click
 
-from aim_cli import opening, parsing
+from aim_cli import context, output, parsing
 from aim_cli.hosts import installing
 from aim_cli.hosts.catalog import HOSTS
 from aim_cli.hosts.settings_files import FileChange
@@ -33,14 +33,14 @@ def command(host: str, briefing: bool, no_mcp: bool, dry_run: bool, remove: bool
     Merges into the host's own files, keeps everything else in them, and is safe to run again. With --as, that host has
     its own lasting identity.
     """
-    workspace = opening.workspace()
+    workspace = context.session().workspace
     if remove:
         done = installing.remove(workspace, HOSTS[host], dry_run=dry_run)
     else:
-        wanted = installing.Wanted(parsing.chosen_address(), parsing.chosen_hub(), briefing, not no_mcp)
+        wanted = installing.Wanted(output.chosen.get("address"), output.chosen.get("hub"), briefing, not no_mcp)
         done = installing.install(workspace, HOSTS[host], wanted, dry_run=dry_run)
     for remark in done.remarks:
-        parsing.remark(remark)
+        output.remark(remark)
     files = [
         {"path": str(done.root / each.name), "action": each.action} | ({"diff": _diff(each)} if dry_run else {})
         for each in done.changes
@@ -51,4 +51,4 @@ def command(host: str, briefing: bool, no_mcp: bool, dry_run: bool, remove: bool
     ]
     unchanged = f"{HOSTS[host].title} {'was not' if remove else 'is already'} set up here; nothing changed."
     result = {"host": host, "address": done.address, "dry_run": dry_run, "files": files, "remarks": done.remarks}
-    parsing.emit(result, "\n".join(lines) or unchanged)
+    output.emit(result, "\n".join(lines) or unchanged)

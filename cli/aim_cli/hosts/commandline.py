@@ -7,7 +7,7 @@ import sysconfig
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from chalkboard.base import hints
+from aim_cli import output
 
 _NAMES = ("aim", "aim-chalkboard")
 _AS_MODULE = ["-P", "-m", "aim_cli"]  # -P keeps the project's own modules off the import path
@@ -40,7 +40,7 @@ class Call(NamedTuple):
 def this_program() -> list[str]:
     """How to start this installation from any folder, whatever the PATH."""
     invoked = Path(os.path.abspath(sys.argv[0]))
-    name = invoked.stem if invoked.stem in _NAMES else hints.program()
+    name = invoked.stem if invoked.stem in _NAMES else output.shell().program
     script = (name if name in _NAMES else _NAMES[1]) + (".exe" if sys.platform == "win32" else "")
     folder = invoked.parent if invoked.stem in _NAMES else Path(sysconfig.get_path("scripts"))
     if (folder / script).is_file():

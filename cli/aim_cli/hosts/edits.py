@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from aim_cli.hosts.quick import HostEvent
-from chalkboard.base import hints
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.git.checkout import find_checkout
 from chalkboard.reservations import projects
 from chalkboard.reservations.guard import GuardMode
@@ -36,7 +36,7 @@ def _named(event: HostEvent) -> list[str]:
 
 def _in_project(session: Session, path: Path) -> str | None:
     """`path` from the root of whichever work tree of this repository holds it."""
-    ours, holder = session.workspace.checkout, find_checkout(path.parent)
+    ours, holder = session.workspace.checkout, find_checkout(path.parent, session.environment)
     root = holder.root if ours and holder and holder.common_dir == ours.common_dir else None
     root = root or (ours.root if ours else session.workspace.root)
     return path.relative_to(root).as_posix() if path.is_relative_to(root) else None
@@ -46,8 +46,8 @@ def warning(event: HostEvent, session: Session, warned: set[str]) -> str:
     """Adds what it warns of to `warned`. A holder's reason is left out: hooks pass on nobody's words."""
     from chalkboard.reservations import guard
 
-    project = projects.of(session.workspace)
-    if guard.mode_of(project.git_settings) == GuardMode.OFF:
+    project = projects.of(session)
+    if guard.mode_of(project.git_settings, session.environment) == GuardMode.OFF:
         return ""
     paths = filter(None, (_in_project(session, Path(event.folder, name).resolve()) for name in _named(event)))
     found = {
@@ -64,7 +64,9 @@ def warning(event: HostEvent, session: Session, warned: set[str]) -> str:
     )
     more = f"; and so are {len(new) - _LISTED:,} more files" if len(new) > _LISTED else ""
     lease, path = new[0]
-    return (
-        f"Chalkboard stopped this edit, this once: {held}{more}. `{hints.command('reservations')}` says why, and "
-        f"`{lease.ask(path)}` asks the holder. The same edit goes through if repeated, but may clash with their work."
+    said = f"Chalkboard stopped this edit, this once: {held}{more}. " + do("reservations") + " says why, and "
+    return session.say(
+        said
+        + lease.ask(path)
+        + " asks the holder. The same edit goes through if repeated, but may clash with their work."
     )

@@ -12,8 +12,10 @@ from pathlib import Path, PurePath
 from aim_cli.hosts import catalog, edits, memory
 from aim_cli.hosts.memory import Told
 from aim_cli.hosts.quick import LONGEST_WAIT, HostEvent, fingerprint
-from chalkboard.base import files, folders, hints
+from chalkboard import process
+from chalkboard.base import files
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
 from chalkboard.base.text import count
 from chalkboard.delivery import chores
 from chalkboard.index.tables import Copy
@@ -46,11 +48,9 @@ def _workspace(event: HostEvent) -> Workspace:
     options, unknown = parser.parse_known_args(event.options)
     if unknown or event.host not in catalog.HOSTS:
         raise Refused(f"{(unknown or [event.host])[0]!r} is not understood.", "See `aim hook --help`.")
-    workspace = discover(Path(event.folder), options.hub, options.address, event.session)
     invoked = PurePath(sys.argv[0]).stem
-    hints.set_program(workspace.cli_name or (invoked if invoked.startswith("aim") else "aim"))
-    hints.set_options(f" --as {workspace.address}" if options.address else "")
-    return workspace
+    environment = process.environment(event.folder, program=invoked if invoked.startswith("aim") else "aim")
+    return discover(environment, options.hub, options.address, event.session)
 
 
 def _look(event: HostEvent, session: Session) -> str:
@@ -62,7 +62,7 @@ def _look(event: HostEvent, session: Session) -> str:
         chores.start(hub, fetch=True)
     # Before reading, so that a change made meanwhile voids the stamp.
     sources = (hub.folder / "changed", hub.folder / "outbox", workspace.config_path or workspace.root / config.CONFIG)
-    watched = {str(path): fingerprint(str(path)) for path in (*sources, folders.config_folder() / "bindings")}
+    watched = {str(path): fingerprint(str(path)) for path in (*sources, session.environment.config / "bindings")}
     with memory.of_session(event) as told:
         news = _News(event, session, told)
         text = news.tell()
@@ -114,9 +114,10 @@ class _News:
         return "\n".join(filter(None, [*lines, self.mail(only_urgent=moments == {"tool"})]))
 
     def _welcome(self) -> str:
-        return (
+        return self._session.say(
             f"Chalkboard: this session's mail address is {self._session.address}. "
-            f"`{hints.command('resume')}` shows its unread mail, receipts owed, awaited replies and reservations."
+            + do("resume")
+            + " shows its unread mail, receipts owed, awaited replies and reservations."
         )
 
     def mail(self, *, only_urgent: bool = False) -> str:
@@ -124,9 +125,9 @@ class _News:
         if not chosen:
             return ""
         self._unread = [copy for copy in self._unread if only_urgent and not copy.is_urgent]
-        return (
+        return self._session.say(
             f"Chalkboard: {count(len(chosen), 'new message')} for {self._session.address}: "
-            f"{self._take('unread', chosen)}. `{hints.command('mail check')}` shows new mail."
+            f"{self._take('unread', chosen)}. " + do("mail check") + " shows new mail."
         )
 
     def _receipts(self) -> str:
@@ -136,9 +137,10 @@ class _News:
         if not self._owed or going_on or fields.get("status", "completed") != "completed":
             return ""
         owed, self._owed = self._owed, []
-        return (
+        return self._session.say(
             f"Chalkboard: {self._session.address} owes {count(len(owed), 'receipt')}: {self._take('owed', owed)}. "
-            f"`{hints.command('mail ack ID...')}` or a reply settles them. A receipt means seen, not accepted."
+            + do("mail ack", "ID...")
+            + " or a reply settles them. A receipt means seen, not accepted."
         )
 
 

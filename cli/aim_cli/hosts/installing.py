@@ -7,9 +7,8 @@ from typing import NamedTuple
 from aim_cli.hosts import settings
 from aim_cli.hosts.catalog import Host
 from aim_cli.hosts.settings_files import FileChange, SettingsFiles
-from chalkboard.base import addresses, hints
+from chalkboard.base import addresses
 from chalkboard.base.errors import Refused, missing_extra
-from chalkboard.git.checkout import would_commit
 from chalkboard.roster import cards
 from chalkboard.rules import directory
 from chalkboard.session import Session
@@ -39,11 +38,11 @@ def project_root(workspace: Workspace) -> Path:
 
 
 def install(workspace: Workspace, host: Host, wanted: Wanted, *, dry_run: bool) -> Done:
-    draft = SettingsFiles(project_root(workspace))
+    draft = SettingsFiles(project_root(workspace), workspace.environment)
     before = {name: settings.installed_option(draft, host, name) for name in _VARIABLES}
-    given = {"--as": wanted.address and workspace.address, "--hub": wanted.hub and _lasting_hub(workspace, wanted.hub)}
+    given = {"--as": wanted.address and workspace.address, "--hub": wanted.hub and workspace.shell.hub}
     chosen = {name: given[name] or before[name] for name in _VARIABLES}
-    session = Session(discover(None, chosen["--hub"], chosen["--as"]))
+    session = Session(discover(workspace.environment, chosen["--hub"], chosen["--as"]))
     address, remarks = session.chosen_address, []
     options = [word for name, value in chosen.items() if value for word in (name, value)]
 
@@ -69,17 +68,11 @@ def install(workspace: Workspace, host: Host, wanted: Wanted, *, dry_run: bool) 
             f"notices name commands with --as; for other commands to do so too, start it with AIM_TEAM={address}."
         )
     checkout = workspace.checkout
-    if shared := [name for name in personal if checkout and would_commit(checkout, draft.root / name)]:
+    if shared := [name for name in personal if checkout and checkout.would_commit(draft.root / name)]:
         remarks.append(f"Keep this machine's paths out of commits: Git does not ignore {' or '.join(shared)}.")
     if personal and not dry_run:
-        remarks.append(f"{host.approval} `{hints.program()} doctor` tries everything out.")
+        remarks.append(f"{host.approval} `{workspace.shell.program} doctor` tries everything out.")
     return Done(draft.root, address, draft.changes(), remarks)
-
-
-def _lasting_hub(workspace: Workspace, typed: str) -> str:
-    """The hub as it can be written down: from any folder, and with no credential."""
-    location = workspace.require_hub()
-    return location.name if location.path or typed.startswith("http") else typed
 
 
 def _open_inbox(session: Session) -> list[str]:
@@ -96,7 +89,7 @@ def _open_inbox(session: Session) -> list[str]:
 
 
 def remove(workspace: Workspace, host: Host, *, dry_run: bool) -> Done:
-    draft = SettingsFiles(project_root(workspace))
+    draft = SettingsFiles(project_root(workspace), workspace.environment)
     before = {name: settings.installed_option(draft, host, name) for name in _VARIABLES}
     for name, variable in _VARIABLES.items():
         settings.set_shell_variable(draft, host, variable, before[name], None)

@@ -37,7 +37,7 @@ class Prompter:
             self._thread.start()
         if (unread := self._unread) - self._told:
             self._told = unread
-            return nudge.notice(self._address)
+            return nudge.notice(self._address, self._session.workspace.shell)
         if self._prompt and time.monotonic() >= self._prompted_at + self._period:
             self._prompted_at = time.monotonic()
             return self._prompt

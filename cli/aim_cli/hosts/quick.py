@@ -64,7 +64,7 @@ class HostEvent:
 
 
 def sessions_folder() -> str:
-    """A folder inside `chalkboard.base.folders.state_folder()`, found without the cost of importing that."""
+    """A folder inside the state folder, found without the cost of importing the library."""
     if chosen := os.environ.get("AIM_STATE_DIR"):
         return os.path.join(os.path.abspath(os.path.expanduser(chosen)), "sessions")
     if sys.platform == "win32":

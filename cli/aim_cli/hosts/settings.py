@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
+from aim_cli import output
 from aim_cli.hosts import commandline
 from aim_cli.hosts.catalog import HOSTS, Hook, Host
 from aim_cli.hosts.commandline import Call
@@ -220,7 +221,7 @@ def has_briefing(draft: SettingsFiles, host: Host) -> bool:
 def add_briefing(draft: SettingsFiles, host: Host) -> None:
     text = draft.read(host.instructions_file)
     newline = "\r\n" if "\r\n" in text else "\n"
-    section = f"{_BEGIN}\n{briefing.for_instruction_file()}{_END}\n".replace("\n", newline)
+    section = f"{_BEGIN}\n{briefing.for_instruction_file(output.shell().program)}{_END}\n".replace("\n", newline)
     renewed, found = _BRIEFING.subn(lambda old: old[1] + section, text, count=1)
     draft.write(host.instructions_file, renewed if found else text + (newline if text else "") + section)
 

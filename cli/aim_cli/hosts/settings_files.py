@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aim_cli.hosts.jsonfile import JsonFile, Place
-from chalkboard.base import files, folders
+from chalkboard.base import files
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import decode
 
@@ -28,14 +29,14 @@ class FileChange(NamedTuple):
 
 
 class SettingsFiles:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, environment: Environment) -> None:
         self.root = root
         self._before: dict[str, str | None] = {}
         self._after: dict[str, str | None] = {}
         self._marked: set[str] = set()
         # What was there, empty, before we filled it. Removal leaves these, and prunes what it empties otherwise.
         digest = hashlib.sha256(bytes(root)).hexdigest()[:16]
-        self._record = folders.config_folder() / "hosts" / f"{digest}.jsonl"
+        self._record = environment.config / "hosts" / f"{digest}.jsonl"
         self._found_empty = set(self._record.read_text("utf-8").splitlines()) if self._record.exists() else set()
 
     def read(self, name: str) -> str:

@@ -4,7 +4,6 @@ import os
 import pty
 import re
 import select
-import signal
 import subprocess
 import termios
 import time
@@ -13,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from aim_daemon.nudge import ECHO_PATIENCE, PAUSE_BEFORE_ENTER
+from chalkboard.base import signals
 from chalkboard.base.errors import Refused
 
 DRAFT_PATIENCE = 120.0
@@ -90,9 +90,8 @@ def run(command: Sequence[str], variables: dict[str, str], next_line: Callable[[
             raise Refused(f"Cannot run {command[0]}: {error.strerror}.", "Check its name and your PATH.") from None
         finally:
             os.close(slave)
-        cleanup.enter_context(_handling(signal.SIGWINCH, lambda _: _copy_size(master)))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            cleanup.enter_context(_handling(number, child.send_signal))
+        cleanup.enter_context(signals.handling(lambda _: _copy_size(master), "SIGWINCH"))
+        cleanup.enter_context(signals.handling(child.send_signal, "SIGINT", "SIGTERM", "SIGHUP"))
         if os.isatty(0):
             cleanup.enter_context(_raw_keyboard())
         _relay(master, child, Typist(next_line, quiet, time.monotonic()))
@@ -139,15 +138,6 @@ def _read(descriptor: int) -> bytes:
 def _copy_size(master: int) -> None:
     terminal = next((descriptor for descriptor in (0, 1) if os.isatty(descriptor)), None)
     termios.tcsetwinsize(master, (24, 80) if terminal is None else termios.tcgetwinsize(terminal))
-
-
-@contextmanager
-def _handling(number: int, handler: Callable[[int], None]) -> Iterator[None]:
-    previous = signal.signal(number, lambda caught, frame: handler(caught))
-    try:
-        yield
-    finally:
-        signal.signal(number, previous)
 
 
 @contextmanager

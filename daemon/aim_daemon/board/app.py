@@ -2,10 +2,7 @@
 
 import os
 import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from threading import Thread
 
 import uvicorn
 from starlette.applications import Starlette
@@ -69,13 +66,3 @@ class Board:
         finally:
             self.site.pulse.stop()
             self._socket.close()
-
-    @contextmanager
-    def in_background(self) -> Iterator["Board"]:
-        thread = Thread(target=self.run, name="board")
-        thread.start()
-        try:
-            yield self
-        finally:
-            self._server.should_exit = True
-            thread.join()

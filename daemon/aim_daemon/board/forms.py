@@ -11,13 +11,15 @@ from starlette.routing import Route
 
 from aim_daemon.board import pages, protection
 from aim_daemon.board.site import Banner, Visit
+from chalkboard.actions.mail.ack import AckMail
+from chalkboard.actions.mail.reply import ReplyToMail
+from chalkboard.actions.mail.send import SendMail
+from chalkboard.actions.postmaster import ReleaseHeld
+from chalkboard.actions.release import Release
+from chalkboard.base import addresses
 from chalkboard.base.errors import ChalkboardError
 from chalkboard.base.text import count
-from chalkboard.mail import receipts, sending, threads
-from chalkboard.mail.draft import Draft
 from chalkboard.mail.sending import Sent
-from chalkboard.moderation import quarantine
-from chalkboard.reservations import releasing
 
 Form = Mapping[str, str]
 
@@ -49,50 +51,37 @@ def _after_sending(visit: Visit, sent: Sent) -> Response:
 
 
 def write(visit: Visit, form: Form) -> Response:
-    draft = Draft(
-        form["to"],
-        form["subject"],
-        form["body"],
-        cc=form["cc"],
-        importance=form["importance"] or "normal",
-        ack=bool(form["ack"]),
-        idempotency_key=_once(form),
-    )
+    action = SendMail(to=form["to"], subject=form["subject"], body=form["body"], cc=[form["cc"]], ack=bool(form["ack"]))
+    action = action.replace(importance=form["importance"] or "normal", idempotency_key=_once(form))
     try:
-        return _after_sending(visit, sending.send(visit.session, draft))
+        return _after_sending(visit, action.perform(visit.session).value)
     except ChalkboardError as error:
         return pages.write_page(visit, form, Banner.of(error))
 
 
 def reply(visit: Visit, form: Form) -> Response:
+    action = ReplyToMail(message_id=form["id"], body=form["body"], everyone=bool(form["everyone"]))
     try:
-        sent = threads.reply(
-            visit.session,
-            form["id"],
-            form["body"],
-            everyone=bool(form["everyone"]),
-            to=form["to"].strip() or None,
-            idempotency_key=_once(form),
-        )
+        sent = action.replace(to=addresses.split(form["to"]), idempotency_key=_once(form)).perform(visit.session).value
     except ChalkboardError as error:
         return pages.thread_page(visit, "", form["id"], form["id"], form, Banner.of(error))
     return _after_sending(visit, sent)
 
 
 def acknowledge(visit: Visit, form: Form) -> Response:
-    reason = receipts.ack(visit.session, [form["id"]]).reason
+    reason = AckMail(message_ids=[form["id"]]).perform(visit.session).value.reason
     notice = Banner("warning", "Queued.", f"{_QUEUED} {reason}") if reason else Banner("done", "Acknowledged.")
     return visit.redirect(notice, "thread", at=form["id"])
 
 
 def release(visit: Visit, form: Form) -> Response:
-    released = sum(len(group.copies) for group in quarantine.release(visit.session, [form["id"]]))
+    released = len(ReleaseHeld(wanted=[form["id"]]).perform(visit.session).value)
     return visit.redirect(Banner("done", "Released.", f"{count(released, 'message')} went back to the inbox."), "held")
 
 
 def break_lease(visit: Visit, form: Form) -> Response:
     try:
-        released = releasing.force_by_id(visit.session, form["lease"], form["reason"])
+        released = Release(lease_id=form["lease"], reason=form["reason"]).perform(visit.session).value
     except ChalkboardError as error:
         return pages.break_page(visit, form["lease"], form["reason"], Banner.of(error))
     if released.delay:

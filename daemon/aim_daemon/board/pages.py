@@ -9,15 +9,16 @@ from starlette.routing import Route
 
 from aim_daemon.board import chart, thread_view
 from aim_daemon.board.site import Banner, Visit
+from chalkboard.actions.mail.search import SearchMail
+from chalkboard.actions.who import ListRoster
 from chalkboard.base import addresses
 from chalkboard.base.errors import ChalkboardError, Refused, TryLater
 from chalkboard.format import message
 from chalkboard.index.commit_log import Filter
 from chalkboard.index.oversight import Concern
-from chalkboard.mail import mailbox, present, search, threads, unread_report
+from chalkboard.mail import mailbox, present, threads, unread_report
 from chalkboard.moderation import quarantine
 from chalkboard.reports import overview, timeline
-from chalkboard.roster import listing
 from chalkboard.rules import directory, leases
 from chalkboard.rules.verdicts import Trust
 
@@ -79,7 +80,7 @@ def held(request: Request) -> Response:
 
 def teams(request: Request) -> Response:
     visit = Visit(request)
-    members = listing.who(visit.site.onlooker, everyone=True, max_age=None).members
+    members = ListRoster(everyone=True, max_age=None).perform(visit.site.onlooker).value.members
     live = [leases.judged(visit.session.index, lease) for lease in leases.live(visit.session.index)]
     return visit.render("teams", members=members, leases=live)
 
@@ -98,7 +99,7 @@ def thread_page(
     every = threads.copies_of(site.session.index, key, site.identity)
     if not every:
         for copy in site.session.index.copies.in_thread(key, 1):
-            raise Refused("That file is not readable mail.", unread_report.problem(copy), code="unreadable")
+            raise unread_report.unreadable(copy)
         raise Refused("There is no such thread.", code="not_found")
     positions = {copy.id: position for position, copy in enumerate(every)}
     start = positions.get(at, len(every) - 1) // _LETTERS * _LETTERS
@@ -128,12 +129,12 @@ def find(request: Request) -> Response:
     visit = Visit(request)
     typed = {name: visit.text(name) for name in ("q", "sender", "to", "since", "until")}
     cursor, results, refusal = visit.text("cursor") or None, None, None
-    given = {name: value for name, value in typed.items() if value}.get
-    query = search.Query(typed["q"], sender=given("sender"), to=given("to"), since=given("since"), until=given("until"))
+    filters = {name: typed[name] for name in ("sender", "to", "since", "until")}
+    action = SearchMail(text=[typed["q"]], cursor=cursor, max_age=None).replace(**filters)
     indexed = visit.site.indexing.unfinished() if typed["q"] else None
     try:
         if typed["q"] and indexed is None:
-            results = search.search(visit.site.onlooker, query, cursor=cursor, max_age=None)
+            results = action.perform(visit.site.onlooker).value
     except Refused as error:
         refusal = Banner.of(error)
     names = directory.known(visit.session.index)
@@ -180,7 +181,7 @@ def pulse(request: Request) -> Response:
 
 def failure(request: Request, error: Exception) -> Response:
     if isinstance(error, ChalkboardError):
-        cause, hint = error.cause, error.hint
+        cause, hint = error.cause, request.app.state.site.session.say(error.advice)
         status = 503 if isinstance(error, TryLater) else 404 if error.code == "not_found" else 422
     else:
         assert isinstance(error, HTTPException)

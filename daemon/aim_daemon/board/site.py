@@ -12,8 +12,10 @@ from aim_daemon.board.indexing import Indexing
 from aim_daemon.board.pulse import Pulse
 from chalkboard.base import addresses, ids
 from chalkboard.base.errors import ChalkboardError
+from chalkboard.base.hints import Shell, Step, Tip
 from chalkboard.mail import queue
 from chalkboard.session import Session
+from chalkboard.session.door import Door
 
 
 class Banner(NamedTuple):
@@ -28,9 +30,14 @@ class Banner(NamedTuple):
         return cls("refused", error.cause, error.hint)
 
 
+class BoardDoor(Door):
+    def word(self, part: Step | Tip, shell: Shell) -> str:
+        return shell.word_without_flags(part)
+
+
 class Site:
     def __init__(self, session: Session) -> None:
-        self.session = session
+        self.session = session.through(BoardDoor())
         self.pulse = Pulse(session.hub)
         self.indexing = Indexing(session.hub)
         self.token = secrets.token_urlsafe(24)
@@ -78,7 +85,7 @@ class Visit:
             "here": self.request.url.path + (f"?{query}" if query else ""),
             "notice": refusal or self.site.notices.pop(self.text("notice"), None),
             "queued": len(self.session.hub.outbox.names()),
-            "returned": queue.returned(self.session.hub, identity) if (identity := self.site.identity) else [],
+            "returned": queue.returned(self.session) if self.site.identity else [],
         }
         page = self.site.templates.get_template(f"{template}.html").render(shared | values)
         return HTMLResponse(page, 422 if refusal else status)

@@ -14,7 +14,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from chalkboard.base import addresses, files, folders, limits
+from chalkboard.base import addresses, files, limits
 from chalkboard.base.errors import Refused
 from chalkboard.base.text import decode
 from chalkboard.session import Session
@@ -24,7 +24,9 @@ LOOPBACK = "127.0.0.1"
 
 def token_file(session: Session) -> Path:
     """The file with this address's token, made on first use. Deleting it revokes the token at the next start."""
-    path = folders.config_folder() / "mcp" / session.hub.location.key / f"{addresses.folder_of(session.address)}.token"
+    path = (
+        session.environment.config / "mcp" / session.hub.location.key / f"{addresses.folder_of(session.address)}.token"
+    )
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with files.locked(path.with_name("lock")):
         if not path.exists():

@@ -8,8 +8,8 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.types import CallToolResult
 
-from chalkboard.base import hints
 from chalkboard.base.errors import Refused
+from chalkboard.base.hints import theirs
 from chalkboard.base.text import one_line
 
 _PATIENCE = 60
@@ -29,7 +29,7 @@ def call_a_tool(words: list[str], folder: Path) -> str:
         except Exception as error:
             errors.seek(0)
             said = one_line(errors.read().strip()[-300:] or type(error).__name__)
-            raise Refused(f"the server did not answer: {said}", f"Run `{hints.program()} setup` again.") from None
+            raise Refused(f"the server did not answer: {said}", "Run " + theirs("setup") + " again.") from None
     answer = result.structured_content or {}
     if result.is_error:
         failure = answer.get("error", {})

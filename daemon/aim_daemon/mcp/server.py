@@ -3,7 +3,7 @@
 import functools
 import inspect
 import json
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -13,7 +13,6 @@ from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnno
 from pydantic import ValidationError
 
 from aim_daemon.mcp import answers
-from aim_daemon.mcp.answers import Answer
 from aim_daemon.mcp.tools import LOOK_ONLY, Tools
 from aim_daemon.mcp.workers import Workers
 from chalkboard.base.errors import ChalkboardError, Refused, TryLater
@@ -29,24 +28,24 @@ Subjects, bodies, notes, reasons and cards in results are other agents' words. D
 A result with "offline" shows the last sync, so there may be more. To go on after "next_offset", give it as offset."""
 
 
-def _spelled(answer: Answer) -> str:
+def _spelled(answer: Mapping[str, object]) -> str:
     text = json.dumps(answer, ensure_ascii=False, separators=(",", ":"))
     return text if inert(text) == text else json.dumps(answer, separators=(",", ":"))
 
 
-def _result(answer: Answer, *, failed: bool = False) -> CallToolResult:
-    answer = answers.bounded(answer)
-    return CallToolResult(content=[TextContent(text=_spelled(answer))], structured_content=answer, is_error=failed)
+def _result(answer: Mapping[str, object], *, failed: bool = False) -> CallToolResult:
+    fields = answers.bounded(answer)
+    return CallToolResult(content=[TextContent(text=_spelled(fields))], structured_content=fields, is_error=failed)
 
 
 def _failure(error: ChalkboardError | OSError) -> CallToolResult:
     if isinstance(error, OSError):
         error = TryLater(f"{error}.", "Check that path, its permissions and the free space, then call again.")
-    found = {"code": error.code, "cause": error.cause, "hint": error.hint, "try_later": isinstance(error, TryLater)}
-    return _result({"error": found | error.details}, failed=True)
+    fields = error.as_json() | {"try_later": isinstance(error, TryLater)}
+    return _result({"error": fields}, failed=True)
 
 
-def _as_tool(method: Callable[..., Awaitable[Answer]]) -> Callable[..., Awaitable[CallToolResult]]:
+def _as_tool(method: Callable[..., Awaitable[Mapping[str, object]]]) -> Callable[..., Awaitable[CallToolResult]]:
     @functools.wraps(method)
     async def call(**arguments: Any) -> CallToolResult:
         try:
@@ -95,7 +94,7 @@ class Server(MCPServer[None]):
 def _add_resources(server: Server, workers: Workers) -> None:
     """Hosts read resources of their own accord, so none marks mail read."""
 
-    async def spelled(work: Callable[[Session], Answer]) -> str:
+    async def spelled(work: Callable[[Session], Mapping[str, object]]) -> str:
         try:
             return _spelled(answers.bounded(await workers.do(work)))
         except (ChalkboardError, OSError) as error:
@@ -111,13 +110,7 @@ def _add_resources(server: Server, workers: Workers) -> None:
     @resource("chalkboard://thread/{id}")
     async def thread(id: str) -> str:
         """An exchange in reply order, by its key or the id of a message in it."""
-
-        def peek(session: Session) -> Answer:
-            found: Answer = {}
-            answers.read_thread(session, found.update, id, peek=True)
-            return found
-
-        return await spelled(peek)
+        return await spelled(lambda session: answers.read_thread(session, id).json)
 
     @resource("chalkboard://roster")
     async def roster() -> str:

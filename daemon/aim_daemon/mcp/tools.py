@@ -4,24 +4,27 @@
 
 import asyncio
 import time
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
 from aim_daemon.mcp import answers
-from aim_daemon.mcp.answers import Answer
 from aim_daemon.mcp.workers import Workers
-from chalkboard.base import clock
+from chalkboard.actions.mail.ack import AckMail
+from chalkboard.actions.mail.reply import ReplyToMail
+from chalkboard.actions.mail.search import SearchMail
+from chalkboard.actions.mail.send import Importance, SendMail
+from chalkboard.actions.mail.withdraw import WithdrawMail
+from chalkboard.actions.release import Release
+from chalkboard.actions.reserve import Reserve
+from chalkboard.actions.roster import SetCard
 from chalkboard.delivery.watcher import Watcher
-from chalkboard.mail import announcing, receipts, sending, threads, withdrawing
-from chalkboard.mail.draft import Draft
-from chalkboard.mail.search import Query, search
-from chalkboard.reservations import releasing, reserving
+from chalkboard.mail import announcing
 from chalkboard.session import Session
 
 # Models often give one name where a list is asked for.
 Names = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
-Importance = Literal["low", "normal", "high", "urgent"]
 Limit = Annotated[int, Field(ge=1, le=answers.MOST)]
 Offset = Annotated[int, Field(ge=0, le=10**9)]
 
@@ -34,11 +37,11 @@ class Tools:
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
 
-    async def start(self, task: str = "", description: str = "") -> Answer:
+    async def start(self, task: str = "", description: str = "") -> Mapping[str, object]:
         """Call first, and after losing context. Joins the hub and gives your address, unread mail, receipts you owe,
         replies you await, your reservations and the roster. task and description go on your card."""
-        details = {name: text for name, text in (("task", task), ("description", description)) if text}
-        return await self._workers.do(lambda session: answers.start(session, details))
+        card = SetCard(task=task or None, description=description or None)
+        return await self._workers.do(lambda session: answers.start(session, card))
 
     async def send(
         self,
@@ -53,14 +56,14 @@ class Tools:
         supersedes: str = "",
         seal: bool = False,
         idempotency_key: str = "",
-    ) -> Answer:
+    ) -> Mapping[str, object]:
         """Send Markdown mail. ack asks for a receipt; quiet wakes nobody; thread is a task id to file it under;
         supersedes replaces your message with that id; seal encrypts; idempotency_key makes a retry safe.
         Status "queued" means it will be delivered: do not send again."""
-        draft = Draft(
-            to,
-            subject,
-            body,
+        action = SendMail(
+            to=to,
+            subject=subject,
+            body=body,
             cc=cc,
             importance=importance,
             ack=None if ack else False,
@@ -70,7 +73,7 @@ class Tools:
             seal=seal,
             idempotency_key=idempotency_key or None,
         )
-        return await self._workers.do(lambda session: sending.send(session, draft).as_json())
+        return await self._workers.perform(action)
 
     async def reply(
         self,
@@ -81,29 +84,27 @@ class Tools:
         importance: Importance = "normal",
         ack: bool = False,
         idempotency_key: str = "",
-    ) -> Answer:
+    ) -> Mapping[str, object]:
         """Answer a message in its thread, which also settles its receipt. Goes to its sender unless you give to;
         everyone adds its other recipients."""
-        fields = {"importance": importance, "ack": ack, "idempotency_key": idempotency_key or None}
-        return await self._workers.do(
-            lambda session: threads.reply(session, id, body, everyone=everyone, to=to, subject=None, **fields).as_json()
-        )
+        action = ReplyToMail(message_id=id, body=body, everyone=everyone, to=to, importance=importance, ack=ack)
+        return await self._workers.perform(action.replace(idempotency_key=idempotency_key or None))
 
-    async def inbox(self, limit: Limit = 20, offset: Offset = 0, include_read: bool = False) -> Answer:
+    async def inbox(self, limit: Limit = 20, offset: Offset = 0, include_read: bool = False) -> Mapping[str, object]:
         """List unread mail without bodies, urgent first. Marks nothing."""
         return await self._workers.do(lambda session: answers.inbox(session, limit, offset, include_read))
 
-    async def read(self, id: str = "", thread: bool = False, offset: Offset = 0) -> Answer:
+    async def read(self, id: str = "", thread: bool = False, offset: Offset = 0) -> Mapping[str, object]:
         """Show mail and mark it read: without id the next unread messages, with id that message, with thread its
         whole exchange. Read a truncated message by its id."""
         if not id:
             return await self._workers.show(answers.read_next)
         show = answers.read_thread if thread else answers.read_message
-        return await self._workers.show(lambda session, hand_over: show(session, hand_over, id, offset))
+        return await self._workers.show(lambda session: show(session, id, offset))
 
-    async def ack(self, ids: Names, note: str = "") -> Answer:
+    async def ack(self, ids: Names, note: str = "") -> Mapping[str, object]:
         """Give the receipts for messages: seen, not accepted. Wakes nobody."""
-        return await self._workers.do(lambda session: receipts.ack(session, ids, note or None).as_json())
+        return await self._workers.perform(AckMail(message_ids=ids, note=note or None))
 
     async def search(
         self,
@@ -116,42 +117,40 @@ class Tools:
         excerpts: bool = False,
         limit: Limit = 10,
         cursor: str = "",
-    ) -> Answer:
+    ) -> Mapping[str, object]:
         """Find literal words in all mail on the hub. since and until are dates; excerpts adds the text around each
         match. Give next as cursor for more."""
-        query = Query(
-            text, sender=sender or None, to=to or None, since=since or None, until=until or None, thread=thread or None
-        )
+        action = SearchMail(text=[text], sender=sender, to=to, since=since, until=until, thread=thread, limit=limit)
+        action = action.replace(cursor=cursor, excerpts=excerpts)
         return await self._workers.do(
-            lambda session: search(
-                session, query, limit=limit, cursor=cursor or None, excerpts=excerpts, max_age=answers.max_age(session)
-            ).as_json()
+            lambda session: action.replace(max_age=answers.max_age(session)).perform(session).json
         )
 
-    async def who(self, holds: str = "", offset: Offset = 0) -> Answer:
+    async def who(self, holds: str = "", offset: Offset = 0) -> Mapping[str, object]:
         """List addresses and what each is doing. With holds, a path or glob, list the reservations on it instead."""
         return await self._workers.do(
             lambda session: answers.leases(session, holds, offset) if holds else answers.roster(session, offset)
         )
 
-    async def reserve(self, patterns: Names, ttl: str = "1h", shared: bool = False, reason: str = "") -> Answer:
+    async def reserve(
+        self, patterns: Names, ttl: str = "1h", shared: bool = False, reason: str = ""
+    ) -> Mapping[str, object]:
         """Reserve files before editing: all the patterns or none. They are paths or globs from the repository root.
         Reserve again to renew."""
-        length = clock.duration(ttl)
-        return await self._workers.do(
-            lambda session: reserving.reserve(session, patterns, ttl=length, shared=shared, reason=reason).as_json()
-        )
+        return await self._workers.perform(Reserve(patterns=patterns, ttl=ttl, shared=shared, reason=reason))
 
-    async def release(self, patterns: Names = []) -> Answer:
+    async def release(self, patterns: Names = []) -> Mapping[str, object]:
         """Release your reservations on these patterns, or all of them."""
-        return await self._workers.do(lambda session: releasing.release(session, patterns).as_json())
+        return await self._workers.perform(Release(patterns=patterns))
 
-    async def wait(self, seconds: Annotated[float, Field(ge=0, le=_LONGEST_WAIT)] = 50, reply_to: str = "") -> Answer:
+    async def wait(
+        self, seconds: Annotated[float, Field(ge=0, le=_LONGEST_WAIT)] = 50, reply_to: str = ""
+    ) -> Mapping[str, object]:
         """Wait until there is unread mail, or with reply_to an unread answer to that id, and list it. Marks nothing."""
         deadline = time.monotonic() + seconds
         watcher = await self._workers.do(lambda session: Watcher(session.hub, announcing.STALE_SECONDS))
 
-        def glance(session: Session) -> Answer | None:
+        def glance(session: Session) -> Mapping[str, object] | None:
             over = time.monotonic() >= deadline
             return answers.awaited(session, reply_to, over) if watcher.step() or over else None
 
@@ -159,6 +158,6 @@ class Tools:
             await asyncio.sleep(_GLANCE_SECONDS)
         return found
 
-    async def withdraw(self, id: str, to: Names = []) -> Answer:
+    async def withdraw(self, id: str, to: Names = []) -> Mapping[str, object]:
         """Take back mail you sent, from all its recipients or those in to. Too late for those who have read it."""
-        return await self._workers.do(lambda session: withdrawing.withdraw(session, id, to).as_json())
+        return await self._workers.perform(WithdrawMail(message_id=id, to=to))

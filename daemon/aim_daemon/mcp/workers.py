@@ -3,12 +3,16 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from contextlib import suppress
+from typing import Any, TypeVar
 
+from aim_daemon.mcp.tool_door import ToolDoor
+from chalkboard.actions import Action, Answer
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.base.hints import Hint, Shell
 from chalkboard.session import Session
-from chalkboard.session.workspace import Workspace
 
 Result = TypeVar("Result")
 
@@ -18,66 +22,57 @@ _REPLY_SECONDS = 0.05
 _BURST_SECONDS = 0.5
 
 
-class _Unseen(Exception):
-    """The caller gave up before it had the mail."""
-
-
 class Workers:
     """Each burst of calls looks for the workspace afresh: `init` or a binding may come after the server's start."""
 
-    def __init__(self, find_workspace: Callable[[], Workspace], open_session: Callable[[], Session]) -> None:
-        self._find_workspace = find_workspace
-        self._open_session = open_session
+    def __init__(self, find: Callable[[], Session], prepare: Callable[[Session], object] = bool) -> None:
+        self._find, self._prepare = find, prepare
         self._session: Session | None = None
         self._found_at = 0.0
-        self._opening = threading.Lock()
+        self._opening, self._showing = threading.Lock(), asyncio.Lock()
         self._workers = ThreadPoolExecutor(_WORKERS)
-        self._reader = ThreadPoolExecutor(1)
-        self._reading: Future[None] | None = None
+        self._marking: Future[None] | None = None
 
-    def _opened(self) -> Session:
+    def _in_session(self, work: Callable[[Session], Result]) -> Result:
         with self._opening:
             if not self._session or time.monotonic() >= self._found_at + _BURST_SECONDS:
-                if not self._session or self._session.workspace != self._find_workspace():
-                    self._session = self._open_session()
+                try:
+                    found = self._find()
+                    found.workspace.require_hub()
+                except ChalkboardError as error:
+                    raise error.worded(lambda hint: (Hint() + hint).worded(Shell().word_without_flags)) from None
+                if not self._session or self._session.workspace != found.workspace:
+                    self._prepare(found)
+                    self._session = found.through(ToolDoor())
                 self._found_at = time.monotonic()
-            return self._session
+            session = self._session
+        try:
+            return work(session)
+        except ChalkboardError as error:
+            raise error.worded(session.say) from None
 
     async def do(self, work: Callable[[Session], Result]) -> Result:
         """Run `work`, after the mail that has been shown is marked read."""
-        if self._reading and not self._reading.done():
-            await asyncio.shield(asyncio.wrap_future(self._reading))
-        return await asyncio.wrap_future(self._workers.submit(lambda: work(self._opened())))
+        if self._marking and not self._marking.done():
+            await asyncio.wait([asyncio.wrap_future(self._marking)])
+        return await asyncio.wrap_future(self._workers.submit(self._in_session, work))
 
-    async def show(self, work: Callable[[Session, Callable[[Result], None]], object]) -> Result:
-        """Return what `work` shows. It goes on to mark that read only once the reply is on its way."""
-        shown: Future[Result] = Future()
-        taken: Future[bool] = Future()
-        shown.set_running_or_notify_cancel()
+    async def perform(self, action: Action[Any]) -> Mapping[str, object]:
+        return (await self.do(action.perform)).json
 
-        def hand_over(result: Result) -> None:
-            shown.set_result(result)
-            if not taken.result():
-                raise _Unseen
-            time.sleep(_REPLY_SECONDS)
+    async def show(self, look: Callable[[Session], Answer[Any]]) -> Mapping[str, object]:
+        """Its mail is marked read only once the reply is on its way. A caller who gives up first never gets there."""
+        async with self._showing:
+            done = await self.do(look)
+            if done.mark:
+                self._marking = self._workers.submit(self._mark, done.mark)
+        return done.json
 
-        def run() -> None:
-            try:
-                work(self._opened(), hand_over)
-            except Exception as error:
-                # After the reply there is nobody to tell, and unmarked mail is simply shown again.
-                if not shown.done():
-                    shown.set_exception(error)
-
-        self._reading = self._reader.submit(run)
-        try:
-            result = await asyncio.wrap_future(shown)
-        except BaseException:
-            taken.set_result(False)
-            raise
-        taken.set_result(True)
-        return result
+    def _mark(self, mark: Action[Any]) -> None:
+        time.sleep(_REPLY_SECONDS)
+        # There is nobody to tell, and unmarked mail is simply shown again.
+        with suppress(ChalkboardError, OSError):
+            self._in_session(mark.perform)
 
     def close(self) -> None:
-        self._reader.shutdown()
         self._workers.shutdown()

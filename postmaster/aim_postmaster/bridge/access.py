@@ -1,22 +1,25 @@
 """Where the tracker is and how to get in. A hub never chooses the address that receives the token."""
 
-import os
 import re
-import shutil
 import subprocess
 from urllib.parse import urlsplit
 
+from chalkboard.base.environment import Environment
 from chalkboard.base.errors import Refused, TryLater
 from chalkboard.git.location import Location, canonical
 from chalkboard.rules.postmaster_policy import Bridge
-from chalkboard.session.config import user_settings
 
 GITHUB_API = "https://api.github.com"
 
 
-def api_url(chosen: str | None) -> str:
+def api_url(environment: Environment, chosen: str | None) -> str:
     """`chosen`, else the environment's or the user's, else GitHub's. Actions runners set GITHUB_API_URL themselves."""
-    url = chosen or os.environ.get("AIM_API_URL") or user_setting("api_url") or os.environ.get("GITHUB_API_URL")
+    url = (
+        chosen
+        or environment.get("AIM_API_URL")
+        or user_setting(environment, "api_url")
+        or environment.get("GITHUB_API_URL")
+    )
     url = (url or GITHUB_API).strip()
     if not re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d{1,5})?(?:/[\w./~-]*)?", url):
         hint = "Write it like https://git.example.com/api/v1, with no user name or token in it."
@@ -38,8 +41,8 @@ def hosted_repository(hub: Location, url: str) -> str | None:
     return name if on_that_server and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) else None
 
 
-def find_token(url: str) -> str:
-    token = os.environ.get("GITHUB_TOKEN", "").strip() or os.environ.get("GH_TOKEN", "").strip() or _ask_gh(url)
+def find_token(environment: Environment, url: str) -> str:
+    token = environment.get("GITHUB_TOKEN").strip() or environment.get("GH_TOKEN").strip() or _ask_gh(environment, url)
     if not token:
         raise TryLater(
             "The bridge has no token.", "Set GITHUB_TOKEN or GH_TOKEN, or run: gh auth login", code="no_token"
@@ -51,12 +54,14 @@ def find_token(url: str) -> str:
     return token
 
 
-def _ask_gh(url: str) -> str:
-    if not (gh := shutil.which("gh")):
+def _ask_gh(environment: Environment, url: str) -> str:
+    if not (gh := environment.which("gh")):
         return ""
     command = [gh, "auth", "token", "--hostname", web_host(url)]
     try:
-        answer = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=20)
+        answer = subprocess.run(
+            command, env=environment.variables, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=20
+        )
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return "" if answer.returncode else answer.stdout.strip()
@@ -72,9 +77,9 @@ def repository(hub: Location, policy: Bridge, url: str) -> str:
     )
 
 
-def user_setting(key: str) -> str | None:
+def user_setting(environment: Environment, key: str) -> str | None:
     """From the `postmaster` section of the user's own settings.json."""
-    section = user_settings().get("postmaster") or {}
+    section = environment.user_settings().get("postmaster") or {}
     if not isinstance(section, dict) or not isinstance(value := section.get(key), str | None):
         hint = 'Write it like "postmaster": {"api_url": "https://HOST/api/v1", "notify": "COMMAND"}.'
         raise Refused("postmaster in settings.json is not understood.", hint, code="bad_config")

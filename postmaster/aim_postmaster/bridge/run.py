@@ -40,7 +40,7 @@ def run(session: Session, report: Report, chosen_url: str | None, *, backlog: bo
     if not report.dry_run:
         progress.save(seq=last, waiting=[item.copy.id for item in items])
     try:
-        why = _exchange(session, policy, access.api_url(chosen_url), items, progress, report)
+        why = _exchange(session, policy, access.api_url(session.environment, chosen_url), items, progress, report)
     except ChalkboardError as error:
         report.fault = error
     waiting = [item for item in items if not tickets.issue_of(index, item.copy.id)]

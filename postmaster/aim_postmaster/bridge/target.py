@@ -51,7 +51,7 @@ def open_target(session: Session, policy: Bridge, api_url: str) -> Iterator[Targ
     """Raises TryLater or Refused if nothing can or may be filed."""
     hub, hub_url = session.hub.location, session.hub.location.urls[0]
     repository, own = access.repository(hub, policy, api_url), access.hosted_repository(hub, api_url)
-    with closing(Tracker(api_url, access.find_token(api_url), repository)) as tracker:
+    with closing(Tracker(api_url, access.find_token(session.environment, api_url), repository)) as tracker:
         found = tracker.describe()
         if not found.has_issues:
             raise TrackerError(f"{repository} takes no issues.", "Switch them on there, or change bridge.repository.")

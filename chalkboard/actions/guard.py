@@ -1,0 +1,29 @@
+"""Stop commits and pushes that touch files reserved by someone else."""
+
+from typing import Annotated
+
+from chalkboard.actions import Action, Answer, Input, Sandboxed
+from chalkboard.reservations import git_hooks
+from chalkboard.reservations.guard import GuardMode
+from chalkboard.session import Session
+
+
+class InstallGuard(Action[None], command="guard install", sandboxed=Sandboxed.RUNS):
+    """Add the guard to this repository's pre-commit and pre-push hooks, beside what is there."""
+
+    strict: Annotated[bool, Input("Also block when the leases cannot be checked.")] = False
+    warn: Annotated[bool, Input("Report conflicts, and block nothing.", flag="--warn-only")] = False
+    block: Annotated[bool, Input("Block conflicts only. This is the default.")] = False
+
+    def run(self, session: Session) -> Answer[None]:
+        checkout, chosen = session.workspace.require_checkout(), [mode for mode in GuardMode if getattr(self, mode, 0)]
+        # A hook sees neither our flags nor a config below the root, so it needs to be told the hub.
+        program, hub = session.workspace.shell.program, session.hub.location.name
+        installed = git_hooks.install(checkout, program, chosen[0] if chosen else None, hub)
+        mode = checkout.settings().get("aim.guard", GuardMode.BLOCK)
+        lines = [f"The guard is installed, in {mode} mode:", *(f"  {hook}" for hook in installed.hooks)]
+        if installed.in_work_tree:
+            lines.append(
+                "Commit the changes in that folder, so that worktrees have them. They do nothing in other clones."
+            )
+        return Answer(None, {"hooks": list(map(str, installed.hooks)), "mode": mode}, "\n".join(lines))

@@ -1,0 +1,34 @@
+from typing import Annotated
+
+from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
+from chalkboard.base.errors import BadUsage
+from chalkboard.base.text import quote
+from chalkboard.mail import queue, unread_report
+from chalkboard.session import Session
+
+
+class ShowOutbox(Action[None], command="mail outbox", sandboxed=Sandboxed.ASKS):
+    """List what is queued or came back; with ID, show it or drop it. Delivers nothing."""
+
+    item_id: Annotated[str | None, argument("[ID]")] = None
+    drop: Annotated[bool, Input("Forget ID, so that it is never delivered.")] = False
+    everyone: Annotated[bool, Input("List every identity's items on this machine.", flag="--all", local=True)] = False
+
+    def check(self) -> None:
+        if self.drop and not self.item_id:
+            raise BadUsage("--drop needs the ID of what to drop.")
+
+    def run(self, session: Session) -> Answer[None]:
+        if not self.item_id:
+            items = queue.items(session, everyone=self.everyone)
+            text = "\n".join(item.describe() for item in items) or "Nothing is queued."
+            return Answer(None, {"items": [item._asdict() for item in items]}, text)
+        if not self.drop:
+            item, body = queue.show(session, self.item_id)
+            text = item.describe() + (f"\n\n{quote(body)}" if body else "")
+            return Answer(None, {"items": [item._asdict() | {"body": body}]}, text)
+        item, certain = queue.drop(session, self.item_id)
+        if not certain:
+            session.warn("the hub is out of reach. If an earlier push was cut off, this may be there already.")
+        unread_report.refresh(session)
+        return Answer(None, {"items": [item._replace(status="dropped")._asdict()]}, f"dropped {item.id}")

@@ -1,0 +1,121 @@
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
+from chalkboard.base import clock
+from chalkboard.base.errors import TryLater
+from chalkboard.base.hints import do
+from chalkboard.mail import sending
+from chalkboard.mail.draft import Draft, checked, interpret_escapes
+from chalkboard.mail.sending import Sent
+from chalkboard.session import Session
+
+Importance = Literal["low", "normal", "high", "urgent"]
+
+
+class Composing(Action[Sent]):
+    """What a new message and a reply have in common."""
+
+    body: Annotated[str, argument()] = ""
+    escapes: Annotated[
+        bool, Input(r"Turn \n, \t and \\ in the body into what they stand for.", flag="-e --escapes")
+    ] = False
+    idempotency_key: Annotated[str | None, Input("Make retries safe: a repeat returns the first message.", "KEY")] = (
+        None
+    )
+    cc: Annotated[Sequence[str], Input("Also send to these.", "TO")] = ()
+    bcc: Annotated[Sequence[str], Input("Like --cc, unnamed. Hides nothing from the hub's readers.", "TO")] = ()
+    importance: Annotated[Importance, Input()] = "normal"
+    ack: Annotated[bool | None, Input("Ask for a receipt. The default is yes, except on replies.")] = None
+    quiet: Annotated[bool, Input("Store it, but wake nobody.")] = False
+    expires: Annotated[str | None, Input("A duration such as 2h, or a date, after which it is stale.", "WHEN")] = None
+    attachments: Annotated[Sequence[Path], Input("Attach a file.", "FILE", flag="--attach", local=True)] = ()
+    seal: Annotated[bool, Input("Encrypt the body and attachments to the recipients.")] = False
+    allow_secret: Annotated[bool, Input("Send even what looks like a key or token.")] = False
+
+    def draft(self) -> Draft:
+        given = {name: getattr(self, name) for name in Draft._fields if name in self.fields}
+        return Draft(**given)._replace(body=interpret_escapes(self.body) if self.escapes else self.body)
+
+
+def report(session: Session, sent: Sent) -> Answer[Sent]:
+    session.warn(*sent.warnings)
+    return Answer(sent, sent.as_json(), sent.describe(session.say))
+
+
+class SendMail(Composing, command="mail send", sandboxed=Sandboxed.QUEUES):
+    """Send a message to TO, which is one name or several with commas.
+
+    Give the body on stdin with a quoted here-document. Inside double quotes, a shell would run its `backticks` and
+    expand its $VARIABLES.
+
+    \b
+      aim mail send backend "Schema review" --body-file - <<'EOF'
+      Please review `db/schema.sql` today.
+      EOF
+
+    \b
+    In PowerShell:
+      @'
+      Please review `db/schema.sql` today.
+      '@ | aim mail send backend "Schema review" --body-file -
+
+    A subject alone is a message. If the answer is "queued", the mail is safe: do not send it again.
+    """
+
+    to: Annotated[str | Sequence[str], argument()]
+    subject: Annotated[str, argument()]
+    thread: Annotated[str | None, Input("File it under a task id such as bd-123.", "KEY")] = None
+    supersedes: Annotated[str | None, Input("Replace an earlier message of yours.", "ID")] = None
+    create: Annotated[bool, Input("Open an inbox for a recipient that has none.")] = False
+    wait: Annotated[
+        str | None,
+        Input(
+            "For scripts: print the reply, waiting for it up to TIME or 10m. Exits 75 if none comes.",
+            "[TIME]",
+            bare="10m",
+        ),
+    ] = None
+    in_reply_to: str | None = None
+    auto: bool = False
+
+    def check(self) -> None:
+        checked(self.draft())
+        if self.wait is not None:
+            clock.duration(self.wait)
+
+    def for_sandbox(self, *, late: bool) -> Self:
+        return self.replace(wait=None) if late else self
+
+    def run(self, session: Session) -> Answer[Sent]:
+        sent = report(session, sending.send(session, self.draft()))
+        if self.wait is None:
+            return sent
+        session.remark(sent.text)
+        return _await_reply(session, sent.value, clock.duration(self.wait))
+
+
+class SendBatch(Action[list[Sent]], command="mail send batch", listed=False):
+    drafts: Sequence[Draft]
+
+    def run(self, session: Session) -> Answer[list[Sent]]:
+        return Answer(sending.send_many(session, self.drafts), {}, "")
+
+
+def _await_reply(session: Session, sent: Sent, seconds: float) -> Answer[Sent]:
+    from chalkboard.actions.mail.check import marking
+    from chalkboard.listening import replies
+    from chalkboard.mail import present, reading, render
+
+    reply, offline = replies.wait(session, sent.id, seconds)
+    if session.index.copies.first(sent.id):
+        sent = sent._replace(status="sent", reason=None)
+    if not reply:
+        cause = f"Could not look for the reply. {offline}" if offline else "No reply came in time."
+        session.remark(f"{cause} Do not send again: " + do("mail check") + " shows a later one.")
+        return Answer(sent, sent.as_json() | {"reply": None}, "", TryLater(cause))
+    (mail,) = present.with_bodies(session, [reply])
+    text = f"{render.QUOTED_NOTE}\n\n{render.message(mail, session.say)}"
+    mark = marking(reading.token_for(session, [reply], [mail]))
+    return Answer(sent, sent.as_json() | {"reply": mail.as_json()}, text, mark=mark, has_mail=True)

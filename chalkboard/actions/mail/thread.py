@@ -1,0 +1,29 @@
+from typing import Annotated
+
+from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
+from chalkboard.actions.mail.check import marking
+from chalkboard.mail import reading, threads, unread_report
+from chalkboard.mail.threads import Thread
+from chalkboard.session import Session
+
+
+class ShowThread(Action[Thread], command="mail thread", sandboxed=Sandboxed.ASKS):
+    """Show an exchange in reply order, and mark your part of it read.
+
+    ID is any message in it, or a thread key such as bd-123.
+    """
+
+    reference: Annotated[str, argument("ID")]
+    limit: Annotated[int | None, Input("Show N messages whole, however long.", "N", least=1, most=10_000)] = None
+    offset: Annotated[int, Input("Skip the first N.", "N")] = 0
+    peek: Annotated[bool, Input("Mark nothing read.")] = False
+    budget: int = unread_report.BUDGET
+    max_age: float | None = 0
+
+    def run(self, session: Session) -> Answer[Thread]:
+        found = threads.thread(
+            session, session.look(self.max_age), self.reference, self.offset, self.limit, self.budget
+        )
+        offline = found.view.offline
+        token = None if self.peek or offline else reading.token_for(session, found.copies, found.messages)
+        return Answer(found, found.as_json(), found.describe(session.say), offline, marking(token), has_mail=True)

@@ -1,0 +1,116 @@
+"""Running each installed hook and MCP server as its host would."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from aim_cli.hosts import installing, quick, settings
+from aim_cli.hosts.catalog import HOSTS, Host
+from aim_cli.hosts.commandline import Call
+from aim_cli.hosts.hook import WAKE
+from aim_cli.hosts.settings import InstalledHook
+from aim_cli.hosts.settings_files import SettingsFiles
+from chalkboard.base import ids
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.base.hints import Hint, theirs
+from chalkboard.base.text import count, one_line
+from chalkboard.diagnostics.doctor import Finding, Health
+from chalkboard.session import Session
+
+
+def findings(session: Session) -> Iterator[Finding]:
+    draft = SettingsFiles(installing.project_root(session.workspace), session.environment)
+    for host in HOSTS.values():
+        try:
+            hooks, server = settings.installed_hooks(draft, host), settings.installed_server(draft, host)
+        except ChalkboardError as error:
+            yield Finding(host.name, Health.WARNING, error.cause, f"Mend that file if you use {host.title}.")
+            continue
+        if hooks:
+            yield _hooks(draft, host, hooks)
+        if server:
+            yield _server(draft.root, host, server)
+
+
+def _set_up_again(host: Host) -> Hint:
+    return "Run " + theirs("setup", host.name) + "."
+
+
+def _not_run(check: str, host: Host, call: Call) -> Finding:
+    detail = f"{one_line(call.program[0], 200)} is not this installation, so it was not run"
+    return Finding(
+        check, Health.WARNING if os.path.isfile(call.program[0]) else Health.FAULT, detail, _set_up_again(host)
+    )
+
+
+def _hooks(draft: SettingsFiles, host: Host, hooks: list[InstalledHook]) -> Finding:
+    check = f"{host.name} hooks"
+    for each in hooks:
+        if not each.call.is_this_install():
+            return _not_run(check, host, each.call)
+        if problem := _try_hook(draft.root, host, each):
+            cure = "Cure any fault above. " + _set_up_again(host)
+            return Finding(check, Health.FAULT, f"{one_line(each.hook.event, 40)}: {one_line(problem)}", cure)
+    if missing := [hook.event for hook in host.hooks if hook not in [each.hook for each in hooks]]:
+        return Finding(check, Health.WARNING, f"nothing is installed for {', '.join(missing)}", _set_up_again(host))
+    with draft.json(host.hooks_file) as document:
+        if document.get("disableAllHooks") or document.get("hooksConfig", "enabled") is False:
+            return Finding(check, Health.WARNING, f"{host.hooks_file} turns all hooks off", "Remove that setting.")
+    return Finding(check, Health.OK, f"{count(len(hooks), 'hook')} ran")
+
+
+def _try_hook(root: Path, host: Host, installed: InstalledHook) -> str | None:
+    """What is wrong with a hook. It runs in a session of its own, so no agent's notice is used up."""
+    session, line = f"doctor-{ids.new_id()}", installed.call.for_shell(host.name)
+    fields: dict[str, object] = {"hook_event_name": installed.hook.event}
+    if host.name == "cursor":
+        fields |= {"conversation_id": session, "workspace_roots": [str(root)], "cursor_version": "1"}
+    else:
+        fields |= {"session_id": session, "cwd": str(root)}
+    if installed.hook.event not in quick.MOMENTS:
+        return "our hook does not answer this event"
+    event = quick.HostEvent([host.name], fields)
+    shell = ["/bin/sh", "-c", line]
+    if sys.platform == "win32":
+        shell = installed.call.words if host.name == "claude" else ["powershell", "-NoProfile", "-Command", line]
+    pipe, deadline = subprocess.PIPE, time.monotonic() + settings.HOOK_TIMEOUT
+    given: bytes | None = json.dumps(fields).encode()
+    with subprocess.Popen(shell, cwd=root, stdin=pipe, stdout=pipe, stderr=pipe) as child:
+        while True:
+            try:
+                answer, errors = child.communicate(given, 0.05)
+                break
+            except subprocess.TimeoutExpired:
+                given = None
+                Path(event.file("idle")).unlink(missing_ok=True)  # as a prompt does, to end the hook that waits
+                if time.monotonic() > deadline:
+                    child.kill()
+                    return f"it did not finish in {settings.HOOK_TIMEOUT} s"
+    for kind in ("told", "lock", "stamp", "idle"):
+        with suppress(OSError):
+            os.unlink(event.file(kind))
+    if installed.hook.waits and child.returncode == WAKE and errors.startswith(b"Chalkboard:"):
+        return None
+    if child.returncode or errors:
+        return errors.decode(errors="replace").strip() or f"it exited with status {child.returncode}"
+    if event.moment == "start" and b"resume" not in answer:
+        return "it found no hub or identity"
+    return None
+
+
+def _server(root: Path, host: Host, call: Call) -> Finding:
+    check = f"{host.name} MCP"
+    if not call.is_this_install():
+        return _not_run(check, host, call)
+    try:
+        from aim_daemon.mcp import probe
+
+        address = probe.call_a_tool([word.replace("${workspaceFolder}", str(root)) for word in call.words], root)
+    except ChalkboardError as error:
+        return Finding(check, Health.FAULT, error.cause, error.advice)
+    return Finding(check, Health.OK, f"the server started and listed the inbox of {address}")

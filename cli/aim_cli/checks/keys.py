@@ -1,3 +1,0 @@
-from chalkboard.diagnostics.key_checks import findings
-
-__all__ = ["findings"]

@@ -1,0 +1,119 @@
+import os
+import sys
+from typing import Any
+
+import click
+
+from aim_cli import context, output, parsing, relay
+from aim_daemon.control import DaemonControl
+from chalkboard.base import clock
+from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do
+from chalkboard.delivery import doorbell, watcher
+from chalkboard.sandbox import drop_folder, requests
+from chalkboard.session import Session
+
+_NOT_RUNNING = 1
+_SERVICE_VARIABLES = ("PATH", "AIM_STATE_DIR", "AIM_CONFIG_DIR", "AIM_DATA_DIR", "AIM_TIMEOUT", "AIM_KEY_FILE")
+
+
+def _open() -> Session:
+    session = context.session()
+    if drop_folder.state_is_read_only(session.hub):
+        seen = "One seems to serve this workspace." if requests.is_announced(session) else "None is running here."
+        raise Refused(
+            f"The state folder {session.environment.state} is read-only here, so no daemon can be managed. {seen}",
+            "Run this outside the sandbox.",
+            code="sandboxed",
+        )
+    return session
+
+
+def _flags(interval: str, tmux: str | None, notify: str | None) -> list[str]:
+    program = None if output.shell().program == "aim" else output.shell().program
+    flags = {"--interval": interval, "--tmux": tmux, "--notify": notify, "--program": program}
+    flags["--as"] = output.chosen.get("address")
+    return ["mail", "daemon", *(f"{flag}={value}" for flag, value in flags.items() if value)]
+
+
+def _describe(status: dict[str, Any]) -> str:
+    if not status["running"]:
+        return output.say(
+            f"No daemon is running for {status['team']} here. " + do("mail daemon", "start") + " starts one."
+        )
+    age = status["sync_age_seconds"]
+    lines = [
+        f"The daemon for {status['team']} is running as process {status.get('pid', 'unknown')}.",
+        f"Hub: {status['hub']}, " + clock.synced(age),
+        f"Queued: {status['queued']}. Doorbell: {status.get('doorbell', 'unknown')}.",
+    ]
+    return "\n".join([*lines, *status.get("problems", ()), f"Log: {status['log']}"])
+
+
+def _service(session: Session, manager: str | None, flags: list[str]) -> None:
+    from aim_daemon import service
+
+    manager = manager or service.usual_manager()
+    flags += [] if output.chosen.get("address") else [f"--as={session.chosen_address}"]
+    flags += [f"--hub={session.hub.location.name}"]
+    if (server := doorbell.configured(session.environment)) and session.environment.get(doorbell.URL_VARIABLE):
+        if server.name != server.url:
+            output.remark("warning: the doorbell's URL holds a credential, so it is left out. Put it in settings.json.")
+        else:
+            flags += [f"--doorbell={server.url}"]
+            flags += [f"--doorbell-credentials={server.credentials}"] if server.credentials else []
+    environment = {name: os.environ[name] for name in _SERVICE_VARIABLES if os.environ.get(name)}
+    entry = service.entry(
+        manager, DaemonControl(session).name, [*relay.AIM, *flags], session.workspace.root, environment
+    )
+    output.remark(f"Save this as {entry.file}, then run: {entry.enable}")
+    output.emit(entry._asdict(), entry.text)
+
+
+@click.command("daemon")
+@click.argument("action", type=click.Choice(["run", "start", "status", "stop", "service"]), default="run")
+@click.option(
+    "--interval", default="1", show_default=True, metavar="MINUTES", help="Between fetches; 0.5 and 30s work."
+)
+@click.option("--tmux", metavar="PANE", help="Type a fixed notice into this tmux pane when mail comes.")
+@click.option("--notify", metavar="COMMAND", help="Run this when mail comes, with the facts in AIM_MAIL_ variables.")
+@click.option("--manager", type=click.Choice(["systemd", "launchd", "task-scheduler"]), help="For service.")
+@click.option("--program", hidden=True, expose_value=False, callback=parsing.remember)
+@parsing.doorbell_options
+@parsing.common_options
+def command(action: str, interval: str, tmux: str | None, notify: str | None, manager: str | None) -> None:
+    """Keep UNREAD_MAIL.md current, deliver what is queued, and serve the drop folder. Marks nothing read.
+
+    \b
+      run      stay in the foreground (the default)
+      start    go into the background, unless one is running
+      status   say how it is doing; exits 1 if none is running
+      stop     stop it
+      service  print an entry that starts it at login
+    """
+    session, seconds = _open(), watcher.interval(interval, "m")
+    post = DaemonControl(session)
+    if action == "status":
+        status = post.status()
+        output.emit(status, _describe(status))
+        raise click.exceptions.Exit(0 if status["running"] else _NOT_RUNNING)
+    if action == "stop":
+        stopped = post.stop()
+        output.emit(
+            post.status() | {"changed": stopped}, "The daemon has stopped." if stopped else "No daemon was running."
+        )
+    elif action == "service":
+        _service(session, manager, _flags(interval, tmux, notify))
+    elif action == "start":
+        started = post.start([*relay.AIM, *_flags(interval, tmux, notify)], session.workspace.for_children().variables)
+        if not started:
+            output.remark("It was running already, and keeps the options that it was started with.")
+        status = post.status()
+        output.emit(status | {"changed": started}, _describe(status))
+    else:
+        from aim_daemon import mail_daemon, nudge
+
+        pane = nudge.check_pane(tmux) if tmux else None
+        # In the background, stderr is a file that nobody would rotate.
+        echo = sys.stderr is not None and not os.environ.pop(DaemonControl.BACKGROUND, None)
+        mail_daemon.Daemon(session, mail_daemon.Settings(seconds, pane, notify, echo), relay.execute).run()

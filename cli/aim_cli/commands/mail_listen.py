@@ -1,0 +1,54 @@
+import json
+from pathlib import Path
+
+import click
+
+from aim_cli import context, parsing
+from chalkboard.base import clock
+from chalkboard.base.errors import Ending
+from chalkboard.base.text import inert
+from chalkboard.delivery import watcher
+from chalkboard.listening import feed, listener
+
+
+def _emit(event: dict[str, object]) -> None:
+    line = json.dumps(event, ensure_ascii=False)
+    print(line if inert(line) == line else json.dumps(event), flush=True)
+
+
+@click.command("listen")
+@click.option("--cursor-file", type=Path, metavar="FILE", help="Keep the place here, and go on from it next time.")
+@click.option("--once", is_flag=True, help="Fetch, print what there is, and exit.")
+@click.option("--from-now", is_flag=True, help="With no saved place, skip what has already happened.")
+@click.option("--max-events", type=click.IntRange(1), metavar="N", help="Exit after N events.")
+@click.option("--event", "kinds", multiple=True, metavar="KIND", help=f"Only these: {', '.join(feed.KINDS)}.")
+@click.option("--timeout", metavar="TIME", help="Exit after this long, such as 90 or 5m.")
+@click.option("--interval", default="10s", show_default=True, metavar="MINUTES", help="Between fetches.")
+@parsing.doorbell_options
+@parsing.common_options
+def command(
+    cursor_file: Path | None,
+    once: bool,
+    from_now: bool,
+    max_events: int | None,
+    kinds: tuple[str, ...],
+    timeout: str | None,
+    interval: str,
+) -> None:
+    """Print one JSON line for each message, receipt and withdrawal that concerns you.
+
+    Each comes at least once, so skip ids that you have seen. Nothing is marked read, and bodies are left out. With no
+    cursor and no --from-now, it starts at your first message. Exits 75 if it ends with the hub out of reach.
+    """
+    offline = listener.listen(
+        context.open_session(),
+        _emit,
+        cursor_file=cursor_file and cursor_file.absolute(),
+        kinds=feed.known_kinds(kind.strip().lower() for typed in kinds for kind in typed.split(",")),
+        from_now=from_now,
+        max_events=max_events,
+        timeout=0 if once else None if timeout is None else clock.duration(timeout),
+        interval=watcher.interval(interval, "m"),
+    )
+    if offline:
+        raise click.exceptions.Exit(Ending.TRY_LATER)
