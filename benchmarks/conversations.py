@@ -4,12 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.harness import TEAMS, Bench, medians, seconds
+from chalkboard.actions import resume
 from chalkboard.actions.mail.list import ListMail
 from chalkboard.actions.mail.thread import ShowThread
 from chalkboard.base import clock, ids
 from chalkboard.mail import tracking
 from chalkboard.mail.search import Query, search
-from chalkboard.reports import resume
 from chalkboard.roster import listing
 
 

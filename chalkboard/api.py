@@ -20,9 +20,6 @@ from chalkboard.actions.mail.thread import ShowThread
 from chalkboard.actions.release import Release
 from chalkboard.actions.reserve import Reserve
 from chalkboard.actions.who import ListRoster
-from chalkboard.base.errors import ChalkboardError as ChalkboardError
-from chalkboard.base.errors import Refused as Refused
-from chalkboard.base.errors import TryLater as TryLater
 from chalkboard.delivery.hub import Hub
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.present import Mail
@@ -94,7 +91,7 @@ class PostOffice:
         return self._do(reply.replace(ack=ack, attachments=_absolute(attachments), idempotency_key=idempotency_key))
 
     def ack(self, message_ids: str | Sequence[str], note: str | None = None) -> builtins.list[Receipt]:
-        return self._do(AckMail(message_ids=_many(message_ids), note=note)).receipts
+        return self._do(AckMail(message_ids=_many(message_ids), note=note))
 
     def check(self, handle: Callable[[builtins.list[Mail]], object], *, limit: int = 50) -> int:
         """Give unread mail to `handle`, and mark it read only if that returns. Gives how many are still unread."""

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from chalkboard.base.environment import Environment
+from chalkboard.base import Environment
 
 
 def _own_folder(variables: Mapping[str, str], kind: str) -> Path:

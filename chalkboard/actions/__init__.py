@@ -9,8 +9,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any, ClassVar, Generic, NamedTuple, Protocol, Self, TypeVar
 
-from chalkboard.base.errors import ChalkboardError, TryLater
-from chalkboard.base.record import Record
+from chalkboard.base import ChalkboardError, Record, TryLater
 from chalkboard.session import Session
 
 Value = TypeVar("Value")

@@ -3,10 +3,13 @@ from typing import Annotated, Self
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.actions.mail.send import Importance
-from chalkboard.base.errors import BadUsage
-from chalkboard.base.text import quote
+from chalkboard.base import BadUsage, Refused, TryLater, do, quote, tip
+from chalkboard.format import secrets
 from chalkboard.mail import sending
-from chalkboard.sentence import drafting, model
+from chalkboard.mail.draft import Draft, checked
+from chalkboard.rules import directory
+from chalkboard.sentence import interpret, model
+from chalkboard.sentence.model import Model
 from chalkboard.session import Session
 
 
@@ -37,12 +40,9 @@ class SendSentence(Action[None], command="chalkboard", sandboxed=Sandboxed.ASKS)
         return self.replace(no_model=True)  # a model may be a program, which must not be prompted from a sandbox
 
     def run(self, session: Session) -> Answer[None]:
-        writer = (
-            None
-            if self.no_model
-            else model.choose(session.environment, url=self.url, name=self.name, command=self.program)
-        )
-        draft, warnings = drafting.draft(session, " ".join(self.words), writer, self.importance)
+        chosen = {"url": self.url, "name": self.name, "command": self.program}
+        writer = None if self.no_model else model.choose(session.environment, **chosen)
+        draft, warnings = _drafted(session, " ".join(self.words), writer, self.importance)
         session.remark(f"Written by {writer.label}." if writer else "Read by the built-in rules; no model was used.")
         result: dict[str, object] = {"status": "draft", "to": draft.to}
         text = f"To: {', '.join(draft.to)}\nSubject: {draft.subject}" + (
@@ -55,3 +55,28 @@ class SendSentence(Action[None], command="chalkboard", sandboxed=Sandboxed.ASKS)
         session.warn(*warnings)
         result |= {"subject": draft.subject, "body": draft.body, "importance": draft.importance}
         return Answer(None, result | {"reader": "model" if writer else "rules", "warnings": warnings}, text)
+
+
+def _drafted(
+    session: Session, sentence: str, model: Model | None, importance: str = "normal"
+) -> tuple[Draft, list[str]]:
+    """The draft, and what its sender should be told."""
+    # Before a model sees it, as that may be someone else's service.
+    secrets.refuse(sentence, "the sentence", overridable=False)
+    # Always fetched: a team that has just joined can make a short name ambiguous.
+    offline = session.look().offline
+    try:
+        found = interpret(sentence, directory.names(session.index), model)
+    except Refused as refusal:
+        if offline and refusal.code == "unclear_recipient":
+            cause = f"{refusal.cause} The roster may be out of date. {offline.cause}"
+            raise TryLater(cause, refusal.advice, code=refusal.code, details=refusal.details) from None
+        raise
+    warnings = []
+    if found.tag_removed:
+        warnings.append(session.say("A tag was taken off the subject. To set one, use " + do("mail send") + "."))
+    if found.sounds_urgent and importance == "normal":
+        warnings.append(
+            session.say("Wording never makes mail urgent" + tip("importance", "; only {} urgent does") + ".")
+        )
+    return checked(Draft(found.to, found.subject, found.body, importance=importance)), warnings

@@ -3,8 +3,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from chalkboard.actions import Action, Answer, Input, argument
-from chalkboard.base import addresses, clock
-from chalkboard.base.text import count
+from chalkboard.base import addresses, clock, count
 from chalkboard.export import bundle
 from chalkboard.export.bundle import Exported
 from chalkboard.index.oversight import Selection

@@ -1,15 +1,19 @@
 """Look after the hub itself."""
 
+import re
+from copy import deepcopy
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, argument
-from chalkboard.base import addresses
-from chalkboard.base.errors import BadUsage
-from chalkboard.base.text import one_line
-from chalkboard.format import documents, layout
+from chalkboard.base import BadUsage, Refused, addresses, do, limits, one_line
+from chalkboard.format import Fields, documents, layout, secrets
+from chalkboard.index import Index
 from chalkboard.operations.upgrade import UpgradePayload
-from chalkboard.session import Session
-from chalkboard.upkeep import policy_editing
+from chalkboard.operations.write import WritePayload
+from chalkboard.roster import cards
+from chalkboard.rules import hub_policy, postmaster_policy
+from chalkboard.rules.key_history import KeyHistory
+from chalkboard.session import Session, signing
 
 
 class SetPolicy(Action[None], command="hub policy"):
@@ -29,10 +33,10 @@ class SetPolicy(Action[None], command="hub policy"):
 
     def run(self, session: Session) -> Answer[None]:
         if self.key is not None and (self.unset or self.value is not None):
-            policy_editing.change(session, self.key, self.value)
+            change(session, self.key, self.value)
         else:
             session.hub.sync()
-        found = policy_editing.under(session.index, self.key)
+        found = under(session.index, self.key)
         lines = [one_line(f"{name}: {', '.join(documents.strings(item))}") for name, item in found.items()]
         return Answer(None, {"policy": found}, "\n".join(lines) or f"{self.key} is not set, so its default applies.")
 
@@ -50,3 +54,133 @@ class UpgradeHub(Action[None], command="hub upgrade"):
         name = session.hub.location.name
         text = f"{name} {'now has' if upgraded else 'already has'} format {layout.FORMAT}."
         return Answer(None, {"hub": name, "format": layout.FORMAT, "upgraded": upgraded}, text)
+
+
+_FOR_OWNERS = ("owners", "require_signatures")
+# The sections that check their own values are `moderator` and `bridge`. For the rest: a pattern, and it in words.
+_SETTINGS = {
+    "push_budget": (r"\d{1,4}(\.\d{1,3})?", "a number of pushes a minute"),
+    "receipts.when_owed": ("warn|refuse", "warn or refuse"),
+    "pacing.max_unanswered": (r"\d{1,6}", "a whole number"),
+    "pacing.one_reply": ("true|false", "true or false"),
+}
+_SELF_CHECKING = ("moderator", "bridge")
+
+
+def in_force(index: Index) -> Fields:
+    """The policy, with the owners and the rule on signatures that count in place of what the file claims."""
+    government = KeyHistory(index).government()
+    fields = {key: value for key, value in hub_policy.current(index).items() if key != "revision"}
+    return fields | {
+        "owners": list(government.owners),
+        "require_signatures": str(government.require_signatures).lower(),
+    }
+
+
+def flattened(fields: Fields, prefix: str = "") -> dict[str, object]:
+    found: dict[str, object] = {}
+    for key, value in fields.items():
+        found |= flattened(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+    return found
+
+
+def _words(key: str) -> list[str]:
+    spelled = key.strip().lower().replace("-", "_")
+    if not re.fullmatch(r"[a-z][a-z0-9_]{0,63}(?:\.[a-z][a-z0-9_]{0,63})?", spelled):
+        raise Refused(f"{one_line(key, 40)!r} is not a key of the policy.", "Write it like bridge.assignees.")
+    return spelled.split(".")
+
+
+def under(index: Index, key: str | None) -> dict[str, object]:
+    """The settings at or below `key`."""
+    wanted = ".".join(_words(key)) + "." if key else ""
+    return {name: value for name, value in flattened(in_force(index)).items() if f"{name}.".startswith(wanted)}
+
+
+def _value(typed: str) -> object:
+    if not typed.lstrip().startswith(("[", "{")):
+        return typed.strip()
+    try:
+        return documents.load_yaml(typed)
+    except documents.Unreadable as error:
+        raise Refused(f"The value {error}.", "Write a list like [a, b].") from None
+
+
+def _owners(history: KeyHistory, value: object) -> list[str]:
+    if not (owners := addresses.parse_all(documents.strings(value))):
+        raise Refused("A hub needs an owner.", "Name one or more teams, like backend,ops.")
+    for owner in owners:
+        if not history.keys(owner):
+            raise Refused(f"{owner} has no key, so it cannot be an owner.", "See " + do("key list") + ".")
+    return owners
+
+
+def _switch(value: object) -> str:
+    if documents.flag(value) or value is None or documents.is_off(value):
+        return str(documents.flag(value)).lower()
+    raise Refused(f"{one_line(str(value), 40)!r} is neither true nor false.", "Give one of the two.")
+
+
+def _with_setting(policy: Fields, words: list[str], value: object) -> Fields:
+    changed = place = deepcopy(policy)
+    if len(words) > 1:
+        place = changed[words[0]] = changed[words[0]] if isinstance(changed.get(words[0]), dict) else {}
+    place[words[-1]] = value
+    if value is None:
+        del place[words[-1]]
+    return {key: item for key, item in changed.items() if item != {}}
+
+
+def _require_setting(words: list[str], value: object) -> None:
+    key = ".".join(words)
+    if words[0] in _SELF_CHECKING:
+        if slips := postmaster_policy.slips_in(_with_setting({}, words, value)):
+            raise Refused(re.sub(r"; [^;]* is ignored\.$", ".", slips[0]), "Nothing was changed.")
+    elif key in _SETTINGS:
+        if value is not None and not re.fullmatch(_SETTINGS[key][0], str(value)):
+            raise Refused(f"{key} must be {_SETTINGS[key][1]}.", "Nothing was changed.")
+    elif key not in _FOR_OWNERS and (value is not None or key in ("format", "requires")):
+        known = [*_FOR_OWNERS, *_SETTINGS, *(f"{section}.*" for section in _SELF_CHECKING)]
+        raise Refused(f"{key} cannot be set.", f"These can: {', '.join(known)}.")
+
+
+def _text(session: Session, words: list[str], value: object) -> str | None:
+    index, history = session.index, KeyHistory(session.index)
+    government, old = history.government(), in_force(index)
+    key = None
+    if words[0] in _FOR_OWNERS:
+        if session.team not in government.owners:
+            owners = ", ".join(map(one_line, government.owners)) or "the first team to run init"
+            raise Refused(f"Only a hub owner can set {words[0]}.", f"Ask {owners}.", code="not_owner")
+        key = cards.require_approved(session, session.team)
+        value = _owners(history, value) if words[0] == "owners" else _switch(value)
+    new = _with_setting(old, words, value)
+    on_hub = index.document(layout.POLICY)
+    if on_hub and on_hub.problem:
+        raise Refused(
+            f"{layout.POLICY} {on_hub.problem}.", "Correct it on the hub first, so that nothing in it is lost."
+        )
+    if new == old and not key:
+        return None
+    text = documents.dump(new | {"revision": government.revision + 1 if key else None})
+    if len(text.encode()) > limits.HEADER_BYTES:
+        raise Refused("The policy would be over the limit of 64 KiB.", "Give a shorter value.", code="too_large")
+    return signing.signed(text, key)
+
+
+def change(session: Session, key: str, typed: str | None) -> None:
+    """Set `key`, or with None take it out. The file is written anew, so comments in it are lost."""
+    words, value = _words(key), None if typed is None else _value(typed)
+    secrets.refuse(typed or "", "the value", overridable=False)
+    _require_setting(words, value)
+
+    def attempt() -> None:
+        session.hub.sync()
+        if not (blob := session.index.blob_at(layout.POLICY)):
+            first = "hub upgrade" if hub_policy.is_first_generation(session.index) else "init"
+            raise Refused("This hub has no policy yet.", "Run " + do(first) + " first.")
+        if text := _text(session, words, value):
+            subject = f"Policy: {session.address} {'unsets' if typed is None else 'sets'} {'.'.join(words)}"
+            session.decide(WritePayload(subject=subject, files={layout.POLICY: text}, expect={layout.POLICY: blob}))
+
+    cards.until_fresh(attempt)

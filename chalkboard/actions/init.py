@@ -1,11 +1,114 @@
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
-from chalkboard.base.hints import theirs
-from chalkboard.session import Session
-from chalkboard.upkeep import joining
-from chalkboard.upkeep.joining import Joined
+from chalkboard.base import Environment, Hint, Refused, addresses, count, do, theirs
+from chalkboard.delivery.hub import Hub
+from chalkboard.git import failures, mirror
+from chalkboard.git.location import Location, locate
+from chalkboard.mail import unread_file
+from chalkboard.roster import cards
+from chalkboard.rules import directory, hub_policy
+from chalkboard.session import Session, config
+from chalkboard.session.workspace import Workspace, discover
+
+
+class Joined(NamedTuple):
+    team: str
+    hub: str
+    config: str
+    created_hub: bool
+    first_generation: bool
+    status: str  # joined, or queued
+    remarks: list[str]
+
+
+def _embedded(environment: Environment) -> Location:
+    """One for this user, so that every workspace that names no hub meets the others."""
+    return locate(str(environment.data / "hub.git"), environment.folder)
+
+
+def _would_be_committed(workspace: Workspace, path: Path) -> bool:
+    return bool(workspace.checkout and workspace.checkout.would_commit(path))
+
+
+def _home(workspace: Workspace, folder: Path) -> Path:
+    """Where the config goes. One found above this checkout, or above a plain folder, belongs to someone else."""
+    top = workspace.checkout.root if workspace.checkout else folder
+    if workspace.config_path and workspace.root.is_relative_to(top):
+        return workspace.config_path
+    return top / config.CONFIG
+
+
+def join(asker: Session, team: str | None, description: str | None = None, ssh_key: Path | None = None) -> Joined:
+    environment, shell = asker.environment, asker.workspace.shell
+    folder, found = environment.folder, asker.workspace
+    found = found._replace(address=addresses.parse(team)) if team else found
+    address = found.address
+    if not address:
+        raise Refused("No team was named.", "Run " + do("init", team="NAME") + ".", code="no_identity")
+    if addresses.team_of(address) in addresses.RESERVED or "~" in address:
+        raise Refused(f"{address} is reserved, so no team can take it.", "Choose another name.", code="bad_address")
+    path = _home(found, folder)
+    config.read_section(path)
+    location = found.location or _embedded(environment)
+    remarks = list[Hint | str]()
+    if location.path and not (location.path.is_dir() and any(location.path.iterdir())):
+        if not location.path.is_file() and (shell.hub or not found.location):
+            mirror.create_hub(location.path, environment)
+        remarks += [f"Created a new hub at {location.path}."] if location.path.is_dir() else []
+
+    session = Session(found._replace(location=location), asker.door)
+    if (offline := session.hub.try_sync()) and offline.code in (failures.MISSING, failures.CREDENTIALS):
+        raise Refused(offline.cause, offline.hint, code=offline.code)
+    address = session.address
+    created = not offline and hub_policy.needs_setting_up(session.index)
+    try:
+        directory.require_distinct(session.index, address)
+    except Refused as doubt:
+        remarks.append(f"Joining as a new team, though the hub has {' and '.join(doubt.details['suggestions'])}.")
+    delay, card_remarks = cards.join(session, description, ssh_key)
+
+    already = found.config_path == path and found.settings.get("hub_repo")
+    previous = locate(already, path.parent.parent) if already else None
+    keeps_spelling = previous == location
+    if previous and previous.key != location.key and (left := len(Hub(previous, environment).outbox.names())):
+        flush = do("mail flush", hub=previous.name)
+        remarks.append(f"warning: {count(left, 'operation')} still queued for {previous.name}. To deliver: " + flush)
+    # Its name holds no credential, which is kept out of a file that may be committed.
+    config.update_section(path, {"team_id": address} | ({} if keeps_spelling else {"hub_repo": location.name}))
+    workspace = discover(environment)
+    unread_file.keep_out_of_commits(workspace)
+    remarks += [*card_remarks, *_advice(workspace, location, path)]
+    if delay:
+        remarks.append(f"Your card is queued, and any later command publishes it. {delay}")
+    first_generation = hub_policy.is_first_generation(session.index)
+    if first_generation:
+        remarks.append("This is a first-generation hub. It works as it is, beside its old clients.")
+    said = list(map(asker.say, remarks))
+    return Joined(address, location.name, str(path), created, first_generation, "queued" if delay else "joined", said)
+
+
+def _advice(workspace: Workspace, location: Location, path: Path) -> list[Hint | str]:
+    advice = list[Hint | str]()
+    if location == _embedded(workspace.environment):
+        advice.append(
+            "This hub is embedded: it is local, so only this machine can reach it. To publish it, create an empty "
+            f'private repository, run `git -C "{location.path}" push URL main`, then '
+            + do("init", hub="URL")
+            + " in each workspace."
+        )
+    if not location.path and location.name != location.urls[0] and len(location.urls) == 1:
+        advice.append("The credential in the URL was not saved. Give it to a Git credential helper, or use AIM_HUB.")
+    if _would_be_committed(workspace, path):
+        advice.append(
+            f"warning: {path} would be committed, and then every clone would share this team_id and read its mail. "
+            "Add the file to .gitignore, or give each clone its own identity with AIM_TEAM."
+        )
+    mail_file = workspace.continuity / unread_file.NAME
+    if _would_be_committed(workspace, mail_file):
+        advice.append(f'warning: Git tracks {mail_file}. Stop that with `git rm --cached "{mail_file}"`.')
+    return advice
 
 
 class Join(Action[Joined], command="init", sandboxed=Sandboxed.RUNS):
@@ -20,7 +123,7 @@ class Join(Action[Joined], command="init", sandboxed=Sandboxed.RUNS):
     key: Annotated[Path | None, Input("Sign with this SSH key instead of a new one.", "FILE")] = None
 
     def run(self, session: Session) -> Answer[Joined]:
-        joined = joining.join(session, self.team, self.description, self.key)
+        joined = join(session, self.team, self.description, self.key)
         session.remark(*joined.remarks)
         steps = theirs("mail check") + ", or " + theirs("mail send", help=True)  # the config now says who and where
         text = f"{joined.status}: {joined.team} on {joined.hub}\nConfig: {joined.config}\nNext: {session.say(steps)}"

@@ -1,13 +1,81 @@
 """Look after the keys that sign and open mail. `init` makes the first."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, answer, argument
-from chalkboard.keys import team_keys
-from chalkboard.keys.team_keys import ListedKey
+from chalkboard.base import Refused, TryLater, addresses, do, one_line
+from chalkboard.format import Fields, sealing, sshsig
+from chalkboard.roster import cards
+from chalkboard.rules import directory, key_requests, ownership, sealed_mail
 from chalkboard.rules.key_history import KeyHistory
-from chalkboard.session import Session
+from chalkboard.session import Session, keystore, signing
+
+
+class ListedKey(NamedTuple):
+    team: str
+    fingerprint: str
+    status: str  # approved, waiting or revoked
+    key: str | None = None  # the public half
+    file: str | None = None  # the private half, if this machine has it
+
+    def as_json(self) -> dict[str, object]:
+        return self._asdict()
+
+    def describe(self) -> str:
+        return f"{self.team} {self.status} {one_line(self.fingerprint, 60)}" + f" here: {self.file}" * bool(self.file)
+
+
+def _entry(session: Session, team: str, key: str, status: str) -> ListedKey:
+    here = next((str(held.path) for held in keystore.held(session.environment, team) if held.public == key), None)
+    return ListedKey(team, sshsig.fingerprint(key), status, key, here)
+
+
+def listing(session: Session, only: str | None = None) -> list[ListedKey]:
+    history = KeyHistory(session.index)
+    found = [_entry(session, team, key, "waiting") for team, key in key_requests.waiting(history)]
+    for team in filter(addresses.is_address, history.claimed_teams()):
+        card = history.card(team)
+        found += [_entry(session, team, key, "approved") for key in ownership.keys(card)]
+        found += [ListedKey(team, fingerprint, "revoked") for fingerprint in ownership.revoked(card)]
+    return sorted((entry for entry in found if only in (None, entry.team)), key=lambda entry: entry.team)
+
+
+def team_named(session: Session, name: str) -> str:
+    team = addresses.team_of(directory.canonical(session.index, addresses.parse(name)))
+    if team not in ownership.OFFICES and not KeyHistory(session.index).is_claimed(team):
+        directory.existing(session.index, team)
+    return team
+
+
+def _find(session: Session, team: str, typed: str) -> ListedKey:
+    """The key that `typed` names. Only a whole fingerprint will do: a key can be made to match part of one."""
+    entries = listing(session, team)
+    fingerprint = typed.strip().rstrip("=.")
+    for entry in entries:
+        if entry.fingerprint in (fingerprint, f"SHA256:{fingerprint}"):
+            return entry
+    if not typed.startswith("SHA256:") and (key := _public_key(session, typed)):
+        known = (entry for entry in entries if entry.fingerprint == sshsig.fingerprint(key))
+        return next(known, _entry(session, team, key, "new"))
+    raise Refused(
+        f"That is neither the whole fingerprint of a key that {team} has or asks for, nor a public key or its file.",
+        "See " + do("key list", team) + ".",
+        code="not_found",
+    )
+
+
+def _public_key(session: Session, typed: str) -> str | None:
+    is_file = len(typed) < 250 and session.environment.path(typed).is_file()
+    return sshsig.public_key(typed) or (keystore.load(session.environment, Path(typed)).public if is_file else None)
+
+
+def _changed(card: Fields, add: str | None = None, revoke: str | None = None) -> Fields:
+    keys = [key for key in dict.fromkeys([*ownership.keys(card), add]) if key and sshsig.fingerprint(key) != revoke]
+    revoked = [fingerprint for fingerprint in dict.fromkeys([*ownership.revoked(card), revoke]) if fingerprint]
+    if add and sshsig.fingerprint(add) in revoked:
+        raise Refused("That key has been revoked, and never comes back.", "Use a new key.", code="key_revoked")
+    return card | {"keys": keys} | ({"revoked_keys": revoked} if revoked else {})
 
 
 class ApproveKey(Action[ListedKey], command="key approve"):
@@ -21,7 +89,14 @@ class ApproveKey(Action[ListedKey], command="key approve"):
     key: Annotated[str, argument()]
 
     def run(self, session: Session) -> Answer[ListedKey]:
-        return answer(team_keys.approve(session, self.team, self.key))
+        session.hub.sync()
+        team = team_named(session, self.team)
+        entry = _find(session, team, self.key)
+        if not entry.key:
+            raise Refused("That key has been revoked, and never comes back.", "Use a new key.", code="key_revoked")
+        subject = f"Key: {session.address} approves {entry.fingerprint} for {team}"
+        cards.decide(session, team, subject, lambda card: _changed(card, add=entry.key))
+        return answer(entry._replace(status="approved"))
 
 
 class RevokeKey(Action[ListedKey], command="key revoke"):
@@ -34,7 +109,20 @@ class RevokeKey(Action[ListedKey], command="key revoke"):
     key: Annotated[str, argument()]
 
     def run(self, session: Session) -> Answer[ListedKey]:
-        return answer(team_keys.revoke(session, self.team, self.key))
+        session.hub.sync()
+        team = team_named(session, self.team)
+        entry = _find(session, team, self.key)
+
+        def change(card: Fields) -> Fields:
+            if set(KeyHistory(session.index).owner_keys()) == {entry.key}:
+                raise Refused(
+                    "That is the last key of any hub owner, and nobody could approve another.",
+                    "Replace it with " + do("key rotate") + ".",
+                )
+            return _changed(card, revoke=entry.fingerprint)
+
+        cards.decide(session, team, f"Key: {session.address} revokes {entry.fingerprint} of {team}", change)
+        return answer(entry._replace(status="revoked"))
 
 
 class RotateKey(Action[ListedKey], command="key rotate"):
@@ -43,7 +131,24 @@ class RotateKey(Action[ListedKey], command="key rotate"):
     key: Annotated[Path | None, Input("Change to this SSH key instead of a new one.", "FILE")] = None
 
     def run(self, session: Session) -> Answer[ListedKey]:
-        return answer(team_keys.rotate(session, self.key))
+        if keystore.named_by(session.environment):
+            raise Refused(
+                f"{keystore.KEY_VARIABLE} would go on naming the old key.",
+                "Approve the new key with " + do("key approve") + ", switch to it, then revoke the old one.",
+            )
+        # Mail that the old key has signed must reach the branch first.
+        if delay := session.hub.sync(fold=True):
+            raise TryLater(f"Queued mail must be delivered first. {delay.cause}", delay.hint, code=delay.code)
+        team = session.team
+        old = cards.require_approved(session, team)
+        here = session.environment
+        new = keystore.adopt(here, team, self.key) if self.key else keystore.generate(here, team)
+        if new.public == old.public:
+            raise Refused(f"{new.path} is the key in use.", "Name another, or none to have one made.")
+        subject = f"Key: {team} replaces {old.fingerprint} with {new.fingerprint}"
+        cards.decide(session, team, subject, lambda card: _changed(card, new.public, old.fingerprint))
+        signing.choose(session, team, new)
+        return answer(_entry(session, team, new.public, "approved"))
 
 
 class ListKeys(Action[list[ListedKey]], command="key list"):
@@ -53,7 +158,7 @@ class ListKeys(Action[list[ListedKey]], command="key list"):
 
     def run(self, session: Session) -> Answer[list[ListedKey]]:
         session.hub.sync()
-        found = team_keys.listing(session, self.team and team_keys.team_named(session, self.team))
+        found = listing(session, self.team and team_named(session, self.team))
         owners = list(KeyHistory(session.index).government().owners)
         lines = [f"Owners: {', '.join(owners) or 'none yet'}", *(key.describe() for key in found)]
         return Answer(found, {"owners": owners, "keys": [key.as_json() for key in found]}, "\n".join(lines))
@@ -65,6 +170,18 @@ class AskForSealedMail(Action[None], command="key seal"):
     wanted: Annotated[bool, argument("on|off")]
 
     def run(self, session: Session) -> Answer[None]:
-        team_keys.ask_for_sealed_mail(session, self.wanted)
+        def change(card: Fields) -> Fields:
+            if self.wanted:
+                # Fails for a team with no key to seal to, and on a machine without the extra.
+                sealing.seal(b"", sealed_mail.recipient_keys(session.index, [session.team]))
+                return card | {"sealed": "true"}
+            return {key: value for key, value in card.items() if key != "sealed"}
+
+        cards.decide(
+            session,
+            session.team,
+            f"Card: {session.team} {'asks' if self.wanted else 'does not ask'} for sealed mail",
+            change,
+        )
         how = "is sealed from now on" if self.wanted else "is sealed only when its sender chooses"
         return Answer(None, {"team": session.team, "sealed": self.wanted}, f"Mail to {session.team} {how}.")

@@ -2,9 +2,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
-from chalkboard.base import addresses, clock
-from chalkboard.base.errors import TryLater
-from chalkboard.base.text import one_line
+from chalkboard.base import TryLater, addresses, clock, one_line
 from chalkboard.index import commit_log
 from chalkboard.index.commit_log import Filter
 from chalkboard.mail import threads
@@ -32,12 +30,10 @@ class ShowLog(Action[LogPage], command="log", sandboxed=Sandboxed.ASKS):
 
     def look(self, session: Session) -> tuple[Filter, str, TryLater | None]:
         """Sync, and give the filter, a heading, and why the hub could not be read."""
-        period, offline = clock.period(self.since, self.until), session.hub.try_sync()
-        if offline and not session.index.tip:
-            raise offline
+        period, offline = clock.period(self.since, self.until), session.hub.sync_if_possible()
         address = None if self.team is None else directory.seen(session.index, self.team)
         thread = None if self.thread is None else threads.key_of(session, self.thread)
-        kinds = [kind.lower() for typed in self.kinds for kind in addresses.split(typed)]
+        kinds = [kind.lower() for kind in addresses.split(self.kinds)]
         heading = f"{session.hub.location.name}, {clock.synced(session.hub.sync_age)}"
         heading += f"\nCould not look for anything newer. {offline}" if offline else ""
         return Filter(address, kinds, thread, *period), heading, offline

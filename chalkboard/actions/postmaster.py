@@ -5,11 +5,8 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, argument
-from chalkboard.base import addresses, clock
-from chalkboard.base.errors import BadUsage
-from chalkboard.base.hints import Hint, do
-from chalkboard.base.text import count, first_few, first_lines, one_line
-from chalkboard.index.tables import Copy
+from chalkboard.base import BadUsage, Hint, addresses, clock, count, do, first_few, first_lines, one_line
+from chalkboard.index import Copy
 from chalkboard.mail import present, render
 from chalkboard.moderation import quarantine
 from chalkboard.operations.prune import PrunePayload
@@ -23,9 +20,7 @@ class ListHeld(Action[None], command="postmaster held"):
     limit: Annotated[int, Input("Messages listed for each reason.")] = 20
 
     def run(self, session: Session) -> Answer[None]:
-        if offline := session.hub.try_sync():
-            if not session.hub.synced_at:
-                raise offline
+        if offline := session.hub.sync_if_possible():
             session.warn(f"this is as of {clock.stamp(session.hub.synced_at)}. {offline}")
         groups, waiting = quarantine.held(session.index), escalation.waiting(session.index)
 

@@ -2,7 +2,6 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, answer, argument
-from chalkboard.base import clock
 from chalkboard.reservations import reserving
 from chalkboard.reservations.reserving import Reserved
 from chalkboard.session import Session
@@ -15,6 +14,4 @@ class Renew(Action[Reserved], command="renew", sandboxed=Sandboxed.ASKS):
     ttl: Annotated[str | None, Input("How long from now.  [default: as long as the lease had]", "TIME")] = None
 
     def run(self, session: Session) -> Answer[Reserved]:
-        return answer(
-            reserving.renew(session, self.patterns, ttl=None if self.ttl is None else clock.duration(self.ttl))
-        )
+        return answer(reserving.renew(session, self.patterns, self.ttl))

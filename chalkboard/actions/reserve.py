@@ -2,8 +2,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, answer, argument
-from chalkboard.base import clock
-from chalkboard.base.errors import TryLater
+from chalkboard.base import TryLater, clock
 from chalkboard.reservations import reserving
 from chalkboard.reservations.reserving import Reserved
 from chalkboard.session import Session
@@ -33,7 +32,7 @@ class Reserve(Action[Reserved], command="reserve", sandboxed=Sandboxed.ASKS):
 
     def run(self, session: Session) -> Answer[Reserved]:
         # With a command it is short, because this is how long the files stay reserved after `kill -9`.
-        ttl = clock.duration(("15m" if self.command_to_run else "1h") if self.ttl is None else self.ttl)
+        ttl = ("15m" if self.command_to_run else "1h") if self.ttl is None else self.ttl
         wait = 0 if self.wait is None else clock.duration(self.wait)
         granted = reserving.reserve(session, self.patterns, ttl, self.shared, self.reason, wait, self.command_to_run)
         session.warn(*granted.warnings)

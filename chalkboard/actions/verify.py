@@ -2,9 +2,8 @@ from pathlib import Path
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import count, one_line
-from chalkboard.export import manifest, signers
+from chalkboard.base import Refused, count, one_line
+from chalkboard.export import bundle, manifest
 from chalkboard.export.manifest import Verification
 from chalkboard.session import Session
 
@@ -27,7 +26,7 @@ class VerifyBundle(Action[Verification], command="verify", sandboxed=Sandboxed.R
     ] = None
 
     def run(self, session: Session) -> Answer[Verification]:
-        expected = None if self.signer is None else signers.fingerprints(self.signer, session)
+        expected = None if self.signer is None else bundle.fingerprints(self.signer, session)
         found = manifest.verify(session.environment.path(self.bundle), expected)
         text = _describe(found, one_line(self.signer or "", 120))
         return Answer(found, found._asdict(), text, None if found.ok else Refused(text))

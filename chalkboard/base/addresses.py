@@ -1,6 +1,7 @@
 """Addresses: `team`, `team#label` for one agent inside a team, `team~task` for a delegated identity."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from chalkboard.base.errors import Refused
@@ -39,9 +40,14 @@ def parse(name: str) -> str:
     return address
 
 
-def split(names: str) -> list[str]:
-    """The names in a list typed as `a,b` or `a; b`."""
-    return [name.strip() for name in re.split("[,;]", names) if name.strip()]
+def split(names: str | Sequence[str]) -> list[str]:
+    """The names in lists typed as `a,b` or `a; b`."""
+    typed = names if isinstance(names, str) else ",".join(names)
+    return [name.strip() for name in re.split("[,;]", typed) if name.strip()]
+
+
+def parse_all(names: str | Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(map(parse, split(names))))
 
 
 def team_of(address: str) -> str:
@@ -64,6 +70,11 @@ def nearest(name: str, known: list[str], cutoff: float = 0.6) -> list[str]:
     return list(
         dict.fromkeys(get_close_matches(name, known, 1, 0.85) + longer + get_close_matches(name, known, 3, cutoff))
     )[:3]
+
+
+def suggestion(near: Sequence[str]) -> str:
+    """To follow a sentence."""
+    return f" Did you mean {near[0]}?" if near else ""
 
 
 def lookalikes(name: str, known: list[str]) -> list[str]:

@@ -54,21 +54,39 @@ def open_lock(path: Path) -> int:
 
 
 @contextmanager
-def locked(path: Path, patience: float = 10) -> Iterator[None]:
-    """Hold the lock at `path`, waiting at most `patience` seconds for it."""
+def trying(path: Path, wait: Callable[[], bool] = bool) -> Iterator[bool]:
+    """Hold the lock at `path` if it can be had, which the value says. It is tried for as long as `wait()` is true."""
     descriptor = open_lock(path)
     try:
-        deadline = time.monotonic() + patience
-        while not try_lock(descriptor):
-            if time.monotonic() >= deadline:
-                raise TryLater(f"Another process holds {path}.", "Try again when it has finished.", code="busy")
-            time.sleep(0.01)
+        while not (held := try_lock(descriptor)) and wait():
+            pass
         try:
-            yield
+            yield held
         finally:
-            unlock(descriptor)
+            if held:
+                unlock(descriptor)
     finally:
         os.close(descriptor)
+
+
+def is_locked(path: Path) -> bool:
+    with trying(path) as held:
+        return not held
+
+
+@contextmanager
+def locked(path: Path, patience: float = 10) -> Iterator[None]:
+    """Hold the lock at `path`, waiting at most `patience` seconds for it."""
+    deadline = time.monotonic() + patience
+
+    def wait() -> bool:
+        if time.monotonic() >= deadline:
+            raise TryLater(f"Another process holds {path}.", "Try again when it has finished.", code="busy")
+        time.sleep(0.01)
+        return True
+
+    with trying(path, wait):
+        yield
 
 
 def patiently(action: Callable[[], Result]) -> Result:

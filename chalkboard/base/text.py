@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 # Terminal controls, line separators that are not "\n", direction overrides, and invisible tag characters.
 _ACTIVE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
@@ -28,6 +29,12 @@ def one_line(text: str, limit: int = 500) -> str:
 def quote(text: str) -> str:
     """`text` as a block quote. Every line is marked, so there is no closing text to imitate."""
     return "\n".join(f"> {line}" if line else ">" for line in inert(text).rstrip("\n").split("\n"))
+
+
+def inert_json(value: object, **style: Any) -> str:
+    """JSON escapes only the C0 controls; a terminal obeys others too."""
+    spelled = json.dumps(value, ensure_ascii=False, **style)
+    return spelled if inert(spelled) == spelled else json.dumps(value, **style)
 
 
 def count(number: int, noun: str) -> str:

@@ -3,13 +3,11 @@
 It applies only while a daemon runs here, since otherwise nothing would come back for the mail that waits.
 """
 
-import os
 import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from chalkboard.base import clock, files
-from chalkboard.base.errors import TryLater
+from chalkboard.base import TryLater, clock, files
 from chalkboard.rules import hub_policy
 
 if TYPE_CHECKING:
@@ -25,17 +23,6 @@ def _interval(hub: "Hub") -> float:
     return 0
 
 
-def _daemon_runs(hub: "Hub") -> bool:
-    for path in (hub.folder / "daemons").glob("*.lock"):
-        descriptor = files.open_lock(path)
-        try:
-            if not files.try_lock(descriptor):
-                return True
-        finally:
-            os.close(descriptor)
-    return False
-
-
 def require_turn(hub: "Hub") -> None:
     """Raise TryLater if all that is queued should wait for the daemon's next push."""
     if not (interval := _interval(hub)):
@@ -47,7 +34,7 @@ def require_turn(hub: "Hub") -> None:
     if (
         0 <= passed < interval
         and all(entry.operation.payload.may_await_budget() for entry in hub.outbox.entries())
-        and _daemon_runs(hub)
+        and any(map(files.is_locked, (hub.folder / "daemons").glob("*.lock")))
     ):
         raise TryLater(
             f"The hub's push budget holds this for at most {clock.span(interval - passed + 1)}.",

@@ -8,9 +8,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from chalkboard.base import files
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import ChalkboardError, TryLater
+from chalkboard.base import ChalkboardError, Environment, TryLater, files
 from chalkboard.delivery.hub import Hub
 from chalkboard.git import runner
 from chalkboard.git.location import Location

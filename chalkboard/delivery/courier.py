@@ -6,11 +6,9 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from chalkboard.base import ids
-from chalkboard.base.errors import ChalkboardError, Refused, TryLater
-from chalkboard.base.text import one_line
+from chalkboard.base import ChalkboardError, Refused, TryLater, ids, one_line
 from chalkboard.delivery.outbox import Entry
-from chalkboard.format.changes import Commit
+from chalkboard.format import Commit
 from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import failures
 from chalkboard.git.failures import HubError

@@ -7,9 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, TypeVar
 
-from chalkboard.base import clock, files, limits
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import ChalkboardError, Refused, TryLater
+from chalkboard.base import ChalkboardError, Environment, Refused, TryLater, clock, files, limits
 from chalkboard.delivery import budget, lock
 from chalkboard.delivery.courier import Courier
 from chalkboard.delivery.outbox import Entry, Outbox
@@ -17,9 +15,8 @@ from chalkboard.git.failures import CREDENTIALS, MISSING, TIMEOUT, UNREACHABLE, 
 from chalkboard.git.location import Location
 from chalkboard.git.mirror import Mirror, remove_tree
 from chalkboard.git.transport import Transport
-from chalkboard.index import follow
+from chalkboard.index import Index, follow
 from chalkboard.index.database import IndexDamaged
-from chalkboard.index.store import Index
 from chalkboard.operations import Operation, Payload
 from chalkboard.rules import hub_policy, settling
 
@@ -129,6 +126,12 @@ class Hub:
             hub_policy.require_known_format(self.index)
             return error
         return None
+
+    def sync_if_possible(self) -> TryLater | None:
+        """Like `try_sync`, but raises if there is nothing to go on with."""
+        if (offline := self.try_sync()) and not self.synced_at:
+            raise offline
+        return offline
 
     def accept(self, operations: Sequence[Operation[Payload]]) -> list[Entry]:
         """Queue `operations` durably. From here on they arrive, or come back with a reason."""

@@ -3,11 +3,10 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from chalkboard.base import files
-from chalkboard.base.errors import TryLater
+from chalkboard.base import TryLater, files
 
 _ORPHAN_GRACE = 3.0
 
@@ -15,28 +14,20 @@ _ORPHAN_GRACE = 3.0
 @contextmanager
 def hold(folder: Path, patience: float, unless: Callable[[], bool]) -> Iterator[int | None]:
     """Wait for the lock and give the descriptor for Git children to inherit, or None once `unless()` is true."""
-    descriptor = files.open_lock(folder / "lock")
-    try:
-        started = time.monotonic()
-        while not (needless := unless()) and not files.try_lock(descriptor):
-            waited = time.monotonic() - started
-            if waited >= patience:
-                raise TryLater(
-                    f"Another command on this machine has been talking to the hub for {patience:g} s.",
-                    "Try again shortly.",
-                    code="busy",
-                )
-            time.sleep(min(0.004 + waited / 40, 0.05))
-        if needless:
-            yield None
-            return
-        try:
-            with _outlive_orphans(folder / "lock-children") as inherited:
-                yield None if unless() else inherited
-        finally:
-            files.unlock(descriptor)
-    finally:
-        os.close(descriptor)
+    started = time.monotonic()
+
+    def wait() -> bool:
+        if (waited := time.monotonic() - started) >= patience:
+            cause = f"Another command on this machine has been talking to the hub for {patience:g} s."
+            raise TryLater(cause, "Try again shortly.", code="busy")
+        time.sleep(min(0.004 + waited / 40, 0.05))
+        return not unless()
+
+    with (
+        nullcontext(False) if unless() else files.trying(folder / "lock", wait) as held,
+        _outlive_orphans(folder / "lock-children") if held else nullcontext() as inherited,
+    ):
+        yield None if inherited is None or unless() else inherited
 
 
 @contextmanager

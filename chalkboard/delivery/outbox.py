@@ -13,9 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from chalkboard import operations
-from chalkboard.base import clock, files
-from chalkboard.base.errors import ChalkboardError, Refused
-from chalkboard.base.hints import Hint
+from chalkboard.base import ChalkboardError, Hint, Refused, clock, files
 from chalkboard.operations import Carried, Operation, Payload
 
 VERSION = 1
@@ -137,12 +135,7 @@ class Outbox:
         if not entry.operation.attended:
             return False
         path = self._attendance(entry.operation)
-        descriptor = files.open_lock(path)
-        try:
-            abandoned = files.try_lock(descriptor)
-        finally:
-            os.close(descriptor)
-        if abandoned:
+        if abandoned := not files.is_locked(path):
             path.unlink(missing_ok=True)
         # Its command removes the entry before it stops attending, so one that is gone was collected.
         return abandoned and self.holds(entry)

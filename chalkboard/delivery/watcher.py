@@ -10,8 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from chalkboard.base import clock
-from chalkboard.base.errors import ChalkboardError, Refused, TryLater
+from chalkboard.base import ChalkboardError, Refused, TryLater, clock
 from chalkboard.delivery import doorbell
 from chalkboard.delivery.hub import FRESH_SECONDS, Hub
 from chalkboard.format import layout

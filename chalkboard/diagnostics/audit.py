@@ -6,15 +6,11 @@ Anyone who can push can also choose a commit's author, so the author in a findin
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.hints import Hint, do, theirs
-from chalkboard.base.text import count, one_line
+from chalkboard.base import Hint, addresses, clock, count, do, one_line, theirs
 from chalkboard.delivery.hub import Hub
 from chalkboard.diagnostics.doctor import Finding, Health
-from chalkboard.format import documents, layout
-from chalkboard.format.layout import EventKind, State
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.format import EventKind, State, documents, layout
+from chalkboard.index import Copy, Index
 from chalkboard.mail import render
 from chalkboard.rules import hub_policy, ownership, verdicts
 from chalkboard.rules.key_history import KeyHistory
@@ -100,7 +96,7 @@ def _records(index: Index) -> Iterator[_Incident]:
 
 def _policies(index: Index) -> Iterator[_Incident]:
     history, before = KeyHistory(index), None
-    kind = _Kind(Health.FAULT, ("It does not count. An owner sets these with " + do("hub policy") + "."))
+    kind = _Kind(Health.FAULT, "It does not count. An owner sets these with " + do("hub policy") + ".")
     for version in index.versions(layout.POLICY):
         claimed = ownership.claimed_government(version.fields)
         if not version.problem and claimed != before and not ownership.agrees(history.government(version.seq), claimed):

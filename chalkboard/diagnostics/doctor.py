@@ -7,14 +7,9 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from chalkboard.base import clock, ids
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import ChalkboardError, TryLater
-from chalkboard.base.hints import Hint, do
-from chalkboard.base.text import count, one_line
+from chalkboard.base import ChalkboardError, Environment, Hint, TryLater, clock, count, do, ids, one_line
 from chalkboard.delivery.hub import Hub
-from chalkboard.format import layout
-from chalkboard.format.changes import Change, Commit
+from chalkboard.format import Change, Commit, layout
 from chalkboard.git import failures, runner
 from chalkboard.index import follow
 from chalkboard.mail import queue, render
@@ -85,7 +80,7 @@ def _format(hub: Hub) -> Finding:
     if obstacle := hub_policy.why_read_only(index):
         return fault("hub", obstacle)
     if hub_policy.needs_setting_up(index):
-        return Finding("hub", Health.WARNING, f"{name} has no inboxes", ("Run " + do("init", team="NAME") + "."))
+        return Finding("hub", Health.WARNING, f"{name} has no inboxes", "Run " + do("init", team="NAME") + ".")
     kind = "first generation" if hub_policy.is_first_generation(index) else f"format {layout.FORMAT}"
     return Finding("hub", Health.OK, f"{name} is reachable; {kind}")
 
@@ -111,7 +106,7 @@ def _identity(session: Session) -> Finding:
     except ChalkboardError as error:
         return fault("identity", error)
     if session.hub.synced_at and not directory.exists(session.index, address):
-        return Finding("identity", Health.FAULT, f"{address} has no inbox", ("Run " + do("init", team=address) + "."))
+        return Finding("identity", Health.FAULT, f"{address} has no inbox", "Run " + do("init", team=address) + ".")
     return Finding("identity", Health.OK, address)
 
 
@@ -122,7 +117,7 @@ def _queue(session: Session) -> Iterator[Finding]:
         cure = "Cure any fault above, then run " + do("mail flush") + ". Do not send again."
         yield Finding("queue", Health.FAULT, f"{count(len(queued), 'operation')} queued, the oldest for {age}", cure)
     if came_back := len(items) - len(queued):
-        yield Finding("queue", Health.WARNING, f"{came_back} came back", ("See " + do("mail outbox", all=True) + "."))
+        yield Finding("queue", Health.WARNING, f"{came_back} came back", "See " + do("mail outbox", all=True) + ".")
     for path in hub.outbox.unreadable():
         yield Finding(
             "queue",
@@ -131,7 +126,7 @@ def _queue(session: Session) -> Iterator[Finding]:
             "Upgrade Chalkboard, or delete it.",
         )
     if waiting := len(follow.overflow_commits(hub.index)):
-        yield Finding("queue", Health.WARNING, f"{waiting} in overflow refs", ("Run " + do("mail flush") + "."))
+        yield Finding("queue", Health.WARNING, f"{waiting} in overflow refs", "Run " + do("mail flush") + ".")
     if not items and not hub.outbox.names():
         yield Finding("queue", Health.OK, "empty")
 
@@ -161,7 +156,7 @@ def guard_findings(session: Session) -> Iterator[Finding]:
             yield Finding("guard", Health.OK, "The pre-commit and pre-push hooks call it.")
         else:
             detail = "It was installed, but this checkout's hooks no longer reach it."
-            yield Finding("guard", Health.WARNING, detail, ("Run " + do("guard install") + "."))
+            yield Finding("guard", Health.WARNING, detail, "Run " + do("guard install") + ".")
     if broken := leases.unreadable(session.index):
         detail = f"{count(len(broken), 'lease file')} cannot be read, such as {one_line(broken[0], 200)}."
         yield Finding(

@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator
 from importlib.util import find_spec
 
-from chalkboard.base.errors import missing_extra
-from chalkboard.base.hints import do
+from chalkboard.base import do, missing_extra
 from chalkboard.diagnostics.doctor import Finding, Health, fault
 from chalkboard.format import documents
 from chalkboard.rules import key_requests, ownership

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from functools import partial
 
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import count, one_line
+from chalkboard.base import Refused, count, one_line
 from chalkboard.export.letters import SEALED, Enclosure, ExportedThread, Letter
-from chalkboard.index import oversight
+from chalkboard.index import Copy, oversight
 from chalkboard.index.oversight import Selection
-from chalkboard.index.tables import Copy
 from chalkboard.mail import present, threads, tracking
 from chalkboard.mail.present import Mail
 from chalkboard.rules import directory

@@ -8,9 +8,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.base.text import decode
+from chalkboard.base import Refused, decode, do
 from chalkboard.format import sshsig
 from chalkboard.session.keystore import Key
 

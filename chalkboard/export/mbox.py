@@ -15,8 +15,7 @@ from email.utils import formataddr, formatdate
 from pathlib import Path
 from urllib.parse import quote
 
-from chalkboard.base import clock
-from chalkboard.base.text import one_line
+from chalkboard.base import clock, one_line
 from chalkboard.export.letters import ExportedThread, Letter
 from chalkboard.format.markup import image_type
 from chalkboard.rules.verdicts import Trust
@@ -72,7 +71,7 @@ def _message(letter: Letter, own_id: str, references: list[str], thread: str) ->
         "Supersedes": letter.supersedes and _message_id(letter.supersedes),
         "Importance": _IMPORTANCE.get(letter.importance),
         "Auto-Submitted": "auto-generated" if letter.automatic else None,
-        "X-Chalkboard-ExportedThread": _text(thread),
+        "X-Chalkboard-Thread": _text(thread),
         "X-Chalkboard-Trust": letter.trust,
         "X-Chalkboard-Status": _text(", ".join(f"{recipient}={state}" for recipient, state in letter.states)),
     }

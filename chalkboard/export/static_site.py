@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-import jinja2
 from markupsafe import Markup
 
 from chalkboard.base import text
@@ -32,14 +31,7 @@ class _Row(NamedTuple):
 
 
 def write(folder: Path, threads: Iterable[ExportedThread], about: str) -> None:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    templates = markup.templates("chalkboard.export")
     templates.filters.update(line=text.one_line, count=text.count, when=lambda date: f"{date[:10]} {date[11:16]} UTC")
 
     def render(path: str, template: str, **values: Any) -> None:

@@ -3,8 +3,7 @@
 import re
 from typing import NamedTuple
 
-from chalkboard.base.record import Record
-from chalkboard.base.text import one_line
+from chalkboard.base import Record, one_line
 
 TRAILER = "Chalkboard-Operation"
 # Hosts act on commit messages: they close issues, notify people and skip CI. A word joiner keeps such text inert.

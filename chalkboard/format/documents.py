@@ -114,6 +114,10 @@ def flag(value: object) -> bool:
     return isinstance(value, str) and value.strip().lower() in ("true", "yes", "y", "on", "1", "required")
 
 
+def is_off(value: object) -> bool:
+    return str(value).strip().lower() in ("false", "no", "n", "off", "0")
+
+
 def string(value: object) -> str | None:
     """A field that should be one string, whatever someone typed there."""
     return value if isinstance(value, str) and value else None

@@ -7,6 +7,8 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from chalkboard.base import addresses
+from chalkboard.format import documents
+from chalkboard.format.documents import Fields
 
 FORMAT = 1
 POLICY = "chalkboard.yaml"
@@ -66,6 +68,11 @@ def place_of(path: str) -> Place | None:
             return None
         state = State.READ
     return Place(addresses.fold(parts[1]), state, parts[-1])
+
+
+def lacking(fields: Fields) -> str:
+    """What a file `requires` that this version does not have."""
+    return ", ".join(need for need in documents.strings(fields.get("requires")) if need not in FEATURES)
 
 
 def message_name(date: str, subject: str, message_id: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from types import ModuleType
 
-from chalkboard.base.errors import Refused, missing_extra
+from chalkboard.base import Refused, missing_extra
 from chalkboard.format import sshsig
 
 FORMAT = "age"  # the value of `sealed` in a header

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import Hint, tip
+from chalkboard.base import Hint, Refused, tip
 
 # What may lie between a key's BEGIN line and its first bytes: line ends (real, or escaped as in JSON), quoting,
 # and PEM's encryption headers. A BEGIN line that is only mentioned is followed by prose instead.

@@ -7,7 +7,7 @@ import hashlib
 from base64 import b64decode, b64encode
 from functools import lru_cache
 
-from chalkboard.base.errors import Refused
+from chalkboard.base import Refused
 
 NAMESPACE = "chalkboard"
 ED25519 = "ssh-ed25519"

@@ -6,9 +6,7 @@ A term then becomes a phrase of those, which is how `C++` and `导出` are found
 import re
 import unicodedata
 
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import tip
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, one_line, tip
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which spaces do not mark off what people search for.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U000323af"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from chalkboard.base.errors import Refused
+from chalkboard.base import Refused
 from chalkboard.git.checkout import Checkout
 
 _NAMES = ("--name-only", "-z", "--no-renames", "--no-relative", "--no-ext-diff", "--ignore-submodules=none")

@@ -6,9 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import one_line
+from chalkboard.base import Environment, Refused, one_line
 from chalkboard.git import runner
 
 

@@ -2,8 +2,7 @@
 
 import re
 
-from chalkboard.base.errors import TryLater
-from chalkboard.base.text import one_line
+from chalkboard.base import TryLater, one_line
 from chalkboard.git.location import Location, redact
 
 MOVED, RACE, REJECTED, BAD_CONTENT, PROTECTED = "moved", "race", "rejected", "bad_content", "protected"

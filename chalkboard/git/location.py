@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base.errors import Refused
+from chalkboard.base import Refused
 
 _URL = re.compile(r"(?P<scheme>[a-zA-Z][\w+.-]*)://(?:[^/]*@)?(?P<host>[^/]*)(?P<path>.*)")
 _SCP = re.compile(r"(?:[^/@:]+@)?(?P<host>[\w.-]{2,}|\[[0-9a-fA-F:]+\]):(?P<path>.+)")

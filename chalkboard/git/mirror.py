@@ -9,10 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-from chalkboard.base import files, ids
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.text import one_line
+from chalkboard.base import Environment, Refused, TryLater, files, ids, one_line
 from chalkboard.format.changes import TRAILER, Commit, Edit, Landed
 from chalkboard.git import runner
 from chalkboard.git.failures import MirrorDamaged
@@ -168,12 +165,8 @@ class Mirror:
         self.run("gc", "--quiet", "--prune=now")
 
     def has_ancestor(self, tip: str, ancestor: str) -> bool:
-        return (
-            runner.local(
-                self.environment, [f"--git-dir={self.path}", "merge-base", "--is-ancestor", ancestor, tip]
-            ).status
-            == 0
-        )
+        asked = [f"--git-dir={self.path}", "merge-base", "--is-ancestor", ancestor, tip]
+        return runner.local(self.environment, asked).status == 0
 
     @contextmanager
     def reader(self) -> Iterator[ReadBlobs]:

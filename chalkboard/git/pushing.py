@@ -2,7 +2,7 @@
 
 from git import Git
 
-from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base import Refused, TryLater
 from chalkboard.git.checkout import Checkout
 from chalkboard.git.location import redact
 

@@ -10,8 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import Refused
+from chalkboard.base import Environment, Refused
 
 LOCAL_DEADLINE = 900.0
 # Any other GIT_ variable, such as the GIT_DIR and GIT_INDEX_FILE that a hook inherits, could redirect our writes.
@@ -155,16 +154,8 @@ def remote(
     with suppress(OSError):
         log.unlink()
     with log.open("w+b") as file:
-        process = _start(
-            environment,
-            arguments,
-            user_config=True,
-            inherit=inherit,
-            trace=trace,
-            stdin=subprocess.DEVNULL,
-            stdout=file,
-            stderr=file,
-        )
+        streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
+        process = _start(environment, arguments, user_config=True, inherit=inherit, trace=trace, **streams)
         with _watched(process, patience, file) as stopped:
             process.wait()
         file.seek(0)

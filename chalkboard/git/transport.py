@@ -7,8 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from chalkboard.base import files
-from chalkboard.base.errors import TryLater
+from chalkboard.base import TryLater, files
 from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import failures, runner
 from chalkboard.git.location import Location
@@ -103,12 +102,9 @@ class Transport:
                 elif errors:
                     remembered.touch()
                 return finished.errors
-            silent = finished.status is None
-            error = (
-                failures.silent(self.location, self.timeout)
-                if silent
-                else failures.explain(finished.errors, self.location)
-            )
+            if finished.status is None:
+                raise failures.silent(self.location, self.timeout)
+            error = failures.explain(finished.errors, self.location)
             if (asked := asked_pause(finished.http_trace)) is not None or error.code == failures.THROTTLED:
                 raise self._throttle.pause(asked)
             if error.code not in (failures.CREDENTIALS, failures.MISSING, failures.UNREACHABLE):
@@ -118,7 +114,7 @@ class Transport:
 
     def _run(self, arguments: list[str]) -> runner.Finished:
         return runner.remote(
-            self.mirror.environment, arguments, self._folder / "runner.log", self.timeout, self.mirror.inherit
+            self.mirror.environment, arguments, self._folder / "git.log", self.timeout, self.mirror.inherit
         )
 
     def _local_git_dir(self) -> Path | None:

@@ -5,9 +5,8 @@ import json
 from typing import cast
 
 from chalkboard.base import addresses, clock, ids, limits
-from chalkboard.format import documents, layout, message
+from chalkboard.format import Unreadable, documents, layout, message
 from chalkboard.format.changes import Edit, Landed
-from chalkboard.format.documents import Unreadable
 from chalkboard.format.layout import Place, State
 from chalkboard.git.mirror import ReadBlobs
 from chalkboard.index.store import Index
@@ -126,18 +125,11 @@ class Absorber:
 
     def _move(self, n: int, edit: Edit, place: Place, commit: Landed) -> None:
         # Old mail that another client archived owes nothing: that client had its own way to answer.
+        by_another = place.state == State.READ and not commit.operation
         self.execute(
             "UPDATE copies SET path = ?1, name = ?2, blob = ?3, moved = iif(state = ?4, moved, ?5), state = ?4,"
             " owed = owed AND NOT (legacy AND ?6) WHERE n = ?7",
-            (
-                edit.path,
-                place.name,
-                edit.blob,
-                place.state,
-                self.seq,
-                place.state == State.READ and not commit.operation,
-                n,
-            ),
+            (edit.path, place.name, edit.blob, place.state, self.seq, by_another, n),
         )
 
     def _remove(self, n: int) -> None:
@@ -187,10 +179,8 @@ class Absorber:
             if not edit.regular:
                 raise Unreadable("is a link, and links are never followed")
             mail = message.parse(place.name, content, clock.stamp(commit.time))
-            if lacking := [
-                need for need in documents.strings(mail.fields.get("requires")) if need not in layout.FEATURES
-            ]:
-                problem = f"requires {', '.join(lacking)[:100]}, which this version lacks; upgrade Chalkboard"
+            if lacking := layout.lacking(mail.fields):
+                problem = f"requires {lacking[:100]}, which this version lacks; upgrade Chalkboard"
         except Unreadable as error:
             problem = str(error)
             digest = hashlib.sha512(blob.encode()).digest()

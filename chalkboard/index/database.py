@@ -9,8 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from chalkboard.base import files
-from chalkboard.base.errors import TryLater
+from chalkboard.base import TryLater, files
 from chalkboard.index import tables
 
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

@@ -1,6 +1,6 @@
 """The queries about events. Results are in the hub's order."""
 
-from chalkboard.format.layout import EventKind
+from chalkboard.format import EventKind
 from chalkboard.index.database import Database
 from chalkboard.index.tables import Event
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from chalkboard.base.errors import TryLater
+from chalkboard.base import TryLater
 from chalkboard.format import message, words
 from chalkboard.index.database import IndexDamaged
 from chalkboard.index.store import Index

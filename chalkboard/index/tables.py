@@ -3,9 +3,7 @@
 import json
 from typing import NamedTuple
 
-from chalkboard.format import documents, sealing
-from chalkboard.format.documents import Fields
-from chalkboard.format.layout import State
+from chalkboard.format import Fields, State, documents, sealing
 from chalkboard.format.message import URGENT
 
 # Part of the file's name: a new version builds its own index beside the old one.

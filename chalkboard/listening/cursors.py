@@ -1,15 +1,13 @@
 """A listener's place. It names a commit, so it survives a rebuilt index and depends on no clock."""
 
 import json
-import os
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import files, text
-from chalkboard.base.errors import Refused
+from chalkboard.base import Refused, files, text
 
 _PREFIX = "chalkboard-cursor-"
 _VERSION = "1"
@@ -78,12 +76,8 @@ def claim(path: Path) -> Iterator[CursorFile]:
     if path.is_dir():
         raise Refused(f"{path} is a folder.", "Name a file for the cursor.", code="bad_cursor")
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor = files.open_lock(path.with_name(f"{path.name}.lock"))
-    try:
-        if not files.try_lock(descriptor):
-            raise Refused(
-                f"Another listener is using {path}.", "Stop it, or use another cursor file.", code="cursor_in_use"
-            )
+    with files.trying(path.with_name(f"{path.name}.lock")) as held:
+        if not held:
+            hint = "Stop it, or use another cursor file."
+            raise Refused(f"Another listener is using {path}.", hint, code="cursor_in_use")
         yield CursorFile(path)
-    finally:
-        os.close(descriptor)

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from chalkboard.base.errors import Refused
-from chalkboard.format.layout import State
-from chalkboard.index.tables import Copy, Event
+from chalkboard.base import Refused
+from chalkboard.format import State
+from chalkboard.index import Copy, Event
 from chalkboard.listening.cursors import Cursor
 from chalkboard.mail import present
 from chalkboard.rules import verdicts

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError
 from chalkboard.delivery.watcher import INTERVAL, Watcher
 from chalkboard.listening import cursors, feed
 from chalkboard.listening.ping import Responder

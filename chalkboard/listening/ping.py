@@ -3,11 +3,9 @@
 import time
 from typing import NamedTuple
 
-from chalkboard.base import clock, ids
-from chalkboard.base.errors import TryLater
-from chalkboard.base.hints import do
+from chalkboard.base import TryLater, clock, do, ids
 from chalkboard.delivery.watcher import Watcher
-from chalkboard.format.layout import EventKind
+from chalkboard.format import EventKind
 from chalkboard.operations import Operation, Payload
 from chalkboard.operations.write import WritePayload
 from chalkboard.rules import directory, hub_policy, mail_state, verdicts
@@ -45,7 +43,7 @@ def ping(session: Session, name: str, timeout: float) -> RoundTrip:
         return RoundTrip(ping_id, address, round(time.monotonic() - started, 3))
     raise watcher.offline or TryLater(
         f"{address} did not answer within {timeout:g} s: it runs no daemon or listener, or one that polls less often.",
-        ("Mail still reaches its inbox. " + do("mail daemon", "start") + " in its workspace starts one."),
+        "Mail still reaches its inbox. " + do("mail daemon", "start") + " in its workspace starts one.",
         code="no_answer",
     )
 

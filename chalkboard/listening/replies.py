@@ -1,8 +1,8 @@
 """Waiting for the answer to one message."""
 
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError
 from chalkboard.delivery.watcher import Watcher
-from chalkboard.index.tables import Copy
+from chalkboard.index import Copy
 from chalkboard.mail import announcing, mailbox, queue
 from chalkboard.rules import mail_state
 from chalkboard.session import Session

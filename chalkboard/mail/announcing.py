@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from chalkboard.base import addresses
-from chalkboard.index.tables import Copy
+from chalkboard.index import Copy
 from chalkboard.mail import mailbox
 from chalkboard.rules import mail_state, verdicts
 from chalkboard.session import Session

@@ -9,16 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import clock, limits, text
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
+from chalkboard.base import Environment, Refused, clock, do, limits, text
 from chalkboard.format import documents, layout, message, sealing, secrets, subjects
 from chalkboard.mail.draft import Draft
 from chalkboard.operations.send import KeyFile, SendPayload
 from chalkboard.rules import delegation, sealed_mail
 from chalkboard.rules.key_history import KeyHistory
-from chalkboard.session import Session, keystore, signing
+from chalkboard.session import Session, signing
 from chalkboard.session.keystore import Key
 
 _ROOM_FOR_SIGNATURE = 3 << 10  # by an RSA key of 8,192 bits
@@ -58,10 +55,7 @@ def is_same_content(session: Session, record: documents.Fields, digest: str) -> 
     """Whether the idempotency key in `record` stands for `digest`. A machine that cannot tell takes it for a repeat."""
     if not isinstance(sealed := record.get("sealed_digest"), str):
         return record.get("digest") == digest
-    return keystore.unseal(session.environment, signing.holder(session.address), sealed.encode()) in (
-        None,
-        digest.encode(),
-    )
+    return signing.unseal(session, sealed.encode()) in (None, digest.encode())
 
 
 def _refuse_secrets(draft: Draft, attachments: list[Attachment], extra: Mapping[str, object]) -> None:
@@ -81,7 +75,7 @@ def _key(session: Session) -> Key | None:
     if not key and KeyHistory(session.index).government().require_signatures:
         raise Refused(
             f"This hub requires signatures, and {session.team} has no key.",
-            ("Run " + do("init", team=session.team) + ", then send again."),
+            "Run " + do("init", team=session.team) + ", then send again.",
             code="no_key",
         )
     return key

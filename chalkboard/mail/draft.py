@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-from chalkboard.base import addresses, ids, limits, text
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import tip
+from chalkboard.base import Refused, addresses, ids, limits, text, tip
 from chalkboard.format import subjects
 from chalkboard.format.message import IMPORTANCE
 
@@ -62,9 +60,8 @@ def has_unread_escapes(body: str) -> bool:
 
 
 def _names(given: str | Sequence[str]) -> list[str]:
-    typed = [name for item in ([given] if isinstance(given, str) else given) for name in addresses.split(item)]
-    require_few(len(typed))
-    return list(dict.fromkeys(addresses.parse(name) for name in typed))
+    require_few(len(addresses.split(given)))
+    return addresses.parse_all(given)
 
 
 def require_few(recipients: int) -> None:

@@ -4,10 +4,9 @@ import re
 from typing import NamedTuple
 
 from chalkboard.base import ids
-from chalkboard.format import subjects
-from chalkboard.format.layout import State
-from chalkboard.index.tables import Copy
-from chalkboard.mail import mailbox, outgoing, receipts, withdrawing
+from chalkboard.format import State, subjects
+from chalkboard.index import Copy
+from chalkboard.mail import mailbox, outgoing, receipts
 from chalkboard.mail.draft import Draft
 from chalkboard.operations import Payload
 from chalkboard.operations.receipt import ReceiptPayload
@@ -30,7 +29,7 @@ def prepare(session: Session, draft: Draft, message_id: str) -> FollowUp:
         own = outgoing.find(session, draft.supersedes, "supersede it")
         draft = draft._replace(supersedes=own.id, thread=draft.thread or ids.as_id(own.thread))
         # Those who have not read the old message never need to.
-        then.append(withdrawing.payload(session, own, own.recipients, message_id))
+        then.append(outgoing.withdrawal(session, own, own.recipients, message_id))
     elif not draft.in_reply_to and (copy := _receipted(session, draft, message_id)):
         if _fits_a_receipt(draft, copy):
             note = None if re.fullmatch(r"(?i)\s*confirmed\W*", draft.body) else receipts.checked_note(draft.body)

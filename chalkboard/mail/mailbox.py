@@ -3,14 +3,12 @@
 import json
 from collections.abc import Sequence
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, files, ids
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.hints import do
-from chalkboard.base.text import one_line
-from chalkboard.format.layout import State
-from chalkboard.index.tables import Copy
+from chalkboard.base import Refused, TryLater, addresses, clock, do, files, ids, one_line
+from chalkboard.format import State
+from chalkboard.index import Copy
 from chalkboard.operations.read import ReadPayload
 from chalkboard.operations.receipt import ReceiptPayload
 from chalkboard.operations.send import SendPayload
@@ -29,11 +27,13 @@ class Memory(NamedTuple):
     last_notices: list[str]  # and of those in the last fruitful check
 
 
+def _memory_file(session: Session) -> Path:
+    return session.hub.folder / "readers" / f"{addresses.folder_of(session.address)}.json"
+
+
 def recall(session: Session) -> Memory:
     try:
-        stored = json.loads(
-            (session.hub.folder / "readers" / f"{addresses.folder_of(session.address)}.json").read_bytes()
-        )
+        stored = json.loads(_memory_file(session).read_bytes())
         return Memory(*(stored.get(field, []) for field in Memory._fields))
     except (FileNotFoundError, ValueError):
         return Memory([], [], [], [])
@@ -45,8 +45,7 @@ def remember(session: Session, **changes: list[str]) -> None:
     with files.locked(folder / "lock"):
         old = recall(session)
         if (new := old._replace(**changes)) != old:
-            path = folder / f"{addresses.folder_of(session.address)}.json"
-            files.write_atomically(path, json.dumps(new._asdict()).encode())
+            files.write_atomically(_memory_file(session), json.dumps(new._asdict()).encode())
 
 
 def read_mark(copies: Sequence[Copy], *, discard: bool = False) -> ReadPayload:
@@ -128,7 +127,7 @@ def find(session: Session, prefix: str, offline: TryLater | None = None) -> list
             raise TryLater(f"{cause} It may be newer than the last sync. {offline}")
         raise Refused(
             cause,
-            (f"Give at least {_SHORTEST_PREFIX} characters of an id from " + do("mail list", all=True) + "."),
+            f"Give at least {_SHORTEST_PREFIX} characters of an id from " + do("mail list", all=True) + ".",
             code="not_found",
         )
     return session.index.copies.with_id(matches[0])

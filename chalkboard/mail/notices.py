@@ -5,11 +5,9 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, ids
-from chalkboard.base.hints import do
-from chalkboard.base.text import one_line, quote
-from chalkboard.format.layout import EventKind
-from chalkboard.index.tables import Copy, Event
+from chalkboard.base import addresses, clock, do, ids, one_line, quote
+from chalkboard.format import EventKind
+from chalkboard.index import Copy, Event
 from chalkboard.mail import mailbox, render
 from chalkboard.rules import mail_state, verdicts
 from chalkboard.session import Session

@@ -1,13 +1,14 @@
 """Mail that I have sent, whether it is on the hub or still in the outbox. Nothing here uses the network."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import ids
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
+from chalkboard.base import Refused, do, ids
+from chalkboard.format import EventKind
 from chalkboard.mail import mailbox, render
 from chalkboard.operations.send import SendPayload
-from chalkboard.session import Session
+from chalkboard.operations.withdraw import WithdrawPayload
+from chalkboard.session import Session, signing
 
 
 class Own(NamedTuple):
@@ -37,8 +38,16 @@ def find(session: Session, prefix: str, action: str) -> Own:
     if not mine:
         raise Refused(
             f"{copies[0].id} is from {render.name(copies[0].sender)}, and only its sender can {action}.",
-            (do("mail list", sent=True) + " lists your own mail."),
+            do("mail list", sent=True) + " lists your own mail.",
             code="not_sender",
         )
     first, recipients = mine[0], list(dict.fromkeys(copy.recipient for copy in mine))
     return Own(first.id, first.subject, first.thread, recipients, bool(first.quiet))
+
+
+def withdrawal(session: Session, own: Own, recipients: Sequence[str], successor: str | None = None) -> WithdrawPayload:
+    finished = {
+        name: signing.event(session, EventKind.WITHDRAWAL, own.id, recipient=name, superseded_by=successor)
+        for name in recipients
+    }
+    return WithdrawPayload(target=own.id, subject=own.subject, events=finished, superseded_by=successor)

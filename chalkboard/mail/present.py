@@ -5,15 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import limits
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.base.text import one_line
-from chalkboard.format import documents, message
-from chalkboard.format.layout import State
-from chalkboard.index.tables import Copy
+from chalkboard.base import Refused, do, limits, one_line
+from chalkboard.format import State, documents, message
+from chalkboard.index import Copy
 from chalkboard.rules import mail_state, verdicts
-from chalkboard.session import Session, keystore, signing
+from chalkboard.session import Session, signing
 
 
 class Mail(NamedTuple):
@@ -110,11 +106,7 @@ def summary(session: Session, copy: Copy) -> Mail:
 
 
 def _unsealed(session: Session, mail: Mail, sealed: bytes) -> bytes:
-    plain = (
-        keystore.unseal(session.environment, signing.holder(session.address), sealed)
-        if session.workspace.address
-        else None
-    )
+    plain = signing.unseal(session, sealed) if session.workspace.address else None
     if plain is None:
         raise Refused(
             f"{mail.id} is sealed, and no key of yours here opens it.",

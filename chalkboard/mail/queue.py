@@ -1,11 +1,9 @@
-"""Seeing, delivering and dropping what is queued or came back."""
+"""Seeing and dropping what is queued or came back."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.hints import do
-from chalkboard.base.text import count, one_line
-from chalkboard.delivery.hub import Hub
+from chalkboard.base import Refused, TryLater, do, one_line
 from chalkboard.delivery.outbox import Entry
 from chalkboard.index import follow
 from chalkboard.operations import UnknownPayload
@@ -25,17 +23,9 @@ class OutboxItem(NamedTuple):
 
     def describe(self) -> str:
         what = f"{self.actor} -> {', '.join(self.to[:8])}" if self.to else f"{self.actor}: {self.kind}"
-        line = f"{self.id} {self.status} {self.accepted} {what}" + f" > {one_line(self.subject, 120)}" * bool(
-            self.subject
-        )
+        what += f" > {one_line(self.subject, 120)}" if self.subject else ""
+        line = f"{self.id} {self.status} {self.accepted} {what}"
         return line + (f"\n  {one_line(self.reason)}" if self.reason else "")
-
-
-class Flushed(NamedTuple):
-    delivered: int
-    queued: int
-    returned: int
-    delay: TryLater | None
 
 
 def _item(session: Session, entry: Entry) -> OutboxItem:
@@ -106,29 +96,13 @@ def drop(session: Session, prefix: str) -> tuple[OutboxItem, bool]:
         entries = _find(session, prefix)
         certain = all(entry.refusal for entry in entries)
         if not certain:
-            try:
+            with suppress(TryLater):
                 hub.refresh()
                 certain = True
-            except TryLater:
-                pass
         for entry in entries:
             waiting = {commit.operation for commit in follow.overflow_commits(hub.index)}
             if not entry.refusal and (hub.index.has_operation(entry.operation.id) or entry.operation.id in waiting):
                 hub.outbox.remove(entry)
-                raise Refused("It is too late: that has reached the hub.", ("Try " + do("mail withdraw", "ID") + "."))
+                raise Refused("It is too late: that has reached the hub.", "Try " + do("mail withdraw", "ID") + ".")
             hub.outbox.drop(entry)
     return _item(session, entries[-1]), certain
-
-
-def flush(hub: Hub) -> Flushed:
-    """Deliver the outbox and fold overflow now."""
-    before = hub.outbox.entries()
-    try:
-        delay = hub.sync(fold=True, now=True)
-    except TryLater as error:
-        delay = error
-    queued = len(hub.outbox.names())
-    came_back = sum(hub.outbox.came_back(entry) for entry in before)
-    if queued and not delay and (any(map(hub.outbox.holds, before)) or hub.outbox.unreadable()):
-        delay = TryLater(f"{count(queued, 'operation')} could not be delivered.", ("See " + do("mail outbox") + "."))
-    return Flushed(sum(not hub.outbox.holds(entry) for entry in before) - came_back, queued, came_back, delay)

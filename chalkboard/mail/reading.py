@@ -3,20 +3,15 @@
 import errno
 from collections.abc import Sequence
 
-from chalkboard.base import clock
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.hints import do
-from chalkboard.base.record import Record
-from chalkboard.base.text import one_line
-from chalkboard.format.layout import State
-from chalkboard.index.tables import Copy
+from chalkboard.base import Record, Refused, TryLater, clock, do
+from chalkboard.format import State
+from chalkboard.index import Copy
 from chalkboard.mail import mailbox, present, unread_report
 from chalkboard.mail.present import Mail
 from chalkboard.mail.unread_report import Inbox
 from chalkboard.operations.read import ReadPayload
 from chalkboard.rules import hub_policy
-from chalkboard.session import Session
-from chalkboard.session.view import View
+from chalkboard.session import Session, View
 
 _NOTICES_REMEMBERED = 2000
 
@@ -44,10 +39,10 @@ def mark(session: Session, token: ReadToken) -> TryLater | None:
             told = (memory.told + notices)[-_NOTICES_REMEMBERED:]
             mailbox.remember(session, last_shown=keys or memory.last_shown, last_notices=notices, told=told)
         keys = keys + [copy.key for copy in session.index.copies.read_with_twins(session.address)]
-    return _archive(session, ReadPayload(copies=keys, date=clock.stamp())) if keys else None
+    return archive(session, ReadPayload(copies=keys, date=clock.stamp())) if keys else None
 
 
-def _archive(session: Session, payload: ReadPayload) -> TryLater | None:
+def archive(session: Session, payload: ReadPayload) -> TryLater | None:
     if obstacle := hub_policy.why_read_only(session.index):
         return TryLater(f"Nothing was marked read. {obstacle}", code=obstacle.code)
     (outcome,) = session.hub.submit([session.operation(payload)], once=True)
@@ -94,25 +89,3 @@ def find(session: Session, prefix: str, max_age: float | None = 0) -> tuple[View
     """Every copy of a message, after a sync."""
     view = session.look(max_age)
     return view, mailbox.find(session, prefix, view.offline)
-
-
-def read(session: Session, prefix: str) -> tuple[View, list[Mail], ReadToken | None]:
-    """One message, whole. There are several only if someone has copied its id by hand."""
-    view, copies = find(session, prefix)
-    mine = [copy for copy in copies if copy.recipient == view.team] or copies[:1]
-    if not (chosen := [copy for copy in mine if not copy.problem]):
-        raise unread_report.unreadable(mine[0])
-    messages = present.with_bodies(session, chosen)
-    return view, messages, token_for(session, chosen, messages)
-
-
-def discard(session: Session, prefix: str) -> tuple[Copy, TryLater | None]:
-    """Take an unreadable file out of my inbox, or archive sealed mail that does not open. History keeps it."""
-    view, copies = find(session, prefix)
-    waiting = [copy for copy in copies if copy.recipient == view.team and copy.state == State.UNREAD]
-    if not (unreadable := [copy for copy in waiting if copy.problem or present.is_locked(session, copy)]):
-        raise Refused(
-            f"{one_line(prefix, 40)} is not an unreadable file in your inbox.",
-            "Mail leaves the inbox when it is read: " + do("mail read", copies[0].id) + ".",
-        )
-    return unreadable[0], _archive(session, mailbox.read_mark(unreadable, discard=True))

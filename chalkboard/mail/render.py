@@ -1,9 +1,7 @@
 """Mail as text for agents and terminals. Whatever a sender wrote stays behind `> `; every other line is ours."""
 
-from chalkboard.base import addresses
-from chalkboard.base.hints import Wording, do
-from chalkboard.base.text import count, first_few, one_line, quote
-from chalkboard.format.layout import State
+from chalkboard.base import Wording, addresses, count, do, first_few, one_line, quote
+from chalkboard.format import State
 from chalkboard.mail.present import Mail
 from chalkboard.rules.verdicts import Trust
 
@@ -22,9 +20,7 @@ def _names(listed: list[str]) -> str:
 
 
 def flags(mail: Mail) -> list[str]:
-    found = [mail.importance.upper() if mail.importance == "urgent" else mail.importance] * (
-        mail.importance != "normal"
-    )
+    found = {"normal": [], "urgent": ["URGENT"]}.get(mail.importance, [mail.importance])
     found.append("FORGED" if mail.trust == Trust.FORGED else mail.trust)
     states = {
         "sealed": mail.sealed,

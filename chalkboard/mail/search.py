@@ -4,19 +4,14 @@ import re
 from functools import partial
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import Wording, tip
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, Wording, addresses, clock, one_line, tip
 from chalkboard.format import words
-from chalkboard.index import full_text
+from chalkboard.index import Copy, full_text
 from chalkboard.index.database import IndexDamaged
-from chalkboard.index.tables import Copy
 from chalkboard.mail import present, render, threads
 from chalkboard.mail.present import Mail
 from chalkboard.rules import directory
-from chalkboard.session import Session
-from chalkboard.session.view import View
+from chalkboard.session import Session, View
 
 _QUERY_CHARACTERS = 1000
 _SEALED_OPENED = 200
@@ -86,7 +81,7 @@ def _doubts(session: Session, query: Query) -> tuple[str, ...]:
         address = directory.canonical(index, addresses.fold(one_line(typed, 80)))
         if address != addresses.POSTMASTER and not directory.exists(index, address):
             near = addresses.nearest(address, directory.known(index))
-            found.append(f"No inbox is named {render.name(address)}." + (f" Did you mean {near[0]}?" if near else ""))
+            found.append(f"No inbox is named {render.name(address)}.{addresses.suggestion(near)}")
     return tuple(found)
 
 

@@ -6,11 +6,8 @@ Every send comes through here, so each rule starts with an indexed query and loa
 import time
 from collections.abc import Sequence
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import Hint, do
-from chalkboard.format import documents, subjects
-from chalkboard.format.layout import State
+from chalkboard.base import Hint, Refused, addresses, clock, do
+from chalkboard.format import State, documents, subjects
 from chalkboard.mail.draft import Draft
 from chalkboard.operations.send import SendPayload
 from chalkboard.rules import directory, hub_policy
@@ -100,7 +97,7 @@ def _require_first_reply(session: Session, parent: str, pending: list[SendPayloa
     if earlier:
         raise Refused(
             f"You have answered {parent} with {earlier[0]}, and this hub allows one reply to a message.",
-            ("To correct it: " + do("mail send", "TO", "SUBJECT", supersedes=earlier[0])),
+            "To correct it: " + do("mail send", "TO", "SUBJECT", supersedes=earlier[0]),
             code="pacing",
         )
 
@@ -114,6 +111,6 @@ def _require_room(session: Session, recipients: list[str], limit: int, pending: 
         if len(unanswered := sorted(message_id for message_id, name in waiting if name == peer)) >= limit:
             raise Refused(
                 f"{peer} has yet to answer {_listed(unanswered)}, and this hub allows {limit} unanswered a peer.",
-                ("Wait, or supersede or withdraw one of them: " + do("mail list", awaiting=True)),
+                "Wait, or supersede or withdraw one of them: " + do("mail list", awaiting=True),
                 code="pacing",
             )

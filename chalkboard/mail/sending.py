@@ -3,10 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, ids
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.hints import Wording, do
-from chalkboard.base.text import first_few
+from chalkboard.base import Refused, TryLater, Wording, addresses, do, first_few, ids
 from chalkboard.delivery.hub import FRESH_SECONDS, Outcome
 from chalkboard.format import documents, layout, subjects
 from chalkboard.mail import compose, send_checks
@@ -189,10 +186,8 @@ def _address(roster: _Roster, draft: Draft, earlier: Sequence[SendPayload]) -> t
                         raise
                     address = member
                     if index.tip:
-                        near = "".join(f" Did you mean {other}?" for other in refusal.details["suggestions"][:1])
-                        warnings.append(
-                            f"{member} had no inbox at the last sync; if it still has none, this comes back.{near}"
-                        )
+                        doubt = f"{member} had no inbox at the last sync; if it still has none, this comes back."
+                        warnings.append(doubt + addresses.suggestion(refusal.details["suggestions"]))
                 if address not in seen:
                     directory.admit(index, sender, address)
                     seen.add(address)

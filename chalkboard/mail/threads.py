@@ -3,22 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, ids
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.hints import Wording, do, tip
-from chalkboard.base.text import count, one_line
-from chalkboard.format import subjects
-from chalkboard.format.layout import State
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.base import Refused, TryLater, Wording, addresses, count, do, ids, one_line, tip
+from chalkboard.format import State, subjects
+from chalkboard.index import Copy, Index
 from chalkboard.mail import mailbox, present, reading, render, sending, unread_report
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.present import Mail
 from chalkboard.mail.sending import Sent
 from chalkboard.rules import directory
 from chalkboard.rules.verdicts import Trust
-from chalkboard.session import Session
-from chalkboard.session.view import View
+from chalkboard.session import Session, View
 
 
 class Thread(NamedTuple):
@@ -80,22 +74,6 @@ def key_of(session: Session, reference: str, offline: TryLater | None = None) ->
     return mailbox.find(session, reference, offline)[0].thread
 
 
-def thread(session: Session, view: View, reference: str, offset: int, limit: int | None, budget: int) -> Thread:
-    """`limit` messages, or as many as fit in `budget` characters. Mail that was taken out comes without its body."""
-    key = key_of(session, reference, view.offline)
-    every = copies_of(session.index, key, view.team)
-    copies = every[offset : offset + (limit or unread_report.MOST)]
-    if limit:
-        messages = present.with_bodies(session, copies)
-    else:
-        copies, messages = unread_report.fitting(session, copies, budget)
-    messages = [
-        mail if copy.is_delivered else mail._replace(body=None, truncated=False)
-        for copy, mail in zip(copies, messages, strict=True)
-    ]
-    return Thread(view, key, messages, copies, len(every), max(0, len(every) - offset - len(copies)))
-
-
 def _audience(session: Session, parent: Copy, mail: Mail) -> list[str]:
     hint = "Say who should get the reply: " + do("mail reply", parent.id, to="ADDRESS")
     if not mail.sender or not addresses.is_address(mail.sender):
@@ -140,8 +118,7 @@ def reply(session: Session, prefix: str, draft: Draft, *, everyone: bool = False
     mail = present.summary(session, parent)
     draft = draft._replace(to=draft.to or _audience(session, parent, mail), in_reply_to=parent.id)
     if everyone:
-        typed = [draft.cc] if isinstance(draft.cc, str) else draft.cc
-        draft = draft._replace(cc=[*typed, *_others(session, mail, warnings)])
+        draft = draft._replace(cc=[*addresses.split(draft.cc), *_others(session, mail, warnings)])
     if mail.trust == Trust.FORGED:
         warnings.append(f"{parent.id} is forged: {render.name(mail.sender)} may never have written it.")
     if mail.superseded_by:

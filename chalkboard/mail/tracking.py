@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.text import first_few, one_line, quote
-from chalkboard.format import message
-from chalkboard.format.layout import EventKind, State
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy, Event
+from chalkboard.base import Refused, TryLater, first_few, one_line, quote
+from chalkboard.format import EventKind, State, message
+from chalkboard.index import Copy, Event, Index
 from chalkboard.mail import mailbox, outgoing, present, queue, render, threads
 from chalkboard.mail.present import Mail
 from chalkboard.operations.send import SendPayload

@@ -13,8 +13,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from chalkboard.base import addresses, clock, files
-from chalkboard.base.text import decode
+from chalkboard.base import addresses, clock, decode, files
 from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace
 

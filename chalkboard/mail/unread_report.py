@@ -4,17 +4,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from chalkboard.base import files
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.hints import Wording, do, tip
-from chalkboard.base.text import count, first_lines, one_line
-from chalkboard.index.tables import Copy
+from chalkboard.base import Refused, TryLater, Wording, count, do, files, first_lines, one_line, tip
+from chalkboard.index import Copy
 from chalkboard.mail import mailbox, notices, present, queue, render, unread_file
 from chalkboard.mail.notices import Notice
 from chalkboard.mail.present import Mail
-from chalkboard.session import Session
-from chalkboard.session.door import Door
-from chalkboard.session.view import View
+from chalkboard.session import Door, Session, View
 
 BUDGET = 20_000  # characters; agent hosts cut a command's output at about 30,000
 MOST = 50

@@ -3,12 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.errors import ChalkboardError, Refused
-from chalkboard.format import documents, layout
-from chalkboard.format.layout import EventKind, State
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.base import ChalkboardError, Refused, addresses, clock
+from chalkboard.format import EventKind, State, documents, layout
+from chalkboard.index import Copy, Index
 from chalkboard.mail import compose
 from chalkboard.mail.draft import Draft, checked
 from chalkboard.operations import Operation, Payload

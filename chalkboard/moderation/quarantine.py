@@ -3,13 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, ids
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.base.text import count, one_line
-from chalkboard.format.layout import EventKind, State
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.base import Refused, addresses, count, do, ids, one_line
+from chalkboard.format import EventKind, State
+from chalkboard.index import Copy, Index
 from chalkboard.mail import mailbox
 from chalkboard.moderation import decisions
 from chalkboard.rules import loops

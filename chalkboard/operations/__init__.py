@@ -8,9 +8,9 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from chalkboard.base.record import Record
-from chalkboard.format.changes import Change
-from chalkboard.index.store import Index
+from chalkboard.base import Record
+from chalkboard.format import Change
+from chalkboard.index import Index
 
 
 class Payload(Record):

@@ -3,9 +3,8 @@
 from pathlib import Path
 
 from chalkboard.base import addresses
-from chalkboard.format import documents, layout
-from chalkboard.format.changes import Files
-from chalkboard.index.store import Index
+from chalkboard.format import Files, documents, layout
+from chalkboard.index import Index
 from chalkboard.rules import hub_policy
 
 

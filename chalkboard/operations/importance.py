@@ -1,8 +1,7 @@
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.format.changes import Change, EventFile
+from chalkboard.base import Refused, do
+from chalkboard.format import Change, EventFile
 from chalkboard.format.message import IMPORTANCE
-from chalkboard.index.store import Index
+from chalkboard.index import Index
 from chalkboard.operations import Payload
 
 

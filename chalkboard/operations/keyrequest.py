@@ -1,6 +1,5 @@
-from chalkboard.format import sshsig
-from chalkboard.format.changes import Change
-from chalkboard.index.store import Index
+from chalkboard.format import Change, sshsig
+from chalkboard.index import Index
 from chalkboard.operations import Payload, founding
 from chalkboard.rules import key_requests
 from chalkboard.rules.key_history import KeyHistory

@@ -3,11 +3,8 @@
 from itertools import count
 
 from chalkboard.base import addresses, clock
-from chalkboard.format import layout
-from chalkboard.format.changes import Files
-from chalkboard.format.layout import State
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.format import Files, State, layout
+from chalkboard.index import Copy, Index
 from chalkboard.operations import founding
 from chalkboard.rules import hub_policy
 

@@ -1,9 +1,8 @@
 from collections.abc import Sequence
 
-from chalkboard.base.record import Record
-from chalkboard.format.changes import Change, Files
-from chalkboard.format.layout import EventKind, State
-from chalkboard.index.store import Index
+from chalkboard.base import Record
+from chalkboard.format import Change, EventKind, Files, State
+from chalkboard.index import Index
 from chalkboard.operations import Payload, founding, moves
 
 

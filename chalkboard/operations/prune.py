@@ -1,6 +1,6 @@
-from chalkboard.base.text import count
-from chalkboard.format.changes import Change, Files
-from chalkboard.index.store import Index
+from chalkboard.base import count
+from chalkboard.format import Change, Files
+from chalkboard.index import Index
 from chalkboard.operations import Payload, moves
 
 

@@ -1,9 +1,6 @@
-from chalkboard.base import ids
-from chalkboard.base.text import count
-from chalkboard.format import documents, layout
-from chalkboard.format.changes import Change, Files
-from chalkboard.format.layout import EventKind, State
-from chalkboard.index.store import Index
+from chalkboard.base import count, ids
+from chalkboard.format import Change, EventKind, Files, State, documents, layout
+from chalkboard.index import Index
 from chalkboard.operations import Payload, moves
 
 

@@ -1,9 +1,8 @@
 from contextlib import suppress
 
-from chalkboard.base.errors import Refused
-from chalkboard.format.changes import Change, EventFile
-from chalkboard.format.layout import EventKind
-from chalkboard.index.store import Index
+from chalkboard.base import Refused
+from chalkboard.format import Change, EventFile, EventKind
+from chalkboard.index import Index
 from chalkboard.operations import Payload
 from chalkboard.operations.read import ReadPayload
 from chalkboard.operations.send import SendPayload

@@ -1,5 +1,5 @@
-from chalkboard.format.changes import Change, Files
-from chalkboard.index.store import Index
+from chalkboard.format import Change, Files
+from chalkboard.index import Index
 from chalkboard.operations import Payload
 from chalkboard.operations.send import SendPayload
 from chalkboard.rules import leases

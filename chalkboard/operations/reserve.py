@@ -1,9 +1,6 @@
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.base.text import one_line
-from chalkboard.format import documents
-from chalkboard.format.changes import Change, Files
-from chalkboard.index.store import Index
+from chalkboard.base import Refused, do, one_line
+from chalkboard.format import Change, Files, documents
+from chalkboard.index import Index
 from chalkboard.operations import Payload, founding
 from chalkboard.rules import conflicts, directory, leases
 from chalkboard.rules.leases import Lease
@@ -29,7 +26,7 @@ class ReservePayload(Payload):
             pattern = one_line(lost[0].pattern)
             raise Refused(
                 f"{holder} no longer holds {leases.spell(pattern)}: it expired or was released.",
-                ("Take it again with " + do("reserve", pattern) + "."),
+                "Take it again with " + do("reserve", pattern) + ".",
                 code="not_held",
             )
         clashes = conflicts.clashes(wanted, present)

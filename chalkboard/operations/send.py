@@ -1,14 +1,10 @@
 from base64 import b64decode
 from collections.abc import Sequence
 
-from chalkboard.base import addresses
-from chalkboard.base.errors import Refused
-from chalkboard.base.record import Record
-from chalkboard.base.text import first_few
-from chalkboard.format import layout, message
-from chalkboard.format.changes import Change
+from chalkboard.base import Record, Refused, addresses, first_few
+from chalkboard.format import Change, layout, message
 from chalkboard.format.message import Message
-from chalkboard.index.store import Index
+from chalkboard.index import Index
 from chalkboard.operations import Payload, founding
 from chalkboard.rules import delegation, directory, loops, sealed_mail
 

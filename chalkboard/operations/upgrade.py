@@ -1,8 +1,6 @@
-from chalkboard.base.text import count
-from chalkboard.format import layout
-from chalkboard.format.changes import Change
-from chalkboard.format.layout import State
-from chalkboard.index.store import Index
+from chalkboard.base import count
+from chalkboard.format import Change, State, layout
+from chalkboard.index import Index
 from chalkboard.operations import Payload, founding, moves
 
 

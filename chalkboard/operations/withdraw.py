@@ -1,7 +1,6 @@
-from chalkboard.base.text import first_few
-from chalkboard.format.changes import Change, EventFile, Files
-from chalkboard.format.layout import State
-from chalkboard.index.store import Index
+from chalkboard.base import first_few
+from chalkboard.format import Change, EventFile, Files, State
+from chalkboard.index import Index
 from chalkboard.operations import Payload, moves
 
 

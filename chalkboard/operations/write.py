@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 
-from chalkboard.base.errors import Refused
-from chalkboard.format.changes import Change
-from chalkboard.index.store import Index
+from chalkboard.base import Refused
+from chalkboard.format import Change
+from chalkboard.index import Index
 from chalkboard.operations import Payload, founding
 
 

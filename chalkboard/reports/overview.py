@@ -7,12 +7,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from chalkboard.base import addresses, clock
-from chalkboard.format.layout import State
-from chalkboard.index import oversight
+from chalkboard.format import State
+from chalkboard.index import Copy, Index, oversight
 from chalkboard.index.copies import Backlog
 from chalkboard.index.oversight import Concern
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
 from chalkboard.mail import present
 from chalkboard.mail.present import Mail
 from chalkboard.rules import directory, mail_state

@@ -3,15 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from chalkboard.base import clock
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.base.text import count, one_line
+from chalkboard.base import Refused, clock, count, do, one_line
 from chalkboard.delivery.watcher import Watcher
-from chalkboard.format.layout import EventKind
-from chalkboard.index import commit_log
+from chalkboard.format import EventKind
+from chalkboard.index import Index, commit_log
 from chalkboard.index.commit_log import Filter
-from chalkboard.index.store import Index
 from chalkboard.index.tables import CommitRow, Copy
 from chalkboard.mail import render
 from chalkboard.rules import verdicts
@@ -50,7 +46,7 @@ def page(session: Session, chosen: Filter, limit: int = 50, before: str | None =
     if end is None:
         raise Refused(
             f"{one_line(before or '', 40)!r} is not one commit of this hub's history.",
-            ("Start again from " + do("log") + "."),
+            "Start again from " + do("log") + ".",
             code="not_found",
         )
     rows = commit_log.commits(session.index, chosen, 0, end, limit + 1, newest_first=True)

@@ -12,9 +12,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base.errors import Refused
+from chalkboard.base import Refused, do
 from chalkboard.base.files import rename, write_atomically
-from chalkboard.base.hints import do
 from chalkboard.git.checkout import Checkout
 from chalkboard.reservations.guard import BLOCKED
 

@@ -4,11 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import ChalkboardError, Refused
-from chalkboard.base.hints import Wording, do
-from chalkboard.base.text import count, first_few
+from chalkboard.base import ChalkboardError, Environment, Refused, Wording, addresses, clock, count, do, first_few
 from chalkboard.delivery.hub import Hub
 from chalkboard.git.location import locate
 from chalkboard.reservations import projects
@@ -54,28 +50,20 @@ class GuardResult(NamedTuple):
 
     @property
     def outcome(self) -> GuardOutcome:
-        return (
-            GuardOutcome.CONFLICT
-            if self.conflicts
-            else GuardOutcome.COULD_NOT_CHECK
-            if self.problem
-            else GuardOutcome.CLEAR
-        )
+        if self.conflicts:
+            return GuardOutcome.CONFLICT
+        return GuardOutcome.COULD_NOT_CHECK if self.problem else GuardOutcome.CLEAR
 
     def blocks(self, mode: GuardMode) -> bool:
-        return (
-            mode in (GuardMode.BLOCK, GuardMode.STRICT)
-            if self.conflicts
-            else bool(self.problem) and mode == GuardMode.STRICT
-        )
+        if mode == GuardMode.STRICT:
+            return self.outcome != GuardOutcome.CLEAR
+        return mode == GuardMode.BLOCK and bool(self.conflicts)
 
     def consequence(self, mode: GuardMode) -> str:
+        if mode == GuardMode.WARN:
+            return f"Going ahead, as the guard is in {mode} mode."
         if not self.blocks(mode):
-            return (
-                f"Going ahead, as the guard is in {mode} mode."
-                if mode == GuardMode.WARN
-                else "Going ahead all the same."
-            )
+            return "Going ahead all the same."
         if self.conflicts:
             return "Stopped. Wait for the release, or leave those files out: `git stash push FILE` sets an edit aside."
         return "Stopped, as the guard is in strict mode."

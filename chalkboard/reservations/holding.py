@@ -6,10 +6,7 @@ import sys
 import threading
 from collections.abc import Sequence
 
-from chalkboard.base import signals
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.text import one_line
+from chalkboard.base import Environment, Refused, TryLater, one_line, signals
 from chalkboard.reservations import releasing, reserving
 from chalkboard.rules.leases import Lease
 from chalkboard.session import Session

@@ -5,9 +5,7 @@ import posixpath
 import re
 from pathlib import Path
 
-from chalkboard.base import limits
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import inert, one_line
+from chalkboard.base import Refused, inert, limits, one_line
 from chalkboard.format import globs
 
 _WILDCARD = re.compile(r"[*?\[]")

@@ -6,8 +6,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base.errors import ChalkboardError, Refused
-from chalkboard.base.text import one_line
+from chalkboard.base import ChalkboardError, Refused, one_line
 from chalkboard.format import layout
 from chalkboard.git.checkout import Checkout, find_checkout
 from chalkboard.git.location import canonical, locate

@@ -3,10 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import ids
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.hints import do, tip
-from chalkboard.base.text import count, first_lines, inert, one_line
+from chalkboard.base import Refused, TryLater, count, do, first_lines, ids, inert, one_line, tip
 from chalkboard.format import secrets
 from chalkboard.operations.release import ReleasePayload
 from chalkboard.operations.send import SendPayload
@@ -71,7 +68,7 @@ def _not_held(session: Session, project: Project, typed: str, who: str) -> Refus
     near = leases.covering(leases.live(session.index, project.key), [pattern], project.ignore_case).get(pattern)
     cause = f"{who} no lease on {spell(pattern)}, so nothing was changed."
     if not near:
-        return Refused(cause, ("See " + do("reservations") + "."), code=NOT_HELD)
+        return Refused(cause, "See " + do("reservations") + ".", code=NOT_HELD)
     advice = "Name that pattern: " + do("release", one_line(near[0].pattern))
     if near[0].holder != session.address:
         advice = "Ask its holder: " + near[0].ask(pattern) + tip("force", " To break that lease, add {} and a reason.")
@@ -151,7 +148,7 @@ def _break(session: Session, reason: str, choose: Callable[[], list[Lease]]) -> 
 def force(session: Session, typed: Sequence[str], reason: str) -> Released:
     """Break whoever's leases are on these patterns, and mail each holder in the same commit."""
     if not typed:
-        raise Refused("A forced release must name its patterns.", ("See " + do("reservations") + "."))
+        raise Refused("A forced release must name its patterns.", "See " + do("reservations") + ".")
     project = projects.of(session)
 
     def choose() -> list[Lease]:

@@ -5,10 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import clock, ids, limits
-from chalkboard.base.errors import ChalkboardError, Refused, TryLater
-from chalkboard.base.hints import do, tip
-from chalkboard.base.text import count, one_line
+from chalkboard.base import ChalkboardError, Refused, TryLater, clock, count, do, ids, limits, one_line, tip
 from chalkboard.format import layout
 from chalkboard.git import failures
 from chalkboard.operations.reserve import ReservePayload
@@ -39,9 +36,10 @@ class Reserved(NamedTuple):
         return releasing.lease_lines("Reserved", self.leases, _term)
 
 
-def _check_ttl(ttl: float) -> None:
-    if not 1 <= ttl <= LONGEST_TTL:
+def _seconds(ttl: str) -> float:
+    if not 1 <= (seconds := clock.duration(ttl)) <= LONGEST_TTL:
         raise Refused("A lease lasts from 1 second to 30 days.", "Give a time like 30m or 2h; it can be renewed.")
+    return seconds
 
 
 def _dated(lease: Lease, ttl: float) -> Lease:
@@ -95,15 +93,14 @@ def _wait_for_a_chance(session: Session, wanted: list[Lease], at_most: float) ->
 
 
 def reserve(
-    session: Session, typed: Sequence[str], ttl: float, shared: bool, reason: str, wait: float, for_command: bool
+    session: Session, typed: Sequence[str], length: str, shared: bool, reason: str, wait: float, for_command: bool
 ) -> Reserved:
     """Take all the patterns or none.
 
     Raises Refused with the code `conflict` if someone is still in the way after `wait` seconds, and TryLater if the
     hub gave no verdict. Reserving again what one holds replaces that lease.
     """
-    _check_ttl(ttl)
-    reason = releasing.checked_reason(reason)
+    ttl, reason = _seconds(length), releasing.checked_reason(reason)
     if not 0 < len(typed) <= limits.PATTERNS:
         raise Refused(f"Give 1 to {limits.PATTERNS} patterns.", "A folder or a quoted glob covers many files at once.")
     project, holder = projects.of(session), session.address
@@ -141,17 +138,16 @@ def extend(session: Session, held: Sequence[Lease], ttl: float | None = None) ->
     return _decide(session, [_dated(lease, ttl or lease.length or DEFAULT_TTL) for lease in held], renewal=True)
 
 
-def renew(session: Session, typed: Sequence[str] = (), *, ttl: float | None = None) -> Reserved:
+def renew(session: Session, typed: Sequence[str], length: str | None) -> Reserved:
     """Extend my leases on these patterns, or all my live ones in this project."""
-    if ttl is not None:
-        _check_ttl(ttl)
+    ttl = None if length is None else _seconds(length)
     project = projects.of(session)
     session.hub.sync()
     held = releasing.choose_mine(session, project, typed)
     if not (held := held if typed else [lease for lease in held if lease.remaining > 0]):
         raise Refused(
             f"{session.address} holds no live lease in {project.key}.",
-            ("Take one with " + do("reserve", "PATTERN") + "."),
+            "Take one with " + do("reserve", "PATTERN") + ".",
             code=releasing.NOT_HELD,
         )
     return Reserved(extend(session, held, ttl), [])

@@ -3,12 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from chalkboard.base import clock
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.hints import do
-from chalkboard.base.text import one_line
-from chalkboard.format import documents, layout, secrets
-from chalkboard.format.documents import Fields
+from chalkboard.base import Refused, TryLater, clock, do, one_line
+from chalkboard.format import Fields, documents, layout, secrets
 from chalkboard.operations.write import WritePayload
 from chalkboard.rules import directory, key_requests, ownership
 from chalkboard.rules.key_history import KeyHistory
@@ -20,7 +16,7 @@ _RACES = 8
 _LARGEST = 200 << 10  # the index reads no document over 256 KiB
 
 
-def _authority(session: "Session", team: str, old: Fields, new: Fields) -> Key | None:
+def _authority(session: Session, team: str, old: Fields, new: Fields) -> Key | None:
     """The key that makes this change count; None if it needs none."""
     mine, owners = session.team, KeyHistory(session.index).government().owners
     if mine == team and team not in ownership.OFFICES and "~" not in session.address:
@@ -38,7 +34,7 @@ def _authority(session: "Session", team: str, old: Fields, new: Fields) -> Key |
     return require_approved(session, mine)
 
 
-def require_approved(session: "Session", team: str) -> Key:
+def require_approved(session: Session, team: str) -> Key:
     """This machine's key on the card of `team`, which is mine."""
     history = KeyHistory(session.index)
     if "~" in session.address:
@@ -56,7 +52,7 @@ def require_approved(session: "Session", team: str) -> Key:
     )
 
 
-def _latest(session: "Session", team: str) -> tuple[str | None, Fields, bool]:
+def _latest(session: Session, team: str) -> tuple[str | None, Fields, bool]:
     """The file to replace, the card to build on, and whether they agree. A change still queued here comes first."""
     index, path = session.index, layout.card_path(team)
     for operation in reversed(session.hub.outbox.queued(WritePayload)):
@@ -66,7 +62,7 @@ def _latest(session: "Session", team: str) -> tuple[str | None, Fields, bool]:
     return index.blob_at(path), directory.card_of(index, team), KeyHistory(index).is_on_hub(team)
 
 
-def _text(session: "Session", team: str, old: Fields, new: Fields) -> str:
+def _text(session: Session, team: str, old: Fields, new: Fields) -> str:
     key = _authority(session, team, old, new)
     # The number tells a new card from an old one that someone has put back.
     text = documents.dump(new | {"team": team} | ({"revision": ownership.revision(old) + 1} if key else {}))
@@ -77,7 +73,7 @@ def _text(session: "Session", team: str, old: Fields, new: Fields) -> str:
 
 
 def _write(
-    session: "Session", team: str, subject: str, change: Callable[[Fields], Fields], inboxes: list[str]
+    session: Session, team: str, subject: str, change: Callable[[Fields], Fields], inboxes: list[str]
 ) -> WritePayload:
     path = layout.card_path(team)
     blob, old, intact = _latest(session, team)
@@ -100,7 +96,7 @@ def until_fresh(attempt: Callable[[], TryLater | None]) -> TryLater | None:
 
 
 def update(
-    session: "Session", subject: str, change: Callable[[Fields], Fields], inboxes: tuple[str, ...] = ()
+    session: Session, subject: str, change: Callable[[Fields], Fields], inboxes: tuple[str, ...] = ()
 ) -> TryLater | None:
     """Replace my team's card by `change(card)`, and open `inboxes`. Gives the reason if that is only queued."""
 
@@ -112,7 +108,7 @@ def update(
 
 
 def decide(
-    session: "Session", team: str, subject: str, change: Callable[[Fields], Fields], inboxes: tuple[str, ...] = ()
+    session: Session, team: str, subject: str, change: Callable[[Fields], Fields], inboxes: tuple[str, ...] = ()
 ) -> None:
     """Like `update`, for a change of keys or grants: it is never queued, and an owner may make it for any team."""
 
@@ -124,7 +120,7 @@ def decide(
 
 
 def join(
-    session: "Session", description: str | None = None, ssh_key: Path | None = None
+    session: Session, description: str | None = None, ssh_key: Path | None = None
 ) -> tuple[TryLater | None, list[str]]:
     """Publish my team's card with this machine's key. Gives the reason if that is only queued, and remarks."""
     team, remarks = session.team, list[str]()

@@ -3,15 +3,12 @@
 import time
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.text import one_line
-from chalkboard.delivery import doorbell
-from chalkboard.format.documents import Fields
-from chalkboard.index.store import Index
+from chalkboard.base import addresses, clock, one_line
+from chalkboard.format import Fields
+from chalkboard.index import Index
 from chalkboard.rules import directory, verdicts
 from chalkboard.rules.key_history import KeyHistory
-from chalkboard.session import Session
-from chalkboard.session.view import View
+from chalkboard.session import View
 
 PROFILE = ("description", "program", "model", "task")
 _WHEREABOUTS = ("repository", "branch")
@@ -109,19 +106,3 @@ def member(index: Index, address: str) -> Member:
         *index.copies.backlog(address)[1:], directory.aliases(index, address), restricted, bool(retired),
         _text(retired, "reason"),
     )  # fmt: skip
-
-
-def who(session: Session, *, everyone: bool = False, max_age: float | None = 0) -> Roster:
-    """With `everyone`, also those who have retired, and delegates."""
-    view, index = session.look(max_age), session.index
-    listed = directory.known(index) if everyone else directory.active(index)
-    online = None if max_age is None else doorbell.online(session.hub)
-    members = [member(index, name)._replace(online=None if online is None else name in online) for name in listed]
-    return Roster(view, members, {name: group.members for name, group in directory.groups(index).items()})
-
-
-def labels(session: Session) -> Roster:
-    """My team's labels, archived ones too."""
-    view = session.look()
-    listed = [name for name in directory.known(session.index) if name.startswith(f"{session.team}#")]
-    return Roster(view, [member(session.index, name) for name in listed], {})

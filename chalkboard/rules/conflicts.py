@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import first_lines
+from chalkboard.base import Refused, first_lines
 from chalkboard.format import overlap
 from chalkboard.rules.leases import Lease, spell
 

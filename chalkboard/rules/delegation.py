@@ -3,12 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import theirs
+from chalkboard.base import Refused, addresses, clock, theirs
 from chalkboard.format import documents
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.index import Copy, Index
 from chalkboard.rules import ownership
 from chalkboard.rules.key_history import NOW, KeyHistory, signer_of
 from chalkboard.rules.ownership import Grant

@@ -3,13 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do, tip
-from chalkboard.base.text import one_line
-from chalkboard.format import documents, layout
-from chalkboard.format.documents import Fields
-from chalkboard.index.store import Index
+from chalkboard.base import Refused, addresses, clock, do, one_line, tip
+from chalkboard.format import Fields, documents, layout
+from chalkboard.index import Index
 from chalkboard.rules import ownership
 from chalkboard.rules.key_history import KeyHistory
 
@@ -167,7 +163,7 @@ def _obstacle(index: Index, sender: str, recipient: str) -> Refused | None:
     if sender == addresses.POSTMASTER:
         return None
     if cause := _retired(index, recipient):
-        return Refused(cause, (do("who") + " lists who takes mail."), code="retired")
+        return Refused(cause, do("who") + " lists who takes mail.", code="retired")
     team, theirs = addresses.team_of(sender), addresses.team_of(recipient)
     if team in (theirs, addresses.HUMAN):
         return None
@@ -210,15 +206,10 @@ def require_distinct(index: Index, address: str) -> None:
     if team in addresses.RESERVED or exists(index, address) or exists(index, canonical(index, team)):
         return
     if similar := addresses.lookalikes(team, [name for name in known(index) if name == addresses.team_of(name)]):
+        be, join = do("init", team=similar[0]), do("init", team=team)
         raise Refused(
             f"You are acting as {team}, but this hub has no such inbox. Did you mean {' or '.join(similar)}?",
-            (
-                "Run "
-                + do("init", team=similar[0])
-                + " to be that team, or "
-                + do("init", team=team)
-                + " to join as a new one."
-            ),
+            "Run " + be + " to be that team, or " + join + " to join as a new one.",
             code="unknown_identity",
             details={"suggestions": similar},
         )
@@ -233,3 +224,12 @@ def card_of(index: Index, team: str) -> Fields:
     """The card that counts; empty if the team has none."""
     history = KeyHistory(index)
     return history.card(team) if history.is_claimed(team) or index.blob_at(layout.card_path(team)) else {}
+
+
+def existing(index: Index, name: str) -> str:
+    """Like `resolve`, for a command that cannot open an inbox."""
+    try:
+        return resolve(index, name)
+    except Refused as refusal:
+        cause = refusal.cause + addresses.suggestion(refusal.details.get("suggestions", ()))
+        raise Refused(cause, "See " + do("who") + ".", code=refusal.code) from None

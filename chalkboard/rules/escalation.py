@@ -5,12 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.hints import Hint, do
-from chalkboard.format import subjects
-from chalkboard.format.layout import EventKind
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.base import Hint, addresses, clock, do
+from chalkboard.format import EventKind, subjects
+from chalkboard.index import Copy, Index
 from chalkboard.rules import postmaster_policy
 
 LATE = 900

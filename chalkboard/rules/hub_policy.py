@@ -1,10 +1,8 @@
 """Reading the hub's policy."""
 
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import one_line
-from chalkboard.format import documents, layout
-from chalkboard.format.documents import Fields
-from chalkboard.index.store import Index
+from chalkboard.base import Refused, one_line
+from chalkboard.format import Fields, layout
+from chalkboard.index import Index
 
 
 def current(index: Index) -> Fields:
@@ -46,9 +44,9 @@ def require_known_format(index: Index) -> None:
 
 def why_read_only(index: Index) -> Refused | None:
     policy = current(index)
-    if lacking := [need for need in documents.strings(policy.get("requires")) if need not in layout.FEATURES]:
+    if lacking := layout.lacking(policy):
         return Refused(
-            f"This hub requires {one_line(', '.join(lacking), 100)}, which this version lacks, so it can only read.",
+            f"This hub requires {one_line(lacking, 100)}, which this version lacks, so it can only read.",
             "Please upgrade Chalkboard.",
             code="upgrade",
         )

@@ -10,11 +10,8 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from chalkboard.base import addresses, files
-from chalkboard.format import layout, sshsig
-from chalkboard.format.documents import Fields
-from chalkboard.index import tables
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Document
+from chalkboard.format import Fields, layout, sshsig
+from chalkboard.index import Document, Index, tables
 from chalkboard.rules import ownership
 from chalkboard.rules.ownership import Era, Government, KeyStanding
 

@@ -1,10 +1,8 @@
 """A key that is waiting for approval. Its request is an event that it signs itself, and gives it no authority."""
 
-from chalkboard.base import addresses, clock, ids
-from chalkboard.base.hints import Hint, theirs
-from chalkboard.format import documents, sshsig
-from chalkboard.format.layout import EventKind
-from chalkboard.index.store import Index
+from chalkboard.base import Hint, addresses, clock, ids, theirs
+from chalkboard.format import EventKind, documents, sshsig
+from chalkboard.index import Index
 from chalkboard.rules.key_history import KeyHistory, signer_of
 from chalkboard.rules.ownership import KeyStanding
 

@@ -6,12 +6,9 @@ import time
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import addresses, clock, ids, limits
-from chalkboard.base.hints import Hint, do
-from chalkboard.base.text import first_few, one_line
+from chalkboard.base import Hint, addresses, clock, do, first_few, ids, limits, one_line
 from chalkboard.format import documents, globs, layout
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Document
+from chalkboard.index import Document, Index
 from chalkboard.rules import verdicts
 from chalkboard.rules.verdicts import Trust
 

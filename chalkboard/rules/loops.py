@@ -4,14 +4,10 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import clock, ids
+from chalkboard.base import Refused, clock, ids, one_line
 from chalkboard.base.addresses import POSTMASTER
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import one_line
-from chalkboard.format import documents, subjects
-from chalkboard.format.layout import EventKind
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Event
+from chalkboard.format import EventKind, documents, subjects
+from chalkboard.index import Event, Index
 from chalkboard.rules import postmaster_policy, verdicts
 
 WARNING_SUBJECT = "[SPAM WARNING] Loop Detected"

@@ -1,9 +1,8 @@
 """Whether a message still stands, and what has been said back. Every reader asks these, and no other code decides."""
 
 from chalkboard.base import clock
-from chalkboard.format.layout import EventKind
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy, Event
+from chalkboard.format import EventKind
+from chalkboard.index import Copy, Event, Index
 from chalkboard.rules import verdicts
 
 

@@ -4,11 +4,9 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, addresses, clock, one_line
 from chalkboard.format import documents, layout
-from chalkboard.index.store import Index
+from chalkboard.index import Index
 from chalkboard.rules import hub_policy
 
 _ON, _OFF = ("true", "yes", "on"), ("false", "no", "off", "0")
@@ -48,9 +46,9 @@ def _word(value: object) -> str:
 
 
 def _budget(value: object) -> int | None:
-    return (
-        0 if _word(value) in _OFF else int(_word(value)) if re.fullmatch(r"[2-9]|[1-9]\d{1,3}", _word(value)) else None
-    )
+    if _word(value) in _OFF:
+        return 0
+    return int(_word(value)) if re.fullmatch(r"[2-9]|[1-9]\d{1,3}", _word(value)) else None
 
 
 def _length(value: object) -> float | None:
@@ -105,7 +103,7 @@ def _read(policy: Mapping[str, Any], name: str) -> tuple[dict[str, Any], list[st
     for key, typed in section.items():
         where = f"{name}.{one_line(key, 40)} in {layout.POLICY}"
         if key not in forms:
-            near = "".join(f" Did you mean {other}?" for other in addresses.nearest(key.lower(), list(forms))[:1])
+            near = addresses.suggestion(addresses.nearest(key.lower(), list(forms)))
             slips.append(f"{where} is not a setting that this version knows.{near}")
         elif (value := forms[key].read(typed)) is None:
             slips.append(f"{where} must be {forms[key].expected}; {one_line(str(typed), 40)!r} is ignored.")

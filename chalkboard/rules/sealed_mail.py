@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from chalkboard.base import addresses
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import theirs
+from chalkboard.base import Refused, addresses, theirs
 from chalkboard.format import documents, sealing
-from chalkboard.index.store import Index
+from chalkboard.index import Index
 from chalkboard.rules import delegation
 from chalkboard.rules.key_history import KeyHistory
 

@@ -5,11 +5,9 @@ approved nor revoked is provisional, and is worked out again whenever the keys c
 """
 
 from chalkboard.base import addresses
-from chalkboard.format import layout, subjects
-from chalkboard.format.layout import EventKind
+from chalkboard.format import EventKind, layout, subjects
 from chalkboard.format.message import IMPORTANCE
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy, Document, Event
+from chalkboard.index import Copy, Document, Event, Index
 from chalkboard.rules import directory, verdicts
 from chalkboard.rules.verdicts import Trust
 

@@ -3,12 +3,9 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from chalkboard.base import addresses
-from chalkboard.base.hints import Hint
-from chalkboard.format import documents, layout
-from chalkboard.format.layout import EventKind, State
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy, Document, Event
+from chalkboard.base import Hint, addresses
+from chalkboard.format import EventKind, State, documents, layout
+from chalkboard.index import Copy, Document, Event, Index
 from chalkboard.rules import delegation, directory, key_requests, ownership
 from chalkboard.rules.key_history import NOW, KeyHistory, signer_of
 from chalkboard.rules.ownership import KeyStanding

@@ -13,9 +13,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import files, ids, limits
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, TryLater, files, ids, limits, one_line
 from chalkboard.operations.send import SendPayload
 from chalkboard.sandbox import confined, drop_folder
 from chalkboard.sandbox.confined import Folder

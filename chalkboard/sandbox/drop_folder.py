@@ -5,9 +5,7 @@ import os
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from chalkboard.base import addresses, files
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, addresses, files, one_line
 from chalkboard.delivery.hub import Hub
 from chalkboard.mail import unread_file
 from chalkboard.rules import directory

@@ -4,12 +4,9 @@ import os
 import re
 from pathlib import Path
 
-from chalkboard.base import addresses, ids, limits
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import one_line
-from chalkboard.format import documents, handwritten, message, subjects
-from chalkboard.format.documents import Fields, Unreadable
-from chalkboard.index.tables import Copy
+from chalkboard.base import Refused, addresses, ids, limits, one_line
+from chalkboard.format import Fields, Unreadable, documents, handwritten, message, subjects
+from chalkboard.index import Copy
 from chalkboard.mail import mailbox
 from chalkboard.mail.draft import Draft
 from chalkboard.rules import directory
@@ -80,7 +77,7 @@ def _attachment(root: Path, beside: Path, typed: str, copies: Path) -> Path:
 
 def _flag(fields: Fields, key: str) -> bool | None:
     typed = _text(fields, key).lower()
-    if typed and not documents.flag(typed) and typed not in ("false", "no", "n", "off", "0"):
+    if typed and not documents.flag(typed) and not documents.is_off(typed):
         raise Refused(f"`{key}: {one_line(typed, 40)}` is not understood.", "Write true or false.")
     return documents.flag(typed) if typed else None
 
@@ -88,7 +85,7 @@ def _flag(fields: Fields, key: str) -> bool | None:
 def draft(session: Session, file: Path, fields: Fields, body: str, scratch: Path) -> Draft:
     """The mail that `file`, in its recipient's folder, asks for. Attachments are copied into `scratch`."""
     folder, named = (
-        [directory.canonical(session.index, addresses.parse(name)) for name in addresses.split(typed)]
+        [directory.canonical(session.index, name) for name in addresses.parse_all(typed)]
         for typed in (file.parent.name, _text(fields, "to"))
     )
     if named and not set(folder) <= set(named):

@@ -15,8 +15,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from typing import BinaryIO, NamedTuple
 
-from chalkboard.base import addresses, files, ids
-from chalkboard.base.errors import Ending, Refused
+from chalkboard.base import Ending, Refused, addresses, files, ids
 from chalkboard.sandbox import drop_folder
 from chalkboard.sandbox.confined import Folder
 from chalkboard.session import Session

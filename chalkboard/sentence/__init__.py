@@ -4,10 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from chalkboard.base import Refused, do, one_line, quote
 from chalkboard.base import hints as hints
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.base.text import one_line, quote
 from chalkboard.sentence import addressing, prompt, wording
 from chalkboard.sentence.model import Model
 from chalkboard.sentence.names import Names
@@ -33,7 +31,7 @@ def interpret(sentence: str, recipients: Mapping[str, str], model: Model | None 
     if len(sentence) > LONGEST_SENTENCE:
         raise Refused(
             f"The sentence has {len(sentence):,} characters; the limit is {LONGEST_SENTENCE:,}.",
-            ("For long text, run: " + do("mail send", "TO", "SUBJECT", body_file="FILE")),
+            "For long text, run: " + do("mail send", "TO", "SUBJECT", body_file="FILE"),
             code="too_large",
         )
     sentence, names = sentence.strip(), Names(recipients)

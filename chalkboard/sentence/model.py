@@ -10,9 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.text import one_line
+from chalkboard.base import Environment, Refused, TryLater, one_line
 
 WITHOUT_MODEL = "Nothing was sent. Check the model, or add --no-model to use the built-in rules."
 _LONGEST_ANSWER = 1024 * 1024

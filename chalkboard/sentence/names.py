@@ -5,9 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.base.text import first_few, one_line
+from chalkboard.base import Refused, do, first_few, one_line
 
 _WORD = r"\w+(?:[-.#+~]\w+)*"
 _TITLE = r"(?:team|agent|group|bot|folks|people|devs|developers|crew)\b"
@@ -79,7 +77,7 @@ class Names:
         listed = first_few(choices, _MOST_LISTED)
         return Refused(
             f"{cause} Candidates: {listed or 'none yet'}.",
-            ('Nothing was sent. Write "Tell NAME that ...", or run: ' + do("mail send", "TO", "SUBJECT", "BODY")),
+            'Nothing was sent. Write "Tell NAME that ...", or run: ' + do("mail send", "TO", "SUBJECT", "BODY"),
             code="unclear_recipient",
             details={"suggestions": choices[:_MOST_LISTED]},
         )

@@ -4,8 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, one_line
 from chalkboard.sentence.model import WITHOUT_MODEL, Model
 from chalkboard.sentence.names import Names
 

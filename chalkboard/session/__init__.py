@@ -1,17 +1,51 @@
 """Who is asking, from where, through which door and with which environment. No layer below looks at the process."""
 
-from chalkboard.base import addresses, ids
+from typing import NamedTuple
+
+from chalkboard.base import Refused, TryLater, addresses, clock, ids
 from chalkboard.base import hints as hints
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.hints import Hint, do, tip
+from chalkboard.base.hints import Hint, Shell, Step, Tip, do, tip
 from chalkboard.delivery.hub import Hub
-from chalkboard.index.store import Index
+from chalkboard.index import Index
 from chalkboard.operations import Carried, Operation, Payload
 from chalkboard.rules import directory
-from chalkboard.session.door import Door
-from chalkboard.session.view import View
 from chalkboard.session.workspace import Workspace
 from chalkboard.session.workspace import discover as discover
+
+
+class View(NamedTuple):
+    """Whose mail is being looked at, and how far that look can be trusted to be complete."""
+
+    team: str
+    hub: str
+    synced: float | None
+    offline: TryLater | None = None
+    obstacle: str | None = None  # why nobody can write to it
+
+    def as_json(self) -> dict[str, object]:
+        found: dict[str, object] = {"team": self.team, "hub": self.hub, "sync_age_seconds": clock.age(self.synced)}
+        return found | ({"offline": str(self.offline)} if self.offline else {})
+
+    def describe(self) -> str:
+        heading = f"{self.team} on {self.hub}, {clock.synced(clock.age(self.synced))}"
+        if self.offline:
+            return f"{heading}\nCould not look for new mail; what follows is from that sync. {self.offline}"
+        return f"{heading}\n{self.obstacle}" if self.obstacle else heading
+
+
+class Door:
+    """How the library speaks to whoever asks. This one words hints for a shell, and has nobody to remark to."""
+
+    has_folder = True  # patterns start from the asker's folder, rather than from the repository's root
+
+    def word(self, part: Step | Tip, shell: Shell) -> str:
+        return shell.word(part)
+
+    def remark(self, text: str) -> None:
+        """Something beside the result, said at once."""
+
+    def progress(self, work: str, done: int, total: int) -> None:
+        """Long work has got this far."""
 
 
 class Session:
@@ -52,7 +86,7 @@ class Session:
             self.workspace.require_hub()  # the first thing to set
             raise Refused(
                 "No identity is set here, and the sender is never guessed.",
-                ("Run " + do("init", team="NAME") + tip("address", ", or give {}") + ", or set AIM_TEAM."),
+                "Run " + do("init", team="NAME") + tip("address", ", or give {}") + ", or set AIM_TEAM.",
                 code="no_identity",
             )
         if self.workspace.address == addresses.EVERYONE:
@@ -96,10 +130,5 @@ class Session:
             label = address.partition("#")[2]
             cure = do("roster label create", label) if label else do("init", team=address)
             obstacle = Refused(f"{address} has no inbox yet, so nobody can write to it.", "Run " + cure + ".")
-        return View(
-            address,
-            self.hub.location.name,
-            self.hub.synced_at,
-            offline,
-            str(obstacle.worded(self.say)) if obstacle else None,
-        )
+        why = str(obstacle.worded(self.say)) if obstacle else None
+        return View(address, self.hub.location.name, self.hub.synced_at, offline, why)

@@ -9,10 +9,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import files
+from chalkboard.base import Refused, files, tip
 from chalkboard.base.environment import Environment, read_json
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import tip
 from chalkboard.git.location import Location
 
 SESSION_VARIABLES = ("AIM_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
@@ -42,17 +40,8 @@ def _path(environment: Environment, location: Location, anchor: Anchor) -> Path:
 
 def bound(environment: Environment, location: Location | None, session_id: str | None = None) -> str | None:
     """The identity bound to this session, or else to this pane."""
-    for anchor in (
-        session(environment, session_id),
-        pane(
-            environment,
-        ),
-    ):
-        if (
-            location
-            and anchor
-            and isinstance(address := read_json(_path(environment, location, anchor)).get("address"), str)
-        ):
+    for anchor in filter(None, (session(environment, session_id), pane(environment))):
+        if location and isinstance(address := read_json(_path(environment, location, anchor)).get("address"), str):
             return address
     return None
 
@@ -65,20 +54,8 @@ def choose(environment: Environment, session_id: str | None = None, pane_id: str
         raise Refused("A session id has 1 to 200 characters.", "Is a variable unset?")
     if pane_id and not pane(environment, pane_id):
         raise Refused("This is not inside tmux, so the pane's server is unknown.", "Run it in any pane of that server.")
-    anchors = (
-        [session(environment, session_id)]
-        if session_id
-        else [pane(environment, pane_id)]
-        if pane_id
-        else [
-            session(
-                environment,
-            ),
-            pane(
-                environment,
-            ),
-        ]
-    )
+    in_session, in_pane = session(environment, session_id), pane(environment, pane_id)
+    anchors = [in_session] if session_id else [in_pane] if pane_id else [in_session, in_pane]
     if found := [anchor for anchor in anchors if anchor]:
         return found
     raise Refused(

@@ -4,9 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from chalkboard.base import files
+from chalkboard.base import Refused, files
 from chalkboard.base.environment import read_json
-from chalkboard.base.errors import Refused
 
 CONFIG = Path("core", "CONFIG.json")
 SECTION = "swarm_settings"

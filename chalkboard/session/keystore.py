@@ -11,15 +11,12 @@ import os
 import subprocess
 import time
 from base64 import b64decode
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import Refused
+from chalkboard.base import Environment, Refused, decode, one_line
 from chalkboard.base.files import write_atomically
-from chalkboard.base.text import decode, one_line
-from chalkboard.format import sealing, sshsig
+from chalkboard.format import sshsig
 
 KEY_VARIABLE = "AIM_KEY_FILE"
 NO_STORE = "no_key_store"
@@ -147,12 +144,3 @@ def held(environment: Environment, holder: str) -> list[Key]:
             path = Path(os.fsdecode(pointer.read_bytes())) if pointer.exists() else pointer.with_suffix("")
             keys.append(Key(public, path, environment))
     return keys
-
-
-def unseal(environment: Environment, holder: str, sealed: bytes) -> bytes | None:
-    """Only the holder's own keys are tried, though other identities' may be on this machine."""
-    private_keys = []
-    for key in held(environment, holder):
-        with suppress(Refused):
-            private_keys.append(read_key_file(key.path))
-    return sealing.unseal(sealed, private_keys) if private_keys else None

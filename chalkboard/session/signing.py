@@ -6,12 +6,8 @@ A key is made for one team on one hub, so that mail cannot be replayed from anot
 from contextlib import suppress
 from pathlib import Path
 
-from chalkboard.base import clock, files, ids
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.format import documents, layout, secrets
-from chalkboard.format.changes import EventFile
-from chalkboard.format.layout import EventKind
+from chalkboard.base import Refused, clock, do, files, ids
+from chalkboard.format import EventFile, EventKind, documents, layout, sealing, secrets
 from chalkboard.operations import Operation
 from chalkboard.operations.keyrequest import KeyRequestPayload
 from chalkboard.rules import delegation, key_requests, ownership
@@ -34,6 +30,15 @@ def holder(address: str) -> str:
     return address.partition("#")[0]
 
 
+def unseal(session: Session, sealed: bytes) -> bytes | None:
+    """Only the holder's own keys are tried, though other identities' may be on this machine."""
+    private_keys = []
+    for key in keystore.held(session.environment, holder(session.address)):
+        with suppress(Refused):
+            private_keys.append(keystore.read_key_file(key.path))
+    return sealing.unseal(sealed, private_keys) if private_keys else None
+
+
 def signed_by(session: Session, document: str, *, allow_secret: bool = False) -> str:
     """A document or event with this identity's signature. Raises Refused if it holds a secret."""
     if not allow_secret:
@@ -48,11 +53,11 @@ def event(session: Session, kind: EventKind, target: str, **fields: object) -> E
     return EventFile(id=event_id, path=layout.event_path(date, event_id), text=text)
 
 
-def _choice_file(session: "Session", team: str) -> Path:
+def _choice_file(session: Session, team: str) -> Path:
     return session.hub.folder / "signing" / f"{team}.pub"
 
 
-def choose(session: "Session", team: str, key: Key) -> Key:
+def choose(session: Session, team: str, key: Key) -> Key:
     """Remember that `team` uses `key` on this hub. The card and its requests tell the same, if the state is wiped."""
     session.hub.make_folder()
     path = _choice_file(session, team)
@@ -61,7 +66,7 @@ def choose(session: "Session", team: str, key: Key) -> Key:
     return key
 
 
-def _held(session: "Session", team: str) -> tuple[list[Key], Key | None]:
+def _held(session: Session, team: str) -> tuple[list[Key], Key | None]:
     """The team's keys here, best first, and the one that was chosen for this hub."""
     keys, chosen = keystore.held(session.environment, team), keystore.named_by(session.environment)
     with suppress(FileNotFoundError):
@@ -70,12 +75,12 @@ def _held(session: "Session", team: str) -> tuple[list[Key], Key | None]:
     return sorted(keys, key=lambda key: key != chosen), chosen
 
 
-def approved_key(session: "Session", history: KeyHistory, team: str) -> Key | None:
+def approved_key(session: Session, history: KeyHistory, team: str) -> Key | None:
     on_card = history.keys(team)
     return next((key for key in _held(session, team)[0] if key.public in on_card), None) if on_card else None
 
 
-def unapproved_key(session: "Session", history: KeyHistory, team: str, *, replace_revoked: bool = False) -> Key:
+def unapproved_key(session: Session, history: KeyHistory, team: str, *, replace_revoked: bool = False) -> Key:
     """The key that this machine offers as `team`, made now if it has none."""
     session.hub.make_folder()
     with files.locked(session.hub.folder / "lock-signing", 30):
@@ -91,11 +96,9 @@ def unapproved_key(session: "Session", history: KeyHistory, team: str, *, replac
         ):
             raise Refused(
                 f"This machine's key for {team} has been revoked.",
-                (
-                    f"To ask for approval of a new one, unset {keystore.KEY_VARIABLE} if it is set and run "
-                    + do("init", team=team)
-                    + "."
-                ),
+                f"To ask for approval of a new one, unset {keystore.KEY_VARIABLE} if it is set and run "
+                + do("init", team=team)
+                + ".",
                 code="key_revoked",
             )
         # With the state wiped and the hub out of reach, the newest key is the likeliest to be on the card.
@@ -104,7 +107,7 @@ def unapproved_key(session: "Session", history: KeyHistory, team: str, *, replac
         return choose(session, team, keystore.generate(session.environment, team))
 
 
-def request_approval(session: "Session", team: str, key: Key) -> None:
+def request_approval(session: Session, team: str, key: Key) -> None:
     """Queue the request, unless that has been done. It travels with whatever is delivered next."""
     queued = [operation.payload for operation in session.hub.outbox.queued(KeyRequestPayload)]
     asked = any((payload.team, payload.key) == (team, key.public) for payload in queued)
@@ -116,7 +119,7 @@ def request_approval(session: "Session", team: str, key: Key) -> None:
         )
 
 
-def key_for(session: "Session") -> Key | None:
+def key_for(session: Session) -> Key | None:
     """The key that this identity signs with; None for a team that has never had one.
 
     A machine that is new to its team gets a key and asks for approval, so that its mail is never taken for a forgery.
@@ -137,7 +140,7 @@ def key_for(session: "Session") -> Key | None:
     return key
 
 
-def warnings(session: "Session") -> list[str]:
+def warnings(session: Session) -> list[str]:
     """What a sender must know before it waits for an answer."""
     history, team = KeyHistory(session.index), session.team
     if not history.government().require_signatures or "~" in session.address or not (key := key_for(session)):

@@ -4,9 +4,7 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chalkboard.base import addresses
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import Refused
+from chalkboard.base import Environment, Refused, addresses
 from chalkboard.base.hints import Shell, do, tip
 from chalkboard.git.checkout import Checkout, find_checkout, require_checkout
 from chalkboard.git.location import Location, canonical, locate

@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from aim_cli import output
 from chalkboard import process
-from chalkboard.base.errors import BadUsage, ChalkboardError, Refused, TryLater
+from chalkboard.base import BadUsage, ChalkboardError, Refused, TryLater
 
 _BUG, _BAD_USAGE, _INTERRUPTED = 70, 2, 130
 

@@ -10,11 +10,9 @@ from typing import Any
 from aim_cli import output, showing
 from chalkboard import process
 from chalkboard.actions import Action, Answer, Sandboxed
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError, Environment
 from chalkboard.sandbox import drop_folder
-from chalkboard.session import Session
-from chalkboard.session.door import Door
+from chalkboard.session import Door, Session
 from chalkboard.session.workspace import discover
 
 _DOORBELL = {"doorbell": "AIM_DOORBELL", "doorbell_credentials": "AIM_DOORBELL_CREDENTIALS"}

@@ -3,7 +3,7 @@
 import sys
 
 from aim_cli import output
-from chalkboard.base.errors import BadUsage, Refused
+from chalkboard.base import BadUsage, Refused
 from chalkboard.mail import draft
 
 

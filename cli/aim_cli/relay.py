@@ -18,11 +18,7 @@ from aim_cli.context import Terminal
 from chalkboard import actions
 from chalkboard.actions import Action, Answer, Input, Sandboxed
 from chalkboard.actions.mail.check import CheckMail, MarkRead
-from chalkboard.base import addresses, ids, limits
-from chalkboard.base.errors import Ending, Refused, TryLater
-from chalkboard.base.hints import do
-from chalkboard.base.record import Record
-from chalkboard.base.text import one_line
+from chalkboard.base import Ending, Record, Refused, TryLater, addresses, do, ids, limits, one_line
 from chalkboard.format import documents
 from chalkboard.git.checkout import find_checkout
 from chalkboard.mail import compose, unread_file
@@ -108,7 +104,7 @@ def _queued(session: Session, parameters: dict[str, Any]) -> Answer[None]:
     written = unread_file.read_back(session.workspace, session.chosen_address)  # the configured name may be an alias
     message_id = ids.derived_id("key", written[0]["team"] if written else session.chosen_address, key)
     typed = [item for field in ("to", "cc", "bcc") for item in documents.strings(parameters.get(field))]
-    sent = Sent(message_id, "queued", [addresses.parse(name) for name in addresses.split(",".join(typed))], reason)
+    sent = Sent(message_id, "queued", addresses.parse_all(typed), reason)
     text = f"queued {message_id}. Do not send it again.\n{reason}"
     return Answer(None, sent.as_json(), text, TryLater(reason) if parameters.get("wait") else None)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from aim_cli import output
 from chalkboard.actions import Action, Answer
-from chalkboard.base.errors import Ending
+from chalkboard.base import Ending
 
 _TABLES = ("mail list", "who")
 

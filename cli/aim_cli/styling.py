@@ -8,8 +8,8 @@ from rich.text import Text
 
 from aim_cli import output
 from chalkboard.actions import Answer
-from chalkboard.base.text import inert, one_line
-from chalkboard.format.layout import State
+from chalkboard.base import inert, one_line
+from chalkboard.format import State
 from chalkboard.mail import render
 from chalkboard.mail.unread_report import Inbox
 from chalkboard.roster.listing import Roster

@@ -9,7 +9,7 @@ from aim_daemon import nudge
 from aim_postmaster.bridge import access
 from aim_postmaster.report import Report
 from aim_postmaster.sweep import Alert, Setup
-from chalkboard.base.text import count, first_few, one_line
+from chalkboard.base import count, first_few, one_line
 from chalkboard.mail import render
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Change nothing, and explain each verdict.")

@@ -6,8 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from aim_daemon import nudge
-from chalkboard.base import files
-from chalkboard.base.errors import ChalkboardError, TryLater
+from chalkboard.base import ChalkboardError, TryLater, files
 from chalkboard.mail import announcing
 from chalkboard.session import Session
 

@@ -8,10 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from chalkboard.base import addresses, files, ids
-from chalkboard.base.errors import Refused, TryLater
-from chalkboard.base.hints import do
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, TryLater, addresses, do, files, ids, one_line
 from chalkboard.git import runner
 from chalkboard.session import Session
 
@@ -48,7 +45,7 @@ class DaemonControl:
                 os.close(descriptor)
                 raise Refused(
                     f"A daemon is already running for {self.session.chosen_address} in this workspace.",
-                    ("See " + do("mail daemon", "status") + ", or " + do("mail daemon", "stop") + "."),
+                    "See " + do("mail daemon", "status") + ", or " + do("mail daemon", "stop") + ".",
                     code="already_running",
                 )
             time.sleep(0.02)

@@ -14,16 +14,13 @@ from typing import NamedTuple
 from aim_daemon.control import DaemonControl
 from aim_daemon.folder_watcher import FolderWatcher
 from aim_daemon.sandbox_server import RETRY_SECONDS, SandboxServer
-from chalkboard.base import clock, signals
-from chalkboard.base.errors import ChalkboardError
-from chalkboard.base.text import inert
+from chalkboard.base import ChalkboardError, clock, inert, signals
 from chalkboard.delivery.watcher import Watcher, hub_folders
 from chalkboard.listening.ping import Responder
 from chalkboard.mail import mailbox, unread_file, unread_report
 from chalkboard.sandbox import collecting, drop_folder, requests
 from chalkboard.sandbox.collecting import DropStatus
-from chalkboard.session import Session
-from chalkboard.session.door import Door
+from chalkboard.session import Door, Session
 
 LOG_BYTES, LOGS_KEPT = 1 << 20, 2
 _RESCAN, _GLANCE = 1.0, 0.2

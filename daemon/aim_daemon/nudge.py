@@ -11,9 +11,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base import Refused, TryLater, one_line
 from chalkboard.base.hints import Shell, Step
-from chalkboard.base.text import one_line
 
 ECHO_PATIENCE = 5.0
 # Agents take an Enter that follows text at once for part of a paste.

@@ -4,8 +4,7 @@ import logging
 import threading
 import time
 
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, one_line
 from chalkboard.sandbox import requests
 from chalkboard.session import Session
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import escape
 
-from chalkboard.base.errors import Refused
+from chalkboard.base import Refused
 
 
 class ServiceEntry(NamedTuple):

@@ -7,23 +7,19 @@ from aim_postmaster import moderator_mail
 from aim_postmaster.bookmark import Bookmark
 from aim_postmaster.report import Report, Ruling, Step
 from aim_postmaster.survey import Case, survey
-from chalkboard.base import addresses, clock, ids
-from chalkboard.base.errors import TryLater
-from chalkboard.base.text import count
-from chalkboard.format.layout import EventKind, State
-from chalkboard.index import sweeps
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.base import TryLater, addresses, clock, count, ids
+from chalkboard.format import EventKind, State
+from chalkboard.index import Copy, Index, sweeps
 from chalkboard.mail.draft import Draft
 from chalkboard.moderation import decisions
 from chalkboard.moderation.decisions import Decision
-from chalkboard.rules import loops, postmaster_policy
+from chalkboard.rules import loops, mail_state, postmaster_policy
 from chalkboard.rules.loops import Loop
 from chalkboard.rules.postmaster_policy import Moderator
 from chalkboard.session import Session
 
 _ROUNDS = 8
-_MOST_PASSES = 1000
+_MOST_PASSES, _MOST_OVERDUE = 1000, 500
 _END_OF_TIME = clock.seconds("2999-01-01T00:00:00Z")
 
 
@@ -155,3 +151,23 @@ def _hold_unverified(index: Index, after: int, last: int) -> Iterator[Step]:
         subject = f"Hold: {count(len(copies), 'message')} without a valid signature"
         said = [Ruling("hold", copy.id, reason, "signature", copy.recipient) for copy in copies]
         yield Decision(subject, [event], copies=copies, only_with_moves=True), said
+
+
+def report_overdue(session: Session, report: Report) -> None:
+    """Urgent mail that has gone unread for too long is reported, once."""
+    if not (limit := postmaster_policy.moderator(session.index).urgent_unread):
+        return
+    unread = sweeps.unreported_urgent(session.index, clock.stamp(max(0, time.time() - limit)))
+    copies = list(
+        {(copy.id, copy.recipient): copy for copy in unread if mail_state.is_current(session.index, copy)}.values()
+    )
+    if not (copies := copies[:_MOST_OVERDUE]):
+        return
+    events = [
+        {"id": ids.derived_id(EventKind.OVERDUE, copy.id, copy.recipient), "kind": EventKind.OVERDUE, "target": copy.id}
+        | {"recipient": copy.recipient}
+        for copy in copies
+    ]
+    found = f"{count(len(copies), 'urgent message')} unread for over {clock.span(limit)}"
+    told = Ruling("tell", events[0]["id"], found, "urgent_unread", addresses.HUMAN)
+    report.act(session, [(Decision(f"Overdue: {found}", events, moderator_mail.overdue(copies, limit)), [told])])

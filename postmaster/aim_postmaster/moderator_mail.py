@@ -1,9 +1,8 @@
 """The words of the moderator's mail. What others wrote appears only quoted."""
 
-from chalkboard.base import addresses, clock
-from chalkboard.base.text import count, one_line
+from chalkboard.base import addresses, clock, count, one_line
 from chalkboard.format import secrets
-from chalkboard.index.tables import Copy
+from chalkboard.index import Copy
 from chalkboard.mail import render
 from chalkboard.mail.draft import Draft
 from chalkboard.rules import loops

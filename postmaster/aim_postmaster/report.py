@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError
 from chalkboard.moderation.decisions import Decision, carry_out
 from chalkboard.session import Session
 

@@ -8,11 +8,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from chalkboard.base import clock
-from chalkboard.format import message, subjects
-from chalkboard.format.layout import EventKind
-from chalkboard.index import sweeps
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.format import EventKind, message, subjects
+from chalkboard.index import Copy, Index, sweeps
 from chalkboard.moderation import decisions
 from chalkboard.moderation.loop_rules import Detection, judge
 from chalkboard.moderation.traffic import Hop
@@ -93,9 +90,8 @@ def _hops(session: Session, copies: list[Copy]) -> Iterator[Hop]:
 
 def gist(content: bytes | None) -> str:
     """Equal for messages with the same words and attachments. A sealed body is like no other."""
-    words = subjects.fold(
-        message.split(message.text_of(content))[1]
-    )  # it ends with links to the attachments, by content hash
+    # The body ends with links to the attachments, by content hash.
+    words = subjects.fold(message.split(message.text_of(content))[1])
     if len(words) > _WORDS_KEPT:
         return words[:_WORDS_KEPT] + hashlib.sha256(words.encode()).hexdigest()
     return words

@@ -4,15 +4,13 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from aim_postmaster import moderator, overdue
+from aim_postmaster import moderator
 from aim_postmaster.bookmark import Bookmark
 from aim_postmaster.bridge import run as bridge
 from aim_postmaster.bridge import tickets
 from aim_postmaster.moderator_mail import safe_subject
 from aim_postmaster.report import Report, Ruling
-from chalkboard.base import addresses, clock, files
-from chalkboard.base.errors import ChalkboardError, Refused
-from chalkboard.base.text import count, one_line
+from chalkboard.base import ChalkboardError, Refused, addresses, clock, count, files, one_line
 from chalkboard.index import sweeps
 from chalkboard.operations.postmaster import PostmasterPayload
 from chalkboard.reservations import releasing
@@ -51,7 +49,7 @@ def sweep(
         report.warnings += postmaster_policy.slips(index)
         if moderate:
             moderator.moderate(session, report)
-            overdue.report_overdue(session, report)
+            moderator.report_overdue(session, report)
             _clear_leases(session, report)
         if postmaster_policy.bridge(index).enabled:
             bridge.run(session, report, setup.api_url, backlog=backlog)

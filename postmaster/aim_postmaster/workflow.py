@@ -6,8 +6,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import addresses
-from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base import Refused, TryLater, addresses
 from chalkboard.git.location import redact
 from chalkboard.index import sweeps
 from chalkboard.operations.write import WritePayload

@@ -2,7 +2,7 @@ from contextlib import suppress
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
-from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base import Refused, TryLater
 from chalkboard.delivery import budget
 from chalkboard.mail import reading, unread_file, unread_report
 from chalkboard.mail.reading import ReadToken

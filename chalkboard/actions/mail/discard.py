@@ -1,7 +1,9 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Sandboxed, argument
-from chalkboard.mail import reading
+from chalkboard.base import Refused, do, one_line
+from chalkboard.format import State
+from chalkboard.mail import mailbox, present, reading
 from chalkboard.session import Session
 
 
@@ -11,7 +13,14 @@ class DiscardFile(Action[None], command="mail discard", sandboxed=Sandboxed.QUEU
     file_id: Annotated[str, argument("ID")]
 
     def run(self, session: Session) -> Answer[None]:
-        copy, delay = reading.discard(session, self.file_id)
+        view, copies = reading.find(session, self.file_id)
+        waiting = [copy for copy in copies if copy.recipient == view.team and copy.state == State.UNREAD]
+        if not (unreadable := [copy for copy in waiting if copy.problem or present.is_locked(session, copy)]):
+            raise Refused(
+                f"{one_line(self.file_id, 40)} is not an unreadable file in your inbox.",
+                "Mail leaves the inbox when it is read: " + do("mail read", copies[0].id) + ".",
+            )
+        copy, delay = unreadable[0], reading.archive(session, mailbox.read_mark(unreadable, discard=True))
         if delay:
             fields = {"id": copy.id, "status": "queued", "reason": str(delay)}
             return Answer(None, fields, f"queued the removal of {copy.id}. {delay}")

@@ -3,8 +3,7 @@ from typing import Annotated
 from chalkboard.actions import Action, Answer, Input, Sandboxed
 from chalkboard.mail import mailbox, present, render
 from chalkboard.mail.unread_report import Inbox
-from chalkboard.session import Session
-from chalkboard.session.view import View
+from chalkboard.session import Session, View
 
 
 class ListMail(Action[Inbox], command="mail list", sandboxed=Sandboxed.ASKS):

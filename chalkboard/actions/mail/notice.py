@@ -3,8 +3,7 @@ from typing import Annotated, Literal
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.actions.mail.send import report
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import tip
+from chalkboard.base import Refused, tip
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.sending import Sent

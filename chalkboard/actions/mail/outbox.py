@@ -1,8 +1,7 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
-from chalkboard.base.errors import BadUsage
-from chalkboard.base.text import quote
+from chalkboard.base import BadUsage, quote
 from chalkboard.mail import queue, unread_report
 from chalkboard.session import Session
 

@@ -2,10 +2,9 @@ from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.actions.mail.check import marking
-from chalkboard.mail import reading, render
+from chalkboard.mail import present, reading, render, unread_report
 from chalkboard.mail.present import Mail
-from chalkboard.session import Session
-from chalkboard.session.view import View
+from chalkboard.session import Session, View
 
 
 class ReadMail(Action[tuple[View, list[Mail]]], command="mail read", sandboxed=Sandboxed.ASKS):
@@ -15,7 +14,13 @@ class ReadMail(Action[tuple[View, list[Mail]]], command="mail read", sandboxed=S
     peek: Annotated[bool, Input("Do not mark it read.")] = False
 
     def run(self, session: Session) -> Answer[tuple[View, list[Mail]]]:
-        view, messages, token = reading.read(session, self.message_id)
+        view, copies = reading.find(session, self.message_id)
+        # There are several only if someone has copied its id by hand.
+        mine = [copy for copy in copies if copy.recipient == view.team] or copies[:1]
+        if not (chosen := [copy for copy in mine if not copy.problem]):
+            raise unread_report.unreadable(mine[0])
+        messages = present.with_bodies(session, chosen)
+        token = reading.token_for(session, chosen, messages)
         shown = [render.message(mail, session.say, as_recipient=mail.recipient == view.team) for mail in messages]
         others = {"others": [mail.as_json() for mail in messages[1:]]} if messages[1:] else {}
         fields = view.as_json() | messages[0].as_json() | others

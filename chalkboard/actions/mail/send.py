@@ -3,9 +3,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
-from chalkboard.base import clock
-from chalkboard.base.errors import TryLater
-from chalkboard.base.hints import do
+from chalkboard.base import TryLater, clock, do
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft, checked, interpret_escapes
 from chalkboard.mail.sending import Sent

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, answer, argument
-from chalkboard.base.errors import BadUsage
-from chalkboard.roster import editing, name_generator
-from chalkboard.roster.editing import Changed
+from chalkboard.base import BadUsage, Refused, addresses, count, do
+from chalkboard.format import Fields, documents
+from chalkboard.mail.draft import require_few
+from chalkboard.roster import cards, editing, name_generator
+from chalkboard.roster.editing import Changed, merged
+from chalkboard.rules import directory
 from chalkboard.session import Session, bindings
 
 
@@ -17,7 +20,22 @@ class SetAlias(Action[Changed], command="roster alias", sandboxed=Sandboxed.QUEU
     remove: Annotated[bool, Input("Give the alias up.")] = False
 
     def run(self, session: Session) -> Answer[Changed]:
-        return answer(editing.set_alias(session, self.name, remove=self.remove))
+        session.look()
+        name, team = _plain_name(self.name), session.team
+
+        def change(card: Fields) -> Fields:
+            listed = documents.strings(card.get("aliases"))
+            if self.remove and name not in listed:
+                raise Refused(f"{name} is not an alias of {team}.", "See " + do("who") + ".", code="not_found")
+            if not self.remove and name not in directory.aliases(session.index, team):
+                _require_no_address(session, name)
+                if directory.group(session.index, name):
+                    raise _taken(name, "a group")
+            others = [alias for alias in listed if alias != name]
+            return merged(card, {"aliases": others if self.remove else sorted([*others, name])})
+
+        summary = f"{name} is {'no longer ' * self.remove}an alias of {team}"
+        return answer(Changed(name, summary, cards.update(session, f"Alias: {summary}", change)))
 
 
 class SetCard(Action[Changed], command="roster card", sandboxed=Sandboxed.QUEUES):
@@ -48,7 +66,28 @@ class SetGroup(Action[Changed], command="roster group", sandboxed=Sandboxed.QUEU
             raise BadUsage("Give either MEMBERS or --remove.")
 
     def run(self, session: Session) -> Answer[Changed]:
-        return answer(editing.set_group(session, self.name, self.members or None))
+
+        session.look()
+        index, name = session.index, _plain_name(self.name)
+        given = addresses.parse_all(self.members)
+        require_few(len(given))
+        listed = list(dict.fromkeys(directory.resolve(index, member) for member in given))
+        if self.members and not listed:
+            raise Refused("A group needs members.", "Name one or more, like backend,frontend.")
+
+        def change(card: Fields) -> Fields:
+            existing, mine = directory.group(index, name), directory.mapping(card, "groups")
+            if existing and existing.owner != session.team and not directory.retirement(index, existing.owner):
+                hint = "Ask that team to change it, or choose another name."
+                raise Refused(f"The group {name} belongs to {existing.owner}.", hint, code="name_taken")
+            if listed:
+                _require_no_address(session, name)
+            elif name not in mine:
+                raise Refused(f"{session.team} has no group {name}.", "See " + do("who") + ".", code="not_found")
+            return merged(card, {"groups": merged(mine, {name: listed})})
+
+        summary = f"{name} has {count(len(listed), 'member')}" if listed else f"{name} is no longer a group"
+        return answer(Changed(name, summary, cards.update(session, f"Group: {session.team}: {summary}", change)))
 
 
 class SuggestName(Action[str], command="roster name", sandboxed=Sandboxed.ASKS):
@@ -84,3 +123,21 @@ class Bind(Action[None], command="roster bind"):
             session.warn("AIM_TEAM is set here, and comes before any binding.")
         text = f"{anchor.kind} {anchor.id} " + (f"now acts as {address}" if address else "is no longer bound")
         return Answer(None, {"kind": anchor.kind, "id": anchor.id, "address": address}, text)
+
+
+def _plain_name(typed: str) -> str:
+    name = addresses.parse(typed)
+    if name in addresses.RESERVED or name != addresses.team_of(name):
+        raise Refused(f"{name} is reserved, or holds # or ~.", "Choose another name.", code="bad_address")
+    return name
+
+
+def _taken(name: str, what: str) -> Refused:
+    return Refused(f"{name} is already {what}.", "Choose another name.", code="name_taken")
+
+
+def _require_no_address(session: Session, name: str) -> None:
+    if (address := directory.canonical(session.index, name)) != name:
+        raise _taken(name, f"an alias of {address}")
+    if directory.exists(session.index, name):
+        raise _taken(name, "an inbox on this hub")

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import ChalkboardError, Refused
+from chalkboard.base import ChalkboardError, Environment, Refused
 
 if TYPE_CHECKING:
     from chalkboard.delivery.hub import Hub
-    from chalkboard.format.changes import Commit
+    from chalkboard.format import Commit
 
 URL_VARIABLE, CREDENTIALS_VARIABLE = "AIM_DOORBELL", "AIM_DOORBELL_CREDENTIALS"
 

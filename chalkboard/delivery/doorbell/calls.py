@@ -6,12 +6,10 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
-from chalkboard.base import addresses
-from chalkboard.base.errors import TryLater
+from chalkboard.base import TryLater, addresses
 from chalkboard.delivery.doorbell import Doorbell, wire
 from chalkboard.delivery.hub import Hub
-from chalkboard.format import layout
-from chalkboard.format.changes import Commit
+from chalkboard.format import Commit, layout
 
 if TYPE_CHECKING:
     from nats.aio.client import Client

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from chalkboard.base.errors import TryLater
+from chalkboard.base import TryLater
 from chalkboard.delivery.doorbell import Doorbell, wire
 from chalkboard.delivery.hub import Hub
 

@@ -8,8 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from chalkboard.base.errors import Refused, TryLater, missing_extra
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, TryLater, missing_extra, one_line
 from chalkboard.delivery.doorbell import Doorbell
 from chalkboard.delivery.hub import Hub
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from aim_daemon.control import DaemonControl
-from chalkboard.base.errors import ChalkboardError
-from chalkboard.base.hints import do
+from chalkboard.base import ChalkboardError, do
 from chalkboard.delivery import doorbell
 from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.sandbox import drop_folder

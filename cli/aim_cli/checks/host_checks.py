@@ -15,10 +15,7 @@ from aim_cli.hosts.commandline import Call
 from aim_cli.hosts.hook import WAKE
 from aim_cli.hosts.settings import InstalledHook
 from aim_cli.hosts.settings_files import SettingsFiles
-from chalkboard.base import ids
-from chalkboard.base.errors import ChalkboardError
-from chalkboard.base.hints import Hint, theirs
-from chalkboard.base.text import count, one_line
+from chalkboard.base import ChalkboardError, Hint, count, ids, one_line, theirs
 from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.session import Session
 

@@ -4,10 +4,7 @@ import time
 from collections.abc import Iterator
 
 from aim_postmaster.bridge import access
-from chalkboard.base import addresses, clock
-from chalkboard.base.errors import ChalkboardError
-from chalkboard.base.hints import do
-from chalkboard.base.text import count
+from chalkboard.base import ChalkboardError, addresses, clock, count, do
 from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.moderation import quarantine
 from chalkboard.rules import escalation, postmaster_policy
@@ -17,7 +14,7 @@ from chalkboard.session import Session
 def findings(session: Session) -> Iterator[Finding]:
     index, held = session.index, do("postmaster held")
     for slip in postmaster_policy.slips(index):
-        yield Finding("postmaster", Health.WARNING, slip, ("Correct it with " + do("hub policy", "KEY", "VALUE") + "."))
+        yield Finding("postmaster", Health.WARNING, slip, "Correct it with " + do("hub policy", "KEY", "VALUE") + ".")
     if number := sum(len(group.copies) for group in quarantine.held(index)):
         yield Finding("postmaster", Health.WARNING, f"{count(number, 'message')} held", "See " + held + ".")
     if not postmaster_policy.bridge(index).enabled:

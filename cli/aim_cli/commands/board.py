@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import click
 
 from aim_cli import context, output, parsing
-from chalkboard.base.errors import missing_extra
+from chalkboard.base import missing_extra
 
 
 @click.command("board")

@@ -9,8 +9,7 @@ from pathlib import Path
 import click
 
 from aim_cli import context, output, parsing
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
+from chalkboard.base import Refused, do
 from chalkboard.git import runner
 from chalkboard.session import config
 
@@ -30,7 +29,7 @@ class _Stage:
         done = subprocess.run(command, cwd=self.folder / team, env=environment, capture_output=True, encoding="utf-8")
         typed = f"{output.shell().program} {shlex.join(arguments)}"
         if done.returncode:
-            raise Refused(f"`{typed}` failed: {done.stderr.strip()}", ("Run " + do("doctor") + "."))
+            raise Refused(f"`{typed}` failed: {done.stderr.strip()}", "Run " + do("doctor") + ".")
         printed = done.stdout.partition("\n")[0] if quiet else done.stdout.rstrip()
         self.steps.append({"team": team, "command": typed, "output": printed})
         if not output.wants_json():

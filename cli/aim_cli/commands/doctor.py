@@ -4,7 +4,7 @@ import click
 
 from aim_cli import context, output, parsing
 from aim_cli.checks import daemon_checks, host_checks, postmaster_checks
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError
 from chalkboard.diagnostics import audit, doctor, key_checks
 from chalkboard.diagnostics.doctor import Finding, Health
 

@@ -3,7 +3,7 @@ from functools import partial
 import click
 
 from aim_cli import context, output, parsing
-from chalkboard.base.errors import Ending, Refused
+from chalkboard.base import Ending, Refused
 from chalkboard.git import changed_paths
 from chalkboard.reservations import guard
 from chalkboard.reservations.guard import GuardOutcome

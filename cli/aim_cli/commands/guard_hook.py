@@ -5,7 +5,7 @@ from functools import partial
 import click
 
 from aim_cli import context, output
-from chalkboard.base.errors import Refused
+from chalkboard.base import Refused
 from chalkboard.git import changed_paths
 from chalkboard.git.checkout import find_checkout, require_checkout
 from chalkboard.reservations import guard

@@ -2,8 +2,7 @@ import click
 
 from aim_cli import context, output, parsing
 from chalkboard.actions.log import ShowLog
-from chalkboard.base import clock
-from chalkboard.base.errors import BadUsage, Ending
+from chalkboard.base import BadUsage, Ending, clock
 from chalkboard.reports import timeline
 
 

@@ -6,9 +6,7 @@ import click
 
 from aim_cli import context, output, parsing, relay
 from aim_daemon.control import DaemonControl
-from chalkboard.base import clock
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
+from chalkboard.base import Refused, clock, do
 from chalkboard.delivery import doorbell, watcher
 from chalkboard.sandbox import drop_folder, requests
 from chalkboard.session import Session

@@ -1,19 +1,11 @@
-import json
 from pathlib import Path
 
 import click
 
 from aim_cli import context, parsing
-from chalkboard.base import clock
-from chalkboard.base.errors import Ending
-from chalkboard.base.text import inert
+from chalkboard.base import Ending, addresses, clock, inert_json
 from chalkboard.delivery import watcher
 from chalkboard.listening import feed, listener
-
-
-def _emit(event: dict[str, object]) -> None:
-    line = json.dumps(event, ensure_ascii=False)
-    print(line if inert(line) == line else json.dumps(event), flush=True)
 
 
 @click.command("listen")
@@ -42,9 +34,9 @@ def command(
     """
     offline = listener.listen(
         context.open_session(),
-        _emit,
+        lambda event: print(inert_json(event), flush=True),
         cursor_file=cursor_file and cursor_file.absolute(),
-        kinds=feed.known_kinds(kind.strip().lower() for typed in kinds for kind in typed.split(",")),
+        kinds=feed.known_kinds(map(str.lower, addresses.split(kinds))),
         from_now=from_now,
         max_events=max_events,
         timeout=0 if once else None if timeout is None else clock.duration(timeout),

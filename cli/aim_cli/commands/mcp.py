@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from aim_cli import context, output, parsing
+from aim_daemon import loopback
 
 
 @click.command("mcp")
@@ -27,8 +28,8 @@ def command(port: int | None, workspace: Path | None) -> None:
 
     session = context.prepared(context.session(folder))
     path = http.token_file(session)
-    token, listener = http.read_token(path), http.listen(port)
-    url = f"http://{http.LOOPBACK}:{listener.getsockname()[1]}/mcp"
+    token, listener = http.read_token(path), loopback.listen(port)
+    url = f"http://{loopback.HOST}:{listener.getsockname()[1]}/mcp"
     output.emit(
         {"url": url, "address": session.address, "token_file": str(path)},
         f"Serving {session.address} at {url}\nThe bearer token is in {path}",

@@ -6,8 +6,7 @@ import click
 
 from aim_cli import context, output, parsing, sweeping
 from aim_postmaster.sweep import sweep
-from chalkboard.base import clock
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError, clock
 from chalkboard.delivery import watcher
 
 

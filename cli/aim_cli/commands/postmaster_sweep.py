@@ -2,7 +2,7 @@ import click
 
 from aim_cli import context, parsing, sweeping
 from aim_postmaster.sweep import sweep
-from chalkboard.base.text import count
+from chalkboard.base import count
 
 
 @click.command("sweep")

@@ -2,8 +2,7 @@ import click
 
 from aim_cli import context, output, parsing
 from chalkboard.actions.reserve import DEFAULT_WAIT, Reserve
-from chalkboard.base import clock
-from chalkboard.base.errors import Refused
+from chalkboard.base import Refused, clock
 
 
 def _is_duration(word: str) -> bool:

@@ -3,10 +3,7 @@ import sys
 import click
 
 from aim_cli import context, output, parsing
-from chalkboard.base import clock
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, clock, do, one_line
 
 _LONGEST_PROMPT = 500
 
@@ -36,7 +33,7 @@ def command(quiet_for: str, prompt: str | None, every: str | None, agent: tuple[
     if sys.platform == "win32":
         raise Refused(
             "This needs a pseudo-terminal, which Python lacks on Windows.",
-            ("Use it in WSL, or use " + do("setup", "HOST") + " or the daemon's --notify."),
+            "Use it in WSL, or use " + do("setup", "HOST") + " or the daemon's --notify.",
             code="unsupported",
         )
     from aim_cli.hosts import terminal

@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 from aim_cli.hosts.quick import HostEvent
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
+from chalkboard.base import Refused, do
 from chalkboard.git.checkout import find_checkout
 from chalkboard.reservations import projects
 from chalkboard.reservations.guard import GuardMode

@@ -13,12 +13,9 @@ from aim_cli.hosts import catalog, edits, memory
 from aim_cli.hosts.memory import Told
 from aim_cli.hosts.quick import LONGEST_WAIT, HostEvent, fingerprint
 from chalkboard import process
-from chalkboard.base import files
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import do
-from chalkboard.base.text import count
+from chalkboard.base import Refused, count, do, files
 from chalkboard.delivery import chores
-from chalkboard.index.tables import Copy
+from chalkboard.index import Copy
 from chalkboard.mail import announcing, mailbox
 from chalkboard.session import Session, config
 from chalkboard.session.workspace import Workspace, discover

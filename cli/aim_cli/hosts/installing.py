@@ -7,8 +7,7 @@ from typing import NamedTuple
 from aim_cli.hosts import settings
 from aim_cli.hosts.catalog import Host
 from aim_cli.hosts.settings_files import FileChange, SettingsFiles
-from chalkboard.base import addresses
-from chalkboard.base.errors import Refused, missing_extra
+from chalkboard.base import Refused, addresses, missing_extra
 from chalkboard.roster import cards
 from chalkboard.rules import directory
 from chalkboard.session import Session

@@ -4,7 +4,7 @@ import threading
 import time
 
 from aim_daemon import nudge
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError
 from chalkboard.delivery.watcher import Watcher
 from chalkboard.mail import announcing
 from chalkboard.session import Session

@@ -10,10 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from aim_cli.hosts.jsonfile import JsonFile, Place
-from chalkboard.base import files
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import decode
+from chalkboard.base import Environment, Refused, decode, files
 
 LARGEST = 1024 * 1024
 

@@ -12,8 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 
 from aim_daemon.nudge import ECHO_PATIENCE, PAUSE_BEFORE_ENTER
-from chalkboard.base import signals
-from chalkboard.base.errors import Refused
+from chalkboard.base import Refused, signals
 
 DRAFT_PATIENCE = 120.0
 _TICK = 0.05

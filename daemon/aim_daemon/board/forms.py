@@ -16,9 +16,7 @@ from chalkboard.actions.mail.reply import ReplyToMail
 from chalkboard.actions.mail.send import SendMail
 from chalkboard.actions.postmaster import ReleaseHeld
 from chalkboard.actions.release import Release
-from chalkboard.base import addresses
-from chalkboard.base.errors import ChalkboardError
-from chalkboard.base.text import count
+from chalkboard.base import ChalkboardError, addresses, count
 from chalkboard.mail.sending import Sent
 
 Form = Mapping[str, str]
@@ -69,7 +67,7 @@ def reply(visit: Visit, form: Form) -> Response:
 
 
 def acknowledge(visit: Visit, form: Form) -> Response:
-    reason = AckMail(message_ids=[form["id"]]).perform(visit.session).value.reason
+    reason = AckMail(message_ids=[form["id"]]).perform(visit.session).json.get("reason")
     notice = Banner("warning", "Queued.", f"{_QUEUED} {reason}") if reason else Banner("done", "Acknowledged.")
     return visit.redirect(notice, "thread", at=form["id"])
 

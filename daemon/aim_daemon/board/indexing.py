@@ -3,7 +3,7 @@
 from contextlib import suppress
 from threading import Lock, Thread
 
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError
 from chalkboard.delivery.hub import Hub
 from chalkboard.index import full_text
 

@@ -11,8 +11,7 @@ from aim_daemon.board import chart, thread_view
 from aim_daemon.board.site import Banner, Visit
 from chalkboard.actions.mail.search import SearchMail
 from chalkboard.actions.who import ListRoster
-from chalkboard.base import addresses
-from chalkboard.base.errors import ChalkboardError, Refused, TryLater
+from chalkboard.base import ChalkboardError, Refused, TryLater, addresses
 from chalkboard.format import message
 from chalkboard.index.commit_log import Filter
 from chalkboard.index.oversight import Concern

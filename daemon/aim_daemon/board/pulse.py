@@ -3,7 +3,7 @@
 import threading
 import zlib
 
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError
 from chalkboard.delivery.hub import Hub
 
 _LOCAL_SECONDS, _REMOTE_SECONDS = 1.0, 10.0

@@ -10,12 +10,10 @@ from starlette.responses import HTMLResponse, RedirectResponse
 from aim_daemon.board import spelling
 from aim_daemon.board.indexing import Indexing
 from aim_daemon.board.pulse import Pulse
-from chalkboard.base import addresses, ids
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError, addresses, ids
 from chalkboard.base.hints import Shell, Step, Tip
 from chalkboard.mail import queue
-from chalkboard.session import Session
-from chalkboard.session.door import Door
+from chalkboard.session import Door, Session
 
 
 class Banner(NamedTuple):

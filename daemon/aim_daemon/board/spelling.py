@@ -8,8 +8,8 @@ import jinja2
 from markupsafe import Markup
 
 from aim_daemon.board import chart
-from chalkboard.base import addresses, clock, text
-from chalkboard.base.text import first_few
+from chalkboard.base import addresses, clock, first_few, text
+from chalkboard.format import markup
 from chalkboard.mail import render
 from chalkboard.reports import overview
 
@@ -63,15 +63,7 @@ def _inert(value: object) -> object:
 
 
 def environment() -> jinja2.Environment:
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__ or ""),
-        autoescape=True,
-        finalize=_inert,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    templates = markup.templates("aim_daemon.board", finalize=_inert)
     templates.filters.update(
         age=age,
         ago=_ago,

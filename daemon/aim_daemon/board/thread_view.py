@@ -8,12 +8,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from aim_daemon.board.site import Site, Visit
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import one_line
-from chalkboard.format import markup, subjects
-from chalkboard.format.layout import State
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.base import Refused, one_line
+from chalkboard.format import State, markup, subjects
+from chalkboard.index import Copy, Index
 from chalkboard.mail import present, tracking
 from chalkboard.mail.present import Mail
 from chalkboard.mail.tracking import Standing

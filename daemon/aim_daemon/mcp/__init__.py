@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from chalkboard.base.errors import missing_extra
+from chalkboard.base import missing_extra
 
 if not find_spec("mcp"):
     raise missing_extra("The MCP server", "mcp")

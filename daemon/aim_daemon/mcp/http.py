@@ -14,20 +14,16 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from chalkboard.base import addresses, files, limits
-from chalkboard.base.errors import Refused
-from chalkboard.base.text import decode
+from aim_daemon import loopback
+from chalkboard.base import Refused, addresses, decode, files, limits
 from chalkboard.session import Session
-
-LOOPBACK = "127.0.0.1"
 
 
 def token_file(session: Session) -> Path:
     """The file with this address's token, made on first use. Deleting it revokes the token at the next start."""
-    path = (
-        session.environment.config / "mcp" / session.hub.location.key / f"{addresses.folder_of(session.address)}.token"
-    )
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = session.environment.config / "mcp" / session.hub.location.key
+    path = folder / f"{addresses.folder_of(session.address)}.token"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with files.locked(path.with_name("lock")):
         if not path.exists():
             files.write_atomically(path, secrets.token_urlsafe(32).encode(), mode=0o600)
@@ -39,16 +35,6 @@ def read_token(path: Path) -> str:
         if re.fullmatch(r"[!-~]{20,500}", token := decode(path.read_bytes()).strip()):
             return token
     raise Refused(f"{path} does not hold a token of 20 to 500 characters.", "Delete it to get a new one.")
-
-
-def listen(port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((LOOPBACK, port))
-    except OSError as error:
-        raise Refused(f"Port {port} cannot be used: {error.strerror}.", "Give another, or 0 for any.") from None
-    # Connections inherit this; without it each reply waits 40 ms for an acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _requiring(token: str, app: ASGIApp) -> ASGIApp:
@@ -64,7 +50,7 @@ def _requiring(token: str, app: ASGIApp) -> ASGIApp:
 
 
 def serve(server: MCPServer, listener: socket.socket, token: str) -> None:
-    hosts = [f"{name}:{listener.getsockname()[1]}" for name in (LOOPBACK, "localhost")]
+    hosts = [f"{name}:{listener.getsockname()[1]}" for name in (loopback.HOST, "localhost")]
     app = server.streamable_http_app(
         stateless_http=True,
         json_response=True,

@@ -8,9 +8,7 @@ from pathlib import Path
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.types import CallToolResult
 
-from chalkboard.base.errors import Refused
-from chalkboard.base.hints import theirs
-from chalkboard.base.text import one_line
+from chalkboard.base import Refused, one_line, theirs
 
 _PATIENCE = 60
 

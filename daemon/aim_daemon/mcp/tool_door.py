@@ -3,7 +3,7 @@
 import json
 
 from chalkboard.base.hints import Shell, Step, Tip
-from chalkboard.session.door import Door
+from chalkboard.session import Door
 
 # For each action that a tool does: the tool, and the arguments that the action's words fill.
 _TOOLS = {

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from aim_daemon.mcp.tool_door import ToolDoor
 from chalkboard.actions import Action, Answer
-from chalkboard.base.errors import ChalkboardError
+from chalkboard.base import ChalkboardError
 from chalkboard.base.hints import Hint, Shell
 from chalkboard.session import Session
 

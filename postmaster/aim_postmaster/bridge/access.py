@@ -4,8 +4,7 @@ import re
 import subprocess
 from urllib.parse import urlsplit
 
-from chalkboard.base.environment import Environment
-from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base import Environment, Refused, TryLater
 from chalkboard.git.location import Location, canonical
 from chalkboard.rules.postmaster_policy import Bridge
 

@@ -4,14 +4,10 @@ import platform
 
 from aim_postmaster.bridge.tickets import Ticket
 from aim_postmaster.bridge.tracker import TIMEOUT, Tracker
-from chalkboard.base import clock, files, ids
-from chalkboard.base.text import count
+from chalkboard.base import clock, count, files, ids
 from chalkboard.delivery.hub import Hub
-from chalkboard.format import documents
-from chalkboard.format.layout import EventKind
-from chalkboard.index import sweeps
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Event
+from chalkboard.format import EventKind, documents
+from chalkboard.index import Event, Index, sweeps
 from chalkboard.moderation import decisions
 from chalkboard.session import Session
 

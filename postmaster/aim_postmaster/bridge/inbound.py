@@ -8,12 +8,9 @@ from aim_postmaster.bridge.target import Target
 from aim_postmaster.bridge.tracker import Post
 from aim_postmaster.moderator_mail import safe_subject
 from aim_postmaster.report import Report, Ruling, Step
-from chalkboard.base import addresses, ids, limits
-from chalkboard.base.text import one_line
-from chalkboard.format import documents, secrets
-from chalkboard.format.layout import EventKind, State
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.base import addresses, ids, limits, one_line
+from chalkboard.format import EventKind, State, documents, secrets
+from chalkboard.index import Copy, Index
 from chalkboard.mail.draft import Draft
 from chalkboard.moderation.decisions import Decision
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base.text import count, inert, one_line
+from chalkboard.base import count, inert, one_line
 from chalkboard.format import secrets
 from chalkboard.mail.present import Mail
 

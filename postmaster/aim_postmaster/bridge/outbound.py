@@ -7,8 +7,8 @@ from aim_postmaster.bridge.tracker import Post, TrackerError
 from aim_postmaster.moderator_mail import safe_subject
 from aim_postmaster.report import Report, Ruling, Step
 from chalkboard.base import addresses, ids
-from chalkboard.format.layout import EventKind
-from chalkboard.index.tables import Copy
+from chalkboard.format import EventKind
+from chalkboard.index import Copy
 from chalkboard.mail import present
 from chalkboard.mail.draft import Draft
 from chalkboard.moderation.decisions import Decision

@@ -6,13 +6,10 @@ from aim_postmaster.bookmark import Bookmark
 from aim_postmaster.bridge import access, tickets
 from aim_postmaster.bridge.tickets import Ticket
 from aim_postmaster.report import Report, Ruling
-from chalkboard.base import clock, ids
-from chalkboard.base.errors import ChalkboardError, TryLater
-from chalkboard.base.text import count
-from chalkboard.format import subjects
-from chalkboard.format.layout import EventKind
+from chalkboard.base import ChalkboardError, TryLater, clock, count, ids
+from chalkboard.format import EventKind, subjects
 from chalkboard.git.location import canonical
-from chalkboard.index.tables import Copy
+from chalkboard.index import Copy
 from chalkboard.moderation.decisions import Decision
 from chalkboard.rules import postmaster_policy
 from chalkboard.rules.postmaster_policy import Bridge

@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from aim_postmaster.bridge import access
 from aim_postmaster.bridge.tracker import Tracker, TrackerError
-from chalkboard.base.errors import Refused
+from chalkboard.base import Refused
 from chalkboard.git.location import canonical
-from chalkboard.index.tables import Copy
+from chalkboard.index import Copy
 from chalkboard.operations import founding
 from chalkboard.rules.postmaster_policy import Bridge
 from chalkboard.session import Session

@@ -5,11 +5,8 @@ from typing import NamedTuple
 
 from aim_postmaster.survey import gist, survey
 from chalkboard.base import addresses, clock
-from chalkboard.format import documents, subjects
-from chalkboard.format.layout import EventKind
-from chalkboard.index import sweeps
-from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy, Event
+from chalkboard.format import EventKind, documents, subjects
+from chalkboard.index import Copy, Event, Index, sweeps
 from chalkboard.moderation import decisions
 from chalkboard.rules import postmaster_policy
 from chalkboard.session import Session

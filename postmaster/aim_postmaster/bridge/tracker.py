@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 from github import Auth, Github, GithubException
 
 from aim_postmaster.bridge.access import GITHUB_API
+from chalkboard.base import TryLater, one_line
 from chalkboard.base.clock import stamp
-from chalkboard.base.errors import TryLater
-from chalkboard.base.text import one_line
 
 TIMEOUT = 30
 

@@ -1,1 +1,0 @@
-"""Changing the keys and delegates on cards. See docs/security.md."""

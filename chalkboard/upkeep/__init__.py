@@ -1,1 +1,0 @@
-"""Joining a hub, and setting its policy."""
