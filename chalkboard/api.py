@@ -48,6 +48,8 @@ class PostOffice:
         folder: str | PathLike[str] = ".",
         environment: Mapping[str, str] | None = None,
     ) -> None:
+        # No shell has these variables, so hints must spell out what they choose.
+        hub, address = hub or (environment or {}).get("AIM_HUB"), address or (environment or {}).get("AIM_TEAM")
         workspace = discover(process.environment(folder, environment), hub, address)
         self._session = Session(workspace, hub=Hub(workspace.require_hub(), workspace.environment))
 

@@ -32,11 +32,15 @@ def _would_be_committed(workspace: Workspace, path: Path) -> bool:
     return bool(workspace.checkout and workspace.checkout.would_commit(path))
 
 
-def _home(workspace: Workspace, folder: Path) -> Path:
-    """Where the config goes. One found above this checkout, or above a plain folder, belongs to someone else."""
+def _home(workspace: Workspace, folder: Path, team: str) -> Path:
+    """Where the config goes. One found above this checkout, or above a plain folder, belongs to someone else.
+
+    So does the primary work tree's, to a linked one that joins as another team.
+    """
     top = workspace.checkout.root if workspace.checkout else folder
     if workspace.config_path and workspace.root.is_relative_to(top):
-        return workspace.config_path
+        is_same_team = addresses.fold(workspace.settings.get("team_id") or team) == team
+        return workspace.config_path if is_same_team else workspace.root / config.CONFIG
     return top / config.CONFIG
 
 
@@ -49,7 +53,7 @@ def join(asker: Session, team: str | None, description: str | None = None, ssh_k
         raise Refused("No team was named.", "Run " + do("init", team="NAME") + ".", code="no_identity")
     if addresses.team_of(address) in addresses.RESERVED or "~" in address:
         raise Refused(f"{address} is reserved, so no team can take it.", "Choose another name.", code="bad_address")
-    path = _home(found, folder)
+    path = _home(found, folder, address)
     config.read_section(path)
     location = found.location or _embedded(environment)
     remarks = list[Hint | str]()

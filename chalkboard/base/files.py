@@ -1,12 +1,13 @@
 """Writes that a crash cannot leave half done, and locks that die with their holder, on every platform."""
 
+import json
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from chalkboard.base.errors import TryLater
 
@@ -105,6 +106,14 @@ def rename(source: Path, target: Path) -> None:
 
 def remove(path: Path) -> None:
     patiently(lambda: path.unlink(missing_ok=True))
+
+
+def read_notes(path: Path) -> dict[str, Any]:
+    """A JSON file of ours whose loss costs no mail, so that one which is missing or damaged counts as empty."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}
 
 
 def write_atomically(path: Path, data: bytes, *, durable: bool = False, mode: int = 0o666) -> None:

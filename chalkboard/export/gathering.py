@@ -1,16 +1,36 @@
 """Choosing the mail for an export, and reading it a few threads at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from chalkboard.base import Refused, count, one_line
-from chalkboard.export.letters import SEALED, Enclosure, ExportedThread, Letter
 from chalkboard.index import Copy, oversight
 from chalkboard.index.oversight import Selection
 from chalkboard.mail import present, threads, tracking
 from chalkboard.mail.present import Mail
 from chalkboard.rules import directory
 from chalkboard.session import Session
+
+SEALED = "This message is sealed. Its text and attachments are left out of every export."
+
+
+class Enclosure(NamedTuple):
+    name: str
+    path: str
+    read: Callable[[], bytes | None]
+
+
+class Letter(NamedTuple):
+    mail: Mail
+    states: list[tuple[str, str]]  # how far it has got with each recipient
+    enclosures: list[Enclosure]
+
+
+class ExportedThread(NamedTuple):
+    key: str
+    letters: list[Letter]
+
 
 _COPIES_AT_ONCE = 200
 
@@ -72,26 +92,12 @@ class Gathering:
         # Whoever gets a bundle may not be able to read the hub, so blind copies stay blind.
         named = [copy for copy, _ in copies if "bcc" not in copy.fields]
         standings = tracking.status_of(self.session, named).recipients if named else []
-        return Letter(
-            id=mail.id,
-            sender=mail.sender,
-            to=tuple(mail.to),
-            cc=tuple(mail.cc),
-            subject=mail.subject,
-            date=mail.date,
-            body=SEALED if mail.sealed else mail.body or "",
-            in_reply_to=mail.in_reply_to,
-            supersedes=mail.supersedes,
-            importance=mail.importance,
-            trust=mail.trust,
-            sealed=mail.sealed,
-            automatic=mail.auto,
-            states=tuple((standing.recipient, standing.state) for standing in standings),
-            enclosures=tuple(
-                Enclosure(listed["name"], listed["path"], partial(self._attachment, mail, listed))
-                for listed in (() if mail.sealed else mail.attachments)
-            ),
-        )
+        enclosures = [
+            Enclosure(listed["name"], listed["path"], partial(self._attachment, mail, listed))
+            for listed in (() if mail.sealed else mail.attachments)
+        ]
+        states = [(standing.recipient, standing.state) for standing in standings]
+        return Letter(mail._replace(body=SEALED) if mail.sealed else mail, states, enclosures)
 
     def _attachment(self, mail: Mail, listed: dict[str, str]) -> bytes | None:
         try:

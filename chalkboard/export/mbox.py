@@ -16,8 +16,9 @@ from pathlib import Path
 from urllib.parse import quote
 
 from chalkboard.base import clock, one_line
-from chalkboard.export.letters import ExportedThread, Letter
+from chalkboard.export.gathering import ExportedThread, Letter
 from chalkboard.format.markup import image_type
+from chalkboard.mail.present import Mail
 from chalkboard.rules.verdicts import Trust
 
 NAME = "mail.mbox"
@@ -33,46 +34,43 @@ def write(folder: Path, threads: Iterable[ExportedThread]) -> None:
         for thread in threads:
             chains: dict[str, list[str]] = {}
             for letter in thread.letters:
-                references = _references(letter, thread, chains)
-                chains.setdefault(letter.id, [*references, letter.id])
+                mail, references = letter.mail, _references(letter.mail, thread, chains)
+                chains.setdefault(mail.id, [*references, mail.id])
                 # Clients hide all but one message of an id, and ids can be copied by hand.
-                own = (
-                    letter.id
-                    if letter.id not in taken
-                    else f"{letter.id}.{hashlib.sha256(ascii(letter[:6]).encode()).hexdigest()[:8]}"
-                )
+                digest = hashlib.sha256(ascii((mail.sender, mail.to, mail.subject, mail.date, mail.body)).encode())
+                own = f"{mail.id}.{digest.hexdigest()[:8]}" if mail.id in taken else mail.id
                 taken.add(own)
-                moment = time.asctime(time.gmtime(max(0, clock.seconds(letter.date))))
-                file.write(f"From {_address(letter.sender or 'unknown')} {moment}\n".encode())
+                moment = time.asctime(time.gmtime(max(0, clock.seconds(mail.date))))
+                file.write(f"From {_address(mail.sender or 'unknown')} {moment}\n".encode())
                 message = _message(letter, own, references, thread.key)
                 file.write(message.as_bytes() + b"\n")
 
 
-def _references(letter: Letter, thread: ExportedThread, chains: dict[str, list[str]]) -> list[str]:
+def _references(mail: Mail, thread: ExportedThread, chains: dict[str, list[str]]) -> list[str]:
     """The letter's ancestors, oldest first. Mail filed under a task id hangs from the thread's first message."""
-    parent = letter.in_reply_to or thread.letters[0].id
-    chain = chains.get(parent, [parent]) if parent != letter.id else []
+    parent = mail.in_reply_to or thread.letters[0].mail.id
+    chain = chains.get(parent, [parent]) if parent != mail.id else []
     return chain if len(chain) <= _MOST_REFERENCES else [chain[0], *chain[1 - _MOST_REFERENCES :]]
 
 
 def _message(letter: Letter, own_id: str, references: list[str], thread: str) -> Message:
-    message = _content(letter)
-    sender = _address(letter.sender or "unknown")
-    name = one_line(letter.sender or "unknown sender", 100) + (" (FORGED)" if letter.trust == Trust.FORGED else "")
+    mail, message = letter.mail, _content(letter)
+    sender = _address(mail.sender or "unknown")
+    name = one_line(mail.sender or "unknown sender", 100) + (" (FORGED)" if mail.trust == Trust.FORGED else "")
     headers = {
         "From": formataddr((name, sender)),
-        "To": ", ".join(map(_address, letter.to)),
-        "Cc": ", ".join(map(_address, letter.cc)),
-        "Subject": _text(letter.subject),
-        "Date": formatdate(clock.seconds(letter.date), usegmt=True),
+        "To": ", ".join(map(_address, mail.to)),
+        "Cc": ", ".join(map(_address, mail.cc)),
+        "Subject": _text(mail.subject),
+        "Date": formatdate(clock.seconds(mail.date), usegmt=True),
         "Message-ID": _message_id(own_id),
-        "In-Reply-To": letter.in_reply_to and _message_id(letter.in_reply_to),
+        "In-Reply-To": mail.in_reply_to and _message_id(mail.in_reply_to),
         "References": " ".join(map(_message_id, references)),
-        "Supersedes": letter.supersedes and _message_id(letter.supersedes),
-        "Importance": _IMPORTANCE.get(letter.importance),
-        "Auto-Submitted": "auto-generated" if letter.automatic else None,
+        "Supersedes": mail.supersedes and _message_id(mail.supersedes),
+        "Importance": _IMPORTANCE.get(mail.importance),
+        "Auto-Submitted": "auto-generated" if mail.auto else None,
         "X-Chalkboard-Thread": _text(thread),
-        "X-Chalkboard-Trust": letter.trust,
+        "X-Chalkboard-Trust": mail.trust,
         "X-Chalkboard-Status": _text(", ".join(f"{recipient}={state}" for recipient, state in letter.states)),
     }
     for header, value in headers.items():
@@ -85,7 +83,7 @@ def _message(letter: Letter, own_id: str, references: list[str], thread: str) ->
 def _content(letter: Letter) -> Message:
     text = MIMENonMultipart("text", "plain", charset="utf-8")
     text["Content-Transfer-Encoding"] = "quoted-printable"
-    encoded = quoprimime.body_encode(letter.body.encode(errors="replace").decode("latin-1"), maxlinelen=73)
+    encoded = quoprimime.body_encode((letter.mail.body or "").encode(errors="replace").decode("latin-1"), maxlinelen=73)
     if not encoded.endswith("\n"):
         encoded += "=\n"  # ends the line in the file, but not in the text
     # Clients disagree on how `From ` lines are escaped. Encoded, they need no escape and read back exactly.

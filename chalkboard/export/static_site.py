@@ -12,7 +12,7 @@ from urllib.parse import unquote
 from markupsafe import Markup
 
 from chalkboard.base import text
-from chalkboard.export.letters import ExportedThread, Letter
+from chalkboard.export.gathering import ExportedThread, Letter
 from chalkboard.format import markup
 from chalkboard.rules.verdicts import Trust
 
@@ -42,7 +42,10 @@ def write(folder: Path, threads: Iterable[ExportedThread], about: str) -> None:
         # Thread keys are other people's text, so they never become file names.
         url = f"threads/{hashlib.sha256(thread.key.encode(errors='replace')).hexdigest()[:20]}.html"
         render(url, "thread.html", root="../", letters=[_shown(folder, letter) for letter in thread.letters])
-        rows.append(_row(url, thread.letters))
+        mail = [letter.mail for letter in thread.letters]
+        people = [*dict.fromkeys(name for one in mail for name in (one.sender, *one.to) if name)]
+        forged = any(one.trust == Trust.FORGED for one in mail)
+        rows.append(_Row(max(one.date for one in mail), url, mail[0].subject, people, len(mail), forged))
     rows.sort(reverse=True)
     pages = ["index.html", *(f"index-{number + 1}.html" for number in range(1, -(-len(rows) // _THREADS_PER_PAGE)))]
     totals = f"{text.count(sum(row.size for row in rows), 'message')} in {text.count(len(rows), 'thread')}"
@@ -50,12 +53,6 @@ def write(folder: Path, threads: Iterable[ExportedThread], about: str) -> None:
         shown = rows[number * _THREADS_PER_PAGE : (number + 1) * _THREADS_PER_PAGE]
         render(page, "index.html", root="", rows=shown, pages=pages, page=page, totals=totals)
     _save(folder / "style.css", files(__package__).joinpath("templates/style.css").read_bytes())
-
-
-def _row(url: str, letters: list[Letter]) -> _Row:
-    people = dict.fromkeys(name for letter in letters for name in (letter.sender, *letter.to) if name)
-    forged = any(letter.trust == Trust.FORGED for letter in letters)
-    return _Row(max(letter.date for letter in letters), url, letters[0].subject, list(people), len(letters), forged)
 
 
 def _shown(folder: Path, letter: Letter) -> dict[str, Any]:
@@ -72,12 +69,12 @@ def _shown(folder: Path, letter: Letter) -> dict[str, Any]:
         inline.add(path)
         return urls.get(path)
 
-    body = Markup(markup.to_html(letter.body, local_url))
+    body = Markup(markup.to_html(letter.mail.body or "", local_url))
     attachments = [
         (each.name, urls.get(each.path), markup.image_type(each.name) and each.path not in inline)
         for each in letter.enclosures
     ]
-    return letter._asdict() | {"body": body, "attachments": attachments}
+    return letter.mail._asdict() | {"states": letter.states, "body": body, "attachments": attachments}
 
 
 def _file_name(name: str) -> str:

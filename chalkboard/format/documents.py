@@ -142,3 +142,9 @@ def fingerprint(text: str) -> tuple[bytes, str | None]:
     """The SHA-512 digest of the signed part, and the signature."""
     signed, signature = signed_part(text)
     return hashlib.sha512(signed).digest(), signature
+
+
+def mapping(fields: Fields, key: str) -> Fields:
+    """A field that should hold named entries, whatever someone typed there."""
+    value = fields.get(key)
+    return value if isinstance(value, dict) else {}

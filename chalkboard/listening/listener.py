@@ -28,7 +28,7 @@ def listen(
     `from_now` applies only while there is no saved cursor, so the same command line can be run again.
     """
     with ExitStack() as stack:
-        file = stack.enter_context(cursors.claim(cursor_file)) if cursor_file else None
+        file = stack.enter_context(cursors.claim(session.environment.path(cursor_file))) if cursor_file else None
         if file:
             file.load(None)  # refuse what is no cursor before using the network
         watcher = stack.enter_context(Watcher(session.hub, interval, session.address))

@@ -32,11 +32,8 @@ def _memory_file(session: Session) -> Path:
 
 
 def recall(session: Session) -> Memory:
-    try:
-        stored = json.loads(_memory_file(session).read_bytes())
-        return Memory(*(stored.get(field, []) for field in Memory._fields))
-    except (FileNotFoundError, ValueError):
-        return Memory([], [], [], [])
+    stored = files.read_notes(_memory_file(session))
+    return Memory(*(stored.get(field, []) for field in Memory._fields))
 
 
 def remember(session: Session, **changes: list[str]) -> None:

@@ -107,7 +107,6 @@ def _my_sealed_mail(session: Session) -> list[tuple[Copy, str]]:
 def search(
     session: Session,
     query: Query,
-    *,
     limit: int = 20,
     cursor: str | None = None,
     max_age: float | None = 0,

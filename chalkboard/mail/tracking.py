@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from chalkboard.base import Refused, TryLater, first_few, one_line, quote
+from chalkboard.base import first_few, one_line, quote
 from chalkboard.format import EventKind, State, message
 from chalkboard.index import Copy, Event, Index
-from chalkboard.mail import mailbox, outgoing, present, queue, render, threads
-from chalkboard.mail.present import Mail
+from chalkboard.mail import render
 from chalkboard.operations.send import SendPayload
 from chalkboard.rules import mail_state, verdicts
 from chalkboard.session import Session
@@ -54,9 +53,9 @@ class Status(NamedTuple):
         heading = f"{self.id} from {render.name(self.sender)} ({facts}) > {one_line(self.subject, 120)}"
         return "\n".join([heading, *(standing.describe() for standing in self.recipients)])
 
-    def brief(self) -> str:
+    def line(self, when: str) -> str:
         states = [f"{render.name(standing.recipient)} {standing.state}" for standing in self.recipients]
-        return first_few(states, 6)
+        return f"{self.id}{when} to {first_few(states, 6)} > {one_line(self.subject, 120)}"
 
 
 def _doubt(session: Session, event: Event) -> str | None:
@@ -94,24 +93,12 @@ def status_of(session: Session, copies: Sequence[Copy]) -> Status:
     return Status(first.id, first.sender, first.subject, importance, first.revision, standings, successor)
 
 
-def _queued(session: Session) -> list[Status]:
+def queued(session: Session) -> list[Status]:
     return [
         Status(sent.id, session.address, sent.subject, message.IMPORTANCE[sent.message.importance], 0, standings)
         for sent in session.queued(SendPayload)
         if not session.index.copies.first(sent.id) and (standings := [Standing(to, "queued") for to in sent.recipients])
     ]
-
-
-def status(session: Session, prefix: str, offline: TryLater | None) -> Status:
-    if own := outgoing.in_outbox(session, prefix):
-        for found in _queued(session):
-            if found.id == own.id:
-                return found
-    try:
-        return status_of(session, mailbox.find(session, prefix, offline))
-    except (Refused, TryLater):
-        queue.require_not_returned(session, prefix)
-        raise
 
 
 def _still_wanted(index: Index, copy: Copy) -> bool:
@@ -129,38 +116,3 @@ def acknowledged_unanswered(session: Session, side: Literal["sender", "recipient
     """Requests that got a receipt after `since`, and no reply. `side` says which of the two I am."""
     copies = session.index.copies.only_acknowledged(side, session.address, since)
     return [copy for copy in copies if _still_wanted(session.index, copy)]
-
-
-class Outgoing(NamedTuple):
-    messages: list[tuple[Mail, Status]]
-    queued: list[Status]
-    remaining: int
-
-    def as_json(self) -> dict[str, object]:
-        messages = [
-            mail.as_json() | {"recipients": [standing.as_json() for standing in status.recipients]}
-            for mail, status in self.messages
-        ]
-        queued = {"queued": [status.as_json() for status in self.queued]} if self.queued else {}
-        return {"messages": messages, "remaining": self.remaining} | queued
-
-    def lines(self) -> list[str]:
-        dated = [("", status) for status in self.queued]
-        dated += [
-            (f" {mail.date[:16]}Z{' FORGED' * (mail.trust == 'forged')}", status) for mail, status in self.messages
-        ]
-        return [f"{status.id}{date} to {status.brief()} > {one_line(status.subject, 120)}" for date, status in dated]
-
-
-def sent(session: Session, limit: int, *, awaiting: bool = False) -> Outgoing:
-    """My mail, newest first; or with `awaiting`, only what still lacks a receipt, oldest first."""
-    index = session.index
-    every = (
-        [*dict.fromkeys(copy.id for copy in awaited(session))] if awaiting else index.copies.sent_ids(session.address)
-    )
-    messages = []
-    for message_id in every[:limit]:
-        copies = index.copies.with_id(message_id, sender=session.address)
-        mail = present.summary(session, threads.one_each(copies)[0])
-        messages.append((mail._replace(receipt_owed=False), status_of(session, copies)))
-    return Outgoing(messages, _queued(session)[:limit], len(every) - len(messages))

@@ -56,11 +56,8 @@ def write(session: "Session", sections: str, fields: dict[str, object], *, priva
         f"# Mail for {session.address} on {session.hub.location.name}\n\n{as_of}\n\n{sections}\n"
     ).encode(errors="backslashreplace")
     old, aside = _content(path), None
-    if (
-        old is not None
-        and os.path.lexists(path.with_suffix(".json"))
-        and _AS_OF.sub(b"", old, 1) == _AS_OF.sub(b"", new, 1)
-    ):
+    has_json = os.path.lexists(path.with_suffix(".json"))
+    if old is not None and has_json and _AS_OF.sub(b"", old, 1) == _AS_OF.sub(b"", new, 1):
         return None
     if old is None or not _MARK.match(old):
         path.parent.mkdir(exist_ok=True)

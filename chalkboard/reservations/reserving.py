@@ -60,9 +60,11 @@ def _decide(session: Session, wanted: list[Lease], *, renewal: bool) -> list[Lea
             raise
         first = leases.from_fields("reservations/", error.details["conflicts"][0]["lease"])
         assert first
-        hint = "\nAsk for it: " + first.ask(first.pattern)
+        hint = "\nAsk for it: " + first.ask(first.pattern) + "."
         if first.holder == session.address:
-            hint = "\nAnother command of yours holds it. If that has died: " + do("release", one_line(first.pattern))
+            hint = (
+                "\nAnother command of yours holds it. If that has died: " + do("release", one_line(first.pattern)) + "."
+            )
         hint += tip("wait", " Or add {} to wait for it.")
         raise Refused(error.cause, hint, code=error.code, details=error.details) from None
     return [leases.judged(session.index, lease) for lease in wanted]

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from chalkboard.base import Refused, TryLater, addresses, clock, count, do
-from chalkboard.format import Fields
+from chalkboard.format import Fields, documents
 from chalkboard.reservations import releasing
 from chalkboard.roster import cards, name_generator
 from chalkboard.rules import directory
@@ -42,8 +42,8 @@ def change_entry(session: Session, address: str, subject: str, changes: Fields) 
     def change(card: Fields) -> Fields:
         if not (label := address.partition("#")[2]):
             return merged(card, changes)
-        labels = directory.mapping(card, "labels")
-        return card | {"labels": labels | {label: merged(directory.mapping(labels, label), changes)}}
+        labels = documents.mapping(card, "labels")
+        return card | {"labels": labels | {label: merged(documents.mapping(labels, label), changes)}}
 
     return cards.update(session, subject, change, (address,))
 

@@ -55,12 +55,8 @@ def fault(history: KeyHistory, address: str, key: str | None, seq: int, copy: Co
         return f"the grant to {address} was revoked, or never made to this key"
     if _earliest_arrival(history, address, seq) > grant.expires:
         return f"the grant to {address} had expired"
-    if (
-        copy
-        and grant.once
-        and (first := first_use(history.index, address, grant.key))
-        and not _is_same_message(first, copy)
-    ):
+    first = first_use(history.index, address, grant.key) if copy and grant.once else None
+    if copy and first and not _is_same_message(first, copy):
         return f"{address} had spent its single use on {first.id}"
     return _recipient_fault(grant, address, [copy.recipient] if copy else [])
 
@@ -77,11 +73,8 @@ def require_allowed(index: Index, address: str, text: str, recipients: Sequence[
     digest, signature = documents.fingerprint(text)
     grant, why = grant_of(history, address), fault(history, address, signer_of(signature, digest), NOW)
     if grant and not why:
-        first = first_use(index, address, grant.key) if grant.once else None
-        why = (
-            f"{address} has spent its single use on {first.id}"
-            if first
-            else _recipient_fault(grant, address, recipients)
-        )
+        why = _recipient_fault(grant, address, recipients)
+        if grant.once and (first := first_use(index, address, grant.key)):
+            why = f"{address} has spent its single use on {first.id}"
     if why:
         raise refusal(address, why)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from chalkboard.base import Refused, addresses, clock, do, one_line, tip
 from chalkboard.format import Fields, documents, layout
+from chalkboard.format.documents import mapping
 from chalkboard.index import Index
 from chalkboard.rules import ownership
 from chalkboard.rules.key_history import KeyHistory
@@ -12,12 +13,6 @@ from chalkboard.rules.key_history import KeyHistory
 
 def known(index: Index) -> list[str]:
     return [address for address in index.inboxes() if addresses.is_address(address)]
-
-
-def mapping(fields: Fields, key: str) -> Fields:
-    """A field that should hold named entries, whatever someone typed there."""
-    value = fields.get(key)
-    return value if isinstance(value, dict) else {}
 
 
 def entry(index: Index, address: str) -> Fields:

@@ -1,7 +1,7 @@
 """Reading the hub's policy."""
 
 from chalkboard.base import Refused, one_line
-from chalkboard.format import Fields, layout
+from chalkboard.format import Fields, documents, layout
 from chalkboard.index import Index
 
 
@@ -14,8 +14,7 @@ def current(index: Index) -> Fields:
 
 
 def section(index: Index, name: str) -> Fields:
-    fields = current(index).get(name)
-    return fields if isinstance(fields, dict) else {}
+    return documents.mapping(current(index), name)
 
 
 def is_first_generation(index: Index) -> bool:

@@ -89,11 +89,8 @@ class KeyHistory:
         if signer and new == old:  # saved again, as with other line ends: no change, and no fault
             state.refused[team] = [*state.refused.get(team, []), (seq, "")]
             return
-        if (
-            fault := f"it {version.problem}"
-            if version.problem
-            else ownership.card_fault(team, old, new, signer, owner_keys)
-        ):
+        fault = f"it {version.problem}" if version.problem else ownership.card_fault(team, old, new, signer, owner_keys)
+        if fault:
             state.refused[team] = [*state.refused.get(team, []), (seq, fault)]
         elif (ownership.keys(new), ownership.revoked(new)) != (ownership.keys(old), ownership.revoked(old)):
             state.key_changes[team] = [*state.key_changes.get(team, []), seq]

@@ -35,7 +35,8 @@ class Commands(click.Group):
         import pkgutil
 
         own = [module.name.split("_") for module in pkgutil.iter_modules(import_module(_OWN).__path__)]
-        return sorted({*actions.names_under(self.words), *(name[-1] for name in own if name[:-1] == list(self.words))})
+        modules = [name[-1] for name in own if name[:-1] == list(self.words)]
+        return sorted({*self.commands, *actions.names_under(self.words), *modules})
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -55,12 +56,12 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if not (cmd_name.isalpha() and cmd_name.isascii()):
             return None
-        words, found = [*self.words, cmd_name], None
+        words, found = [*self.words, cmd_name], self.commands.get(cmd_name)
         if (spec := find_spec(own := f"{_OWN}.{'_'.join(words)}")) and spec.origin:
             found = cast(click.Command, import_module(own).command)
         elif (action := actions.find(" ".join(words))) and action.listed:
             found = command_for(action)
-        elif actions.module(words):
+        elif not found and actions.module(words):
             return Commands(words)
         if found and not gc.isenabled():
             gc.freeze()

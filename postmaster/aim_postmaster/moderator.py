@@ -4,8 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 
 from aim_postmaster import moderator_mail
-from aim_postmaster.bookmark import Bookmark
-from aim_postmaster.report import Report, Ruling, Step
+from aim_postmaster.report import Bookmark, Report, Ruling, Step
 from aim_postmaster.survey import Case, survey
 from chalkboard.base import TryLater, addresses, clock, count, ids
 from chalkboard.format import EventKind, State

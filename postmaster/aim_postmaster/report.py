@@ -1,10 +1,12 @@
-"""What a sweep did, or in a dry run would do."""
+"""What a sweep did, or in a dry run would do, and how far it got."""
 
+import json
 from collections.abc import Sequence
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from chalkboard.base import ChalkboardError
+from chalkboard.base import ChalkboardError, files
+from chalkboard.delivery.hub import Hub
 from chalkboard.moderation.decisions import Decision, carry_out
 from chalkboard.session import Session
 
@@ -44,3 +46,19 @@ class Report:
         if self.fault:
             result["fault"] = {"code": self.fault.code, "cause": self.fault.cause, "hint": self.fault.hint}
         return result
+
+
+class Bookmark:
+    """One stage's notes, forgotten if the index starts over or its `basis` changes. Losing them costs time only."""
+
+    def __init__(self, hub: Hub, stage: str, *basis: object) -> None:
+        self._path = hub.derived / f"postmaster-{stage}.json"
+        self._basis = repr((hub.index.epoch, *basis))
+        stored = files.read_notes(self._path)
+        self.notes: dict[str, Any] = stored if stored.get("basis") == self._basis else {}
+
+    def save(self, **notes: object) -> None:
+        if (updated := {**self.notes, **notes, "basis": self._basis}) != self.notes:
+            self._path.parent.mkdir(exist_ok=True)
+            files.write_atomically(self._path, json.dumps(updated).encode())
+            self.notes = updated

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from aim_postmaster import moderator
-from aim_postmaster.bookmark import Bookmark
 from aim_postmaster.bridge import run as bridge
 from aim_postmaster.bridge import tickets
 from aim_postmaster.moderator_mail import safe_subject
-from aim_postmaster.report import Report, Ruling
+from aim_postmaster.report import Bookmark, Report, Ruling
 from chalkboard.base import ChalkboardError, Refused, addresses, clock, count, files, one_line
 from chalkboard.index import sweeps
 from chalkboard.operations.postmaster import PostmasterPayload

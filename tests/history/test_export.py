@@ -12,7 +12,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from chalkboard.export import manifest, mbox, static_site
-from chalkboard.export.letters import ExportedThread, Letter
+from chalkboard.export.gathering import ExportedThread, Letter
+from chalkboard.mail.present import Mail
 from tests.support import schemas
 
 PIXEL = b64decode("iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==")
@@ -52,6 +53,7 @@ def test_hostile_mail_is_one_exact_message_in_an_mbox(backend, hostile):
         ("logo.svg", "application/octet-stream", SVG),
     ]
     assert (mail["X-Chalkboard-Trust"], mail["X-Chalkboard-Status"]) == ("verified", "frontend=unread")
+    assert mail["X-Chalkboard-Thread"]
 
 
 def test_hostile_mail_is_inert_on_a_site_opened_from_disk(backend, hostile):
@@ -173,8 +175,9 @@ def test_a_signed_bundle_is_told_apart_from_one_that_someone_else_signed(world, 
 
 def test_a_long_list_of_threads_is_split_into_linked_pages(tmp_path, monkeypatch):
     monkeypatch.setattr(static_site, "_THREADS_PER_PAGE", 2)
-    letters = [Letter(f"m{day}", None, ("a",), f"Day {day}", f"2020-01-0{day}T00:00:00Z", "") for day in (1, 2, 3)]
-    static_site.write(tmp_path, [ExportedThread(f"../{letter.id}", [letter]) for letter in letters], "")
+    blank = Mail(**dict.fromkeys(Mail._fields))._replace(to=["a"], cc=[], importance="normal", trust="unsigned")
+    mail = [blank._replace(id=f"m{day}", subject=f"Day {day}", date=f"2020-01-0{day}T00:00:00Z") for day in (1, 2, 3)]
+    static_site.write(tmp_path, [ExportedThread(f"../{one.id}", [Letter(one, [], [])]) for one in mail], "")
     first, second = ((tmp_path / name).read_text(encoding="utf-8") for name in ("index.html", "index-2.html"))
     assert "Day 3" in first and "Day 1" not in first and 'href="index-2.html"' in first
     assert "Day 1" in second

@@ -73,6 +73,14 @@ def test_root_subfolder_worktree_and_any_case_are_one_identity(world, project):
     assert git(worktree, "status", "--porcelain") == ""
 
 
+def test_joining_as_another_team_in_a_worktree_leaves_the_primary_checkout_as_it_was(world, project):
+    project.aim("init", "--team", "api", "--hub", world.url)
+    git(project.folder, "worktree", "add", "-q", worktree := world.root / "linked")
+    project.aim("init", "--team", "web", cwd=worktree)
+    project.send("web")
+    assert [mail["from"] for mail in project.check(cwd=worktree)] == ["api"]
+
+
 def test_sending_from_a_hook_of_a_linked_worktree_leaves_its_index_alone(world, project):
     project.aim("init", "--team", "api", "--hub", world.url)
     worktree = world.root / "linked"

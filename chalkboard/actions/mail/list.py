@@ -3,6 +3,7 @@ from typing import Annotated
 from chalkboard.actions import Action, Answer, Input, Sandboxed
 from chalkboard.mail import mailbox, present, render
 from chalkboard.mail.unread_report import Inbox
+from chalkboard.rules.verdicts import Trust
 from chalkboard.session import Session, View
 
 
@@ -27,12 +28,23 @@ class ListMail(Action[Inbox], command="mail list", sandboxed=Sandboxed.ASKS):
         return _listing(found, found.as_json(), [*map(render.line, found.messages)] or nothing)
 
     def _outgoing(self, session: Session, view: View) -> Answer[Inbox]:
-        from chalkboard.mail import tracking
+        from chalkboard.mail import threads, tracking
 
-        sent = tracking.sent(session, self.limit, awaiting=self.awaiting)
+        index, me = session.index, session.address
+        every = [*{copy.id: 0 for copy in tracking.awaited(session)}] if self.awaiting else index.copies.sent_ids(me)
+        queued, messages, listed = tracking.queued(session)[: self.limit], [], []
+        lines = [status.line("") for status in queued]
+        for copies in (index.copies.with_id(message_id, sender=me) for message_id in every[: self.limit]):
+            mail = present.summary(session, threads.one_each(copies)[0])._replace(receipt_owed=False)
+            status = tracking.status_of(session, copies)
+            messages.append(mail)
+            listed.append(mail.as_json() | {"recipients": status.as_json()["recipients"]})
+            lines.append(status.line(f" {mail.date[:16]}Z{' FORGED' * (mail.trust == Trust.FORGED)}"))
+        found = Inbox(view, messages, len(every) - len(messages))
+        fields = found.as_json() | {"messages": listed}
+        fields |= {"queued": [status.as_json() for status in queued]} if queued else {}
         nothing = "You are waiting for no receipt." if self.awaiting else "You have sent no mail."
-        found = Inbox(view, [mail for mail, _ in sent.messages], sent.remaining)
-        return _listing(found, view.as_json() | sent.as_json(), sent.lines() or [nothing])
+        return _listing(found, fields, lines or [nothing])
 
 
 def _listing(found: Inbox, fields: dict[str, object], lines: list[str]) -> Answer[Inbox]:

@@ -28,8 +28,6 @@ class SearchMail(Action[Results], command="mail search", sandboxed=Sandboxed.ASK
 
     def run(self, session: Session) -> Answer[Results]:
         query = Query(" ".join(self.text), self.sender, self.to, self.since, self.until, self.thread, self.syntax)
-        found = search.search(
-            session, query, limit=self.limit, cursor=self.cursor, max_age=self.max_age, excerpts=self.excerpts
-        )
+        found = search.search(session, query, self.limit, self.cursor, self.max_age, self.excerpts)
         session.remark(*found.doubts)
         return Answer(found, found.as_json(), found.describe(session.say), None if found.hits else found.view.offline)

@@ -1,7 +1,8 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Sandboxed, argument
-from chalkboard.mail import tracking
+from chalkboard.base.errors import ChalkboardError
+from chalkboard.mail import mailbox, outgoing, queue, tracking
 from chalkboard.mail.tracking import Status
 from chalkboard.session import Session
 
@@ -13,5 +14,11 @@ class ShowStatus(Action[Status], command="mail status", sandboxed=Sandboxed.ASKS
 
     def run(self, session: Session) -> Answer[Status]:
         view = session.look()
-        found = tracking.status(session, self.message_id, view.offline)
+        own = outgoing.in_outbox(session, self.message_id)
+        try:
+            found = next((each for each in tracking.queued(session) if own and each.id == own.id), None)
+            found = found or tracking.status_of(session, mailbox.find(session, self.message_id, view.offline))
+        except ChalkboardError:
+            queue.require_not_returned(session, self.message_id)
+            raise
         return Answer(found, view.as_json() | found.as_json(), f"{view.describe()}\n{found.describe()}", view.offline)

@@ -76,7 +76,7 @@ class SetGroup(Action[Changed], command="roster group", sandboxed=Sandboxed.QUEU
             raise Refused("A group needs members.", "Name one or more, like backend,frontend.")
 
         def change(card: Fields) -> Fields:
-            existing, mine = directory.group(index, name), directory.mapping(card, "groups")
+            existing, mine = directory.group(index, name), documents.mapping(card, "groups")
             if existing and existing.owner != session.team and not directory.retirement(index, existing.owner):
                 hint = "Ask that team to change it, or choose another name."
                 raise Refused(f"The group {name} belongs to {existing.owner}.", hint, code="name_taken")

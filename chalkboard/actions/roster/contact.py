@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, answer, argument
 from chalkboard.base import Refused, TryLater, addresses, do
-from chalkboard.format import EventFile, EventKind, Fields
+from chalkboard.format import EventFile, EventKind, Fields, documents
 from chalkboard.mail import receipts
 from chalkboard.operations.write import WritePayload
 from chalkboard.roster import cards
@@ -29,7 +29,7 @@ class Contacts(NamedTuple):
 
 
 def _decisions(card: Fields) -> dict[str, str]:
-    listed = directory.mapping(card, "contacts").items()
+    listed = documents.mapping(card, "contacts").items()
     return {team: state for team, state in listed if addresses.is_address(team) and state in (ACCEPTED, BLOCKED)}
 
 

@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -18,15 +19,7 @@ from chalkboard.listening import feed, listener
 @click.option("--interval", default="10s", show_default=True, metavar="MINUTES", help="Between fetches.")
 @parsing.doorbell_options
 @parsing.common_options
-def command(
-    cursor_file: Path | None,
-    once: bool,
-    from_now: bool,
-    max_events: int | None,
-    kinds: tuple[str, ...],
-    timeout: str | None,
-    interval: str,
-) -> None:
+def command(once: bool, kinds: tuple[str, ...], timeout: str | None, interval: str, **options: Any) -> None:
     """Print one JSON line for each message, receipt and withdrawal that concerns you.
 
     Each comes at least once, so skip ids that you have seen. Nothing is marked read, and bodies are left out. With no
@@ -35,12 +28,10 @@ def command(
     offline = listener.listen(
         context.open_session(),
         lambda event: print(inert_json(event), flush=True),
-        cursor_file=cursor_file and cursor_file.absolute(),
         kinds=feed.known_kinds(map(str.lower, addresses.split(kinds))),
-        from_now=from_now,
-        max_events=max_events,
         timeout=0 if once else None if timeout is None else clock.duration(timeout),
         interval=watcher.interval(interval, "m"),
+        **options,
     )
     if offline:
         raise click.exceptions.Exit(Ending.TRY_LATER)

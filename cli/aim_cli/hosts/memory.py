@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,17 +13,7 @@ from chalkboard.base import files
 _KEPT_SECONDS = 30 * 86400
 
 
-class Told:
-    """Sets of keys, by topic."""
-
-    def __init__(self, stored: dict[str, list[str]]) -> None:
-        self._topics = {topic: set(keys) for topic, keys in stored.items()}
-
-    def __getitem__(self, topic: str) -> set[str]:
-        return self._topics.setdefault(topic, set())
-
-    def as_json(self) -> dict[str, list[str]]:
-        return {topic: sorted(keys) for topic, keys in self._topics.items() if keys}
+Told = defaultdict[str, set[str]]  # keys, by topic
 
 
 @contextmanager
@@ -32,14 +23,11 @@ def of_session(event: HostEvent) -> Iterator[Told]:
     for folder in (path.parent.parent, path.parent):
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     with files.locked(Path(event.file("lock")), 1):
-        try:
-            memory = Told(json.loads(path.read_bytes()))
-        except (FileNotFoundError, ValueError):
-            memory = Told({})
-        before = memory.as_json()
+        before = files.read_notes(path)
+        memory = Told(set, {topic: set(keys) for topic, keys in before.items()})
         yield memory
-        if memory.as_json() != before:
-            files.write_atomically(path, json.dumps(memory.as_json()).encode())
+        if (after := {topic: sorted(keys) for topic, keys in memory.items() if keys}) != before:
+            files.write_atomically(path, json.dumps(after).encode())
 
 
 def leave_stamp(event: HostEvent, watched: dict[str, list[int]], quiet: list[str], until: float) -> None:

@@ -48,9 +48,5 @@ class Board:
 
     def run(self) -> None:
         """Serve until the process is interrupted."""
-        self.site.pulse.start()
-        try:
+        with self._socket, self.site.pulse:
             self._server.run([self._socket])
-        finally:
-            self.site.pulse.stop()
-            self._socket.close()

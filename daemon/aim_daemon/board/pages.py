@@ -1,6 +1,6 @@
 """The pages. Each reads the index as it is: none waits for the hub, and none changes it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -31,8 +31,7 @@ _HISTORIES = {
 }
 
 
-def first_screen(request: Request) -> Response:
-    visit = Visit(request)
+def first_screen(visit: Visit) -> Response:
     session, index = visit.session, visit.session.index
     attention, held, teams = overview.attention(session), quarantine.held(index), overview.backlogs(index)
     live, latest = leases.live(index), overview.threads(session, None, 7).rows
@@ -55,8 +54,7 @@ def first_screen(request: Request) -> Response:
     )
 
 
-def mail(request: Request) -> Response:
-    visit = Visit(request)
+def mail(visit: Visit) -> Response:
     view, address, start = visit.text("view"), addresses.fold(visit.text("address")) or None, visit.number("start")
     if view in list(Concern):
         page, address = overview.concerning(visit.session, Concern(view), _ROWS, start), None
@@ -67,8 +65,7 @@ def mail(request: Request) -> Response:
     return visit.render("mail", view=view, address=address, start=start, page=page, patience=overview.OVERDUE_SECONDS)
 
 
-def held(request: Request) -> Response:
-    visit = Visit(request)
+def held(visit: Visit) -> Response:
     every, start = quarantine.held(visit.session.index)[::-1], visit.number("start")
     groups = [
         (group, [present.summary(visit.session, copy) for copy in group.copies[: _ROWS if not group.loop.id else 8]])
@@ -77,16 +74,10 @@ def held(request: Request) -> Response:
     return visit.render("held", groups=groups, start=start, next=len(every) > start + _GROUPS and start + _GROUPS)
 
 
-def teams(request: Request) -> Response:
-    visit = Visit(request)
+def teams(visit: Visit) -> Response:
     members = ListRoster(everyone=True, max_age=None).perform(visit.site.onlooker).value.members
     live = [leases.judged(visit.session.index, lease) for lease in leases.live(visit.session.index)]
     return visit.render("teams", members=members, leases=live)
-
-
-def thread(request: Request) -> Response:
-    visit = Visit(request)
-    return thread_page(visit, visit.text("key"), visit.text("at"), visit.text("reply"))
 
 
 def thread_page(
@@ -124,8 +115,7 @@ def _to_answer(shown: list[thread_view.ShownMail], identity: str | None) -> pres
     return next(others, shown[-1].mail)
 
 
-def find(request: Request) -> Response:
-    visit = Visit(request)
+def find(visit: Visit) -> Response:
     typed = {name: visit.text(name) for name in ("q", "sender", "to", "since", "until")}
     cursor, results, refusal = visit.text("cursor") or None, None, None
     filters = {name: typed[name] for name in ("sender", "to", "since", "until")}
@@ -142,8 +132,7 @@ def find(request: Request) -> Response:
     )
 
 
-def history(request: Request) -> Response:
-    visit = Visit(request)
+def history(visit: Visit) -> Response:
     show = visit.text("show") if visit.text("show") in _HISTORIES else "everything"
     address = addresses.parse(visit.text("address")) if visit.text("address") else None
     key, before = visit.text("thread") or None, visit.text("before") or None
@@ -152,19 +141,9 @@ def history(request: Request) -> Response:
     return visit.render("history", page=page, chosen=chosen, show=show, shows=_HISTORIES, before=before)
 
 
-def write(request: Request) -> Response:
-    visit = Visit(request)
-    return write_page(visit, {"to": visit.text("to"), "ack": "on"})
-
-
 def write_page(visit: Visit, typed: Mapping[str, str], refusal: Banner | None = None) -> Response:
     names = sorted(directory.names(visit.session.index))
     return visit.render("write", refusal=refusal, typed=typed, names=names, levels=message.IMPORTANCE)
-
-
-def break_lease(request: Request) -> Response:
-    visit = Visit(request)
-    return break_page(visit, visit.text("lease"))
 
 
 def break_page(visit: Visit, lease_id: str, reason: str = "", refusal: Banner | None = None) -> Response:
@@ -172,10 +151,6 @@ def break_page(visit: Visit, lease_id: str, reason: str = "", refusal: Banner | 
         if lease.id == lease_id:
             return visit.render("break", refusal=refusal, lease=lease, reason=reason)
     raise Refused("That lease has already ended.", code="not_found")
-
-
-def pulse(request: Request) -> Response:
-    return PlainTextResponse(request.app.state.site.pulse.beat())
 
 
 def failure(request: Request, error: Exception) -> Response:
@@ -188,16 +163,17 @@ def failure(request: Request, error: Exception) -> Response:
     return Visit(request).render("failure", status, cause=cause, hint=hint)
 
 
-ROUTES = [
-    Route("/", first_screen),
-    Route("/mail", mail),
-    Route("/held", held),
-    Route("/teams", teams),
-    Route("/thread", thread),
-    Route("/file", thread_view.attachment),
-    Route("/search", find),
-    Route("/history", history),
-    Route("/write", write),
-    Route("/break", break_lease),
-    Route("/pulse", pulse),
-]
+_PAGES: dict[str, Callable[[Visit], Response]] = {
+    "/": first_screen,
+    "/mail": mail,
+    "/held": held,
+    "/teams": teams,
+    "/thread": lambda visit: thread_page(visit, visit.text("key"), visit.text("at"), visit.text("reply")),
+    "/file": thread_view.attachment,
+    "/search": find,
+    "/history": history,
+    "/write": lambda visit: write_page(visit, {"to": visit.text("to"), "ack": "on"}),
+    "/break": lambda visit: break_page(visit, visit.text("lease")),
+    "/pulse": lambda visit: PlainTextResponse(visit.version),
+}
+ROUTES = [Route(path, lambda request, page=page: page(Visit(request))) for path, page in _PAGES.items()]

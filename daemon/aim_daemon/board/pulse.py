@@ -20,10 +20,10 @@ class Pulse:
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._follow, name="board-sync", daemon=True)
 
-    def start(self) -> None:
+    def __enter__(self) -> None:
         self._thread.start()
 
-    def stop(self) -> None:
+    def __exit__(self, *error: object) -> None:
         self._stopped.set()
         self._wanted.set()
         self._thread.join(2)

@@ -66,7 +66,7 @@ class Visit:
         self.request = request
         self.site: Site = request.app.state.site
         self.session = self.site.session
-        self._version = self.site.pulse.beat()
+        self.version = self.site.pulse.beat()
 
     def text(self, name: str) -> str:
         return self.request.query_params.get(name, "").strip()
@@ -79,7 +79,7 @@ class Visit:
         """`here` is where the page refreshes itself from."""
         query = self.request.url.remove_query_params("notice").query
         shared = {
-            "version": self._version,
+            "version": self.version,
             "here": self.request.url.path + (f"?{query}" if query else ""),
             "notice": refusal or self.site.notices.pop(self.text("notice"), None),
             "queued": len(self.session.hub.outbox.names()),

@@ -4,7 +4,6 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from markupsafe import Markup
-from starlette.requests import Request
 from starlette.responses import Response
 
 from aim_daemon.board.site import Site, Visit
@@ -42,11 +41,8 @@ def letters(site: Site, copies: list[Copy], subject: str) -> list[ShownMail]:
         aside = bool(found and mail.in_reply_to and mail.in_reply_to != found[-1].mail.id)
         standings = tracking.status_of(site.session, every).recipients
         html, files = _content(site, copy, mail)
-        found.append(
-            ShownMail(
-                mail, html, files, standings, subjects.topic(mail.subject) != subjects.topic(subject), aside, mine
-            )
-        )
+        own_subject = subjects.topic(mail.subject) != subjects.topic(subject)
+        found.append(ShownMail(mail, html, files, standings, own_subject, aside, mine))
     return found
 
 
@@ -74,9 +70,8 @@ def _content(site: Site, copy: Copy, mail: Mail) -> tuple[Markup, list[File]]:
     return html, files
 
 
-def attachment(request: Request) -> Response:
+def attachment(visit: Visit) -> Response:
     """Only a raster picture is shown. Anything else is a download, which the browser may not interpret."""
-    visit = Visit(request)
     key, position = visit.text("copy"), visit.number("position")
     for copy in visit.session.index.copies.with_key(key):
         if position < len((mail := present.summary(visit.session, copy)).attachments):

@@ -2,10 +2,9 @@
 
 import time
 
-from aim_postmaster.bookmark import Bookmark
 from aim_postmaster.bridge import access, tickets
 from aim_postmaster.bridge.tickets import Ticket
-from aim_postmaster.report import Report, Ruling
+from aim_postmaster.report import Bookmark, Report, Ruling
 from chalkboard.base import ChalkboardError, TryLater, clock, count, ids
 from chalkboard.format import EventKind, subjects
 from chalkboard.git.location import canonical

@@ -1,0 +1,91 @@
+"""The guard's commands that need no session, and what its hooks run."""
+
+import os
+import sys
+from functools import partial
+
+import click
+
+from aim_cli import context, output, parsing
+from chalkboard.base.errors import Ending, Refused
+from chalkboard.git import changed_paths
+from chalkboard.git.checkout import find_checkout, require_checkout
+from chalkboard.reservations import git_hooks, guard
+from chalkboard.reservations.guard import GuardMode, GuardOutcome
+
+command = parsing.Commands(["guard"])
+
+
+@command.command("check")
+@click.option("--range", "commits", metavar="A..B", help="Check these commits instead of what is staged.")
+@click.option("--warn-only", is_flag=True, help="Report, and exit 0 whatever the outcome.")
+@parsing.common_options
+def check(commits: str | None, warn_only: bool) -> None:
+    """Check the staged changes against other people's leases, as the pre-commit hook does.
+
+    Exits 0 if they are clear, 1 on a conflict, and 75 if it could not check.
+    """
+    if commits is not None and (".." not in commits or commits.startswith("-")):
+        raise click.BadParameter("write it like origin/main..HEAD.", param_hint="--range")
+    try:
+        session = context.session()
+        checkout = session.workspace.require_checkout()
+        # A range is listed at once, so that a wrong one shows even on a day when nobody holds a lease.
+        listed = None if commits is None else changed_paths.in_range(checkout, commits).copy
+        verdict = guard.check(session, listed or partial(changed_paths.staged, checkout), checkout.settings())
+    except Refused as error:
+        verdict = guard.GuardResult(problem=str(error.worded(output.say)))
+    output.emit(verdict.as_json(), verdict.describe(output.say))
+    if verdict.outcome != GuardOutcome.CLEAR and not warn_only:
+        raise click.exceptions.Exit(Ending.REFUSED if verdict.conflicts else Ending.TRY_LATER)
+
+
+@command.command("uninstall")
+@parsing.json_option
+def uninstall() -> None:
+    """Take the guard out, leaving the hooks as they were before."""
+    here = context.environment()  # no session, so that this works whatever is wrong with the config
+    removed = list(map(str, git_hooks.uninstall(require_checkout(find_checkout(here.folder, here)))))
+    text = "\n  ".join(["The guard is removed from:", *removed]) if removed else "The guard was not installed here."
+    output.emit({"hooks": removed}, text)
+
+
+def _updates() -> list[tuple[str, str]]:
+    """What is being pushed. The pre-commit framework has already read Git's list, and passes on its first entry."""
+    if new := os.environ.get("PRE_COMMIT_TO_REF") or os.environ.get("PRE_COMMIT_LOCAL_BRANCH"):
+        return [(new, os.environ.get("PRE_COMMIT_FROM_REF", ""))]
+    lines = [line.split() for line in sys.stdin.buffer.read().decode(errors="replace").split("\n")]
+    return [(words[-3], words[-1]) for words in lines if len(words) >= 4]
+
+
+@command.command("hook", hidden=True)
+@click.argument("hook", type=click.Choice(["pre-commit", "pre-push"]))
+@click.option("--program", help="The name to print in hints.")
+def run_hook(hook: str, program: str | None) -> None:
+    """What the installed Git hooks run. Silent when all is clear."""
+    output.chosen["program"] = program or output.shell().program
+    here = context.environment()
+    checkout = require_checkout(find_checkout(here.folder, here))
+    git_settings = checkout.settings()
+    try:
+        mode = guard.mode_of(git_settings, here)
+    except Refused as error:
+        output.remark(f"guard: {error}")
+        mode = GuardMode.BLOCK
+    if mode == GuardMode.OFF:
+        output.remark("guard: switched off, so nothing was checked.")
+        return
+    try:
+        # Git runs hooks in the root, and says in GIT_PREFIX where it was started.
+        session = context.session(checkout.root / here.get("GIT_PREFIX"))
+    except Refused as error:
+        verdict = guard.GuardResult(problem=str(error))
+    else:
+        if hook == "pre-commit":
+            verdict = guard.check(session, partial(changed_paths.staged, checkout), git_settings, guard.FRESH_SECONDS)
+        else:
+            verdict = guard.check(session, partial(changed_paths.pushed, checkout, _updates()), git_settings)
+    if verdict.outcome != GuardOutcome.CLEAR:
+        output.remark(f"guard: {verdict.describe(output.say)}\n{verdict.consequence(mode)}")
+    if verdict.blocks(mode):
+        raise click.exceptions.Exit(guard.BLOCKED)
