@@ -96,7 +96,12 @@ class Shell(NamedTuple):
         if isinstance(part, Tip):
             return ""
         address = part.options.get("address") or (part.mine and self.address)
-        return f"`{Shell(self.program).command(part._replace(options={}))}`" + (f" (as {address})" if address else "")
+        # Its options are said in words, since without them it may do something else: `retire` without `undo`.
+        given = {name: value for name, value in part.options.items() if name != "address" and value is not None}
+        notes = [f"as {address}"] * bool(address)
+        notes += [f"with the option {name}" + ("" if value is True else f" {value}") for name, value in given.items()]
+        bare = f"`{Shell(self.program).command(part._replace(options={}))}`"
+        return f"{bare} ({', '.join(notes)})" if notes else bare
 
 
 def _options(options: Mapping[str, object]) -> list[str]:
