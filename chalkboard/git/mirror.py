@@ -12,6 +12,7 @@ from typing import IO
 from chalkboard.base import files, ids
 from chalkboard.base.environment import Environment
 from chalkboard.base.errors import Refused, TryLater
+from chalkboard.base.hints import tip
 from chalkboard.base.text import one_line
 from chalkboard.format.changes import TRAILER, Commit, Edit, Landed
 from chalkboard.git import runner
@@ -239,7 +240,8 @@ def create_hub(path: Path, environment: Environment) -> None:
         [f"--git-dir={draft}", "config", "core.fsync", "committed"],
     ):
         if (finished := runner.local(environment, arguments)).status:
-            raise Refused(f"Git could not create {path}: {finished.errors.strip()}", "Choose another place with --hub.")
+            hint = "Choose another place" + tip("hub", " with {}") + "."
+            raise Refused(f"Git could not create {path}: {finished.errors.strip()}", hint)
     if path.exists():
         path.rmdir()
     files.rename(draft, path)

@@ -1,6 +1,7 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
+from chalkboard.base.hints import tip
 from chalkboard.mail import mailbox, present, render
 from chalkboard.mail.unread_report import Inbox
 from chalkboard.session import Session
@@ -25,7 +26,7 @@ class ListMail(Action[Inbox], command="mail list", sandboxed=Sandboxed.ASKS):
         total = session.index.copies.received_count(view.team) if self.include_read else mailbox.unread_count(session)
         found = Inbox(view, [present.summary(session, copy) for copy in copies], max(0, total - end))
         nothing = [] if view.offline else ["No mail." if self.include_read else "No unread mail."]
-        return _listing(found, found.as_json(), [*map(render.line, found.messages)] or nothing)
+        return _listing(session, found, found.as_json(), [*map(render.line, found.messages)] or nothing)
 
     def _outgoing(self, session: Session, view: View) -> Answer[Inbox]:
         from chalkboard.mail import tracking
@@ -33,9 +34,10 @@ class ListMail(Action[Inbox], command="mail list", sandboxed=Sandboxed.ASKS):
         sent = tracking.sent(session, self.limit, awaiting=self.awaiting)
         nothing = "You are waiting for no receipt." if self.awaiting else "You have sent no mail."
         found = Inbox(view, [mail for mail, _ in sent.messages], sent.remaining)
-        return _listing(found, view.as_json() | sent.as_json(), sent.lines() or [nothing])
+        return _listing(session, found, view.as_json() | sent.as_json(), sent.lines() or [nothing])
 
 
-def _listing(found: Inbox, fields: dict[str, object], lines: list[str]) -> Answer[Inbox]:
-    more = [f"{found.remaining:,} more; raise --limit to see them."] if found.remaining else []
+def _listing(session: Session, found: Inbox, fields: dict[str, object], lines: list[str]) -> Answer[Inbox]:
+    how = session.say(tip("limit", "; raise {} to see them"))
+    more = [f"{found.remaining:,} more{how}."] if found.remaining else []
     return Answer(found, fields, "\n".join([found.view.describe(), *lines, *more]), found.view.offline)
