@@ -64,7 +64,7 @@ def join(asker: Session, team: str | None, description: str | None = None, ssh_k
 
     session = Session(found._replace(location=location), asker.door)
     if (offline := session.hub.try_sync()) and offline.code in (failures.MISSING, failures.CREDENTIALS):
-        raise Refused(offline.cause, offline.hint, code=offline.code)
+        raise Refused(offline.cause, offline.advice, code=offline.code)
     address = session.address
     created = not offline and hub_policy.needs_setting_up(session.index)
     try:

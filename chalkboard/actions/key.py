@@ -138,7 +138,7 @@ class RotateKey(Action[ListedKey], command="key rotate"):
             )
         # Mail that the old key has signed must reach the branch first.
         if delay := session.hub.sync(fold=True):
-            raise TryLater(f"Queued mail must be delivered first. {delay.cause}", delay.hint, code=delay.code)
+            raise TryLater(f"Queued mail must be delivered first. {delay.cause}", delay.advice, code=delay.code)
         team = session.team
         old = cards.require_approved(session, team)
         here = session.environment

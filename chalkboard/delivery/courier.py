@@ -144,7 +144,7 @@ class Courier:
         if not entries and not overflow:
             return plan
         if obstacle := hub_policy.why_read_only(index):
-            raise TryLater(obstacle.cause, obstacle.hint, code=obstacle.code)
+            raise TryLater(obstacle.cause, obstacle.advice, code=obstacle.code)
         with hub.mirror.reader() as read:
             staging = follow.Staging(index, hub.mirror, read, folding=fold)
             plan.folds.extend(staging.fold(commit) for commit in overflow if fold)

@@ -179,7 +179,7 @@ class Hub:
                 self.outbox.remove(entry)
         if self.outbox.holds(entry) and delay.code in ("busy", TIMEOUT, UNREACHABLE, MISSING, CREDENTIALS):
             cause = f"{delay.cause} The outcome is uncertain; the next sync undoes it."
-            raise TryLater(cause, delay.hint, code="uncertain")
+            raise TryLater(cause, delay.advice, code="uncertain")
         raise delay
 
     def _deliver_until(self, done: Callable[[], bool], once: bool) -> TryLater | None:

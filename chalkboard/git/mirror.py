@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from chalkboard.base import Environment, Refused, TryLater, files, ids, one_line
+from chalkboard.base.hints import tip
 from chalkboard.format.changes import TRAILER, Commit, Edit, Landed
 from chalkboard.git import runner
 from chalkboard.git.failures import MirrorDamaged
@@ -232,7 +233,8 @@ def create_hub(path: Path, environment: Environment) -> None:
         [f"--git-dir={draft}", "config", "core.fsync", "committed"],
     ):
         if (finished := runner.local(environment, arguments)).status:
-            raise Refused(f"Git could not create {path}: {finished.errors.strip()}", "Choose another place with --hub.")
+            hint = "Choose another place" + tip("hub", " with {}") + "."
+            raise Refused(f"Git could not create {path}: {finished.errors.strip()}", hint)
     if path.exists():
         path.rmdir()
     files.rename(draft, path)

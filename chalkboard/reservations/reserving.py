@@ -54,7 +54,7 @@ def _decide(session: Session, wanted: list[Lease], *, renewal: bool) -> list[Lea
         session.decide(ReservePayload(files=files, renewal=renewal))
     except TryLater as error:
         outcome = "renewed" if renewal else "reserved"
-        raise TryLater(f"Nothing is {outcome}. {error.cause}", error.hint, code=error.code) from None
+        raise TryLater(f"Nothing is {outcome}. {error.cause}", error.advice, code=error.code) from None
     except Refused as error:
         if error.code != conflicts.CONFLICT:
             raise
