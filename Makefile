@@ -4,13 +4,16 @@ BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 WORKERS ?= 3
 DEV := .venv/$(BIN)
 
-.PHONY: demo test lint bench soak fuzz docs
+.PHONY: demo test test-slow lint bench soak fuzz docs
 
 demo: .venv-demo/ready
 	@.venv-demo/$(BIN)/aim demo
 
 test: .venv/ready
-	$(DEV)/python -m pytest -q -n $(WORKERS) --dist worksteal
+	$(DEV)/python -m pytest -q -n $(WORKERS) --dist worksteal -m "not slow"
+
+test-slow: .venv/ready
+	$(DEV)/python -m pytest -q -n $(WORKERS) --dist worksteal -m slow
 
 lint: .venv/ready-lint
 	$(DEV)/ruff check .

@@ -1,5 +1,6 @@
 import os
 import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -8,6 +9,16 @@ from tests.support.world import World, compile_source
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
+
+# Slow as a whole. Single tests elsewhere carry the `slow` mark themselves.
+_SLOW = (
+    "release",
+    "soak",
+    "board/test_browser.py",
+    "postmaster/test_gitea.py",
+    "spine/test_install.py",
+    "spine/test_model.py",
+)
 
 
 def pytest_configure():
@@ -20,8 +31,12 @@ def pytest_configure():
             tempfile.tempdir = os.environ["TMPDIR"] = memory
 
 
+@pytest.hookimpl(tryfirst=True)  # before -m selects
 def pytest_collection_modifyitems(items):
-    """The longest tests first, so that no worker is left alone with one at the end."""
+    for item in items:
+        if any(item.path.is_relative_to(Path(__file__).parent / path) for path in _SLOW):
+            item.add_marker("slow")
+    # The longest tests first, so that no worker is left alone with one at the end.
     items.sort(key=lambda item: not any(word in item.nodeid for word in ("soak", "gitea", "sixteen", "any_step")))
 
 

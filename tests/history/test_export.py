@@ -54,6 +54,7 @@ def test_hostile_mail_is_one_exact_message_in_an_mbox(backend, hostile):
     assert (mail["X-Chalkboard-Trust"], mail["X-Chalkboard-Status"]) == ("verified", "frontend=unread")
 
 
+@pytest.mark.slow
 def test_hostile_mail_is_inert_on_a_site_opened_from_disk(backend, hostile):
     playwright = pytest.importorskip("playwright.sync_api")
     if not (chromium := shutil.which("chromium")):

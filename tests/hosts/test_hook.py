@@ -242,6 +242,8 @@ def test_a_prompt_ends_the_wait(backend):
 @pytest.mark.skipif(sys.platform == "win32", reason="there the wait runs out instead")
 def test_the_wait_ends_with_a_host_that_was_killed(backend):
     waiter = start_waiting(Session(backend))
+    with pytest.raises(subprocess.TimeoutExpired):
+        waiter.wait(0.5)
     waiter.stderr.close()
     assert waiter.wait(60) == 0
 

@@ -136,6 +136,7 @@ def sweep_and_die_at(step, post):
         os._exit(1)
 
 
+@pytest.mark.slow
 def test_a_postmaster_killed_at_any_step_is_followed_to_the_same_outcome(post, github):
     post.policy(bridge={"repository": github.repository}, moderator={"rate": "off"})
     for step in itertools.count():

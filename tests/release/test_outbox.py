@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 
+from tests.support import crashing
 from tests.support.release import join
 from tests.support.world import wait_until
 
@@ -25,8 +26,7 @@ def kill_once_pushed(agent, *arguments):
     hook = agent.world.hook("post-receive", f": > '{landed.as_posix()}'; {wait}")
     process = agent.start(*arguments)
     wait_until(landed.exists)
-    process.kill()
-    process.wait()
+    crashing.kill(process)
     landed.unlink()
     hook.unlink()
 

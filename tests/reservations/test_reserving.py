@@ -175,6 +175,7 @@ def test_two_commands_of_one_holder_exclude_each_other_and_a_stopped_one_release
     assert world.files("reservations/") == []
 
 
+@pytest.mark.slow
 def test_of_sixteen_racing_machines_exactly_one_wins(world):
     racers = [world.agent(f"racer{number}", f"machine{number}", init=False) for number in range(16)]
     spellings = ["src/**/*.py", "src/api/*", "src", "src/api/users.py"]

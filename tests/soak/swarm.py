@@ -2,6 +2,7 @@
 
 import json
 import random
+import signal
 import subprocess
 import time
 from collections import Counter
@@ -179,6 +180,8 @@ class Swarm:
             order, children = self.choose.sample(group, len(group)), self.choose.random() < 0.5
             victim = next((client for client in order if client.is_busy()), order[0])
             victim.kill(children)
+            if (status := victim.process.returncode) != -signal.SIGKILL:
+                victim.note(f"ended by itself with {status}")
             victim.start()
 
     def _settle(self):

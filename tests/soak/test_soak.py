@@ -16,6 +16,7 @@ def test_a_small_swarm_keeps_every_promise_and_the_checker_notices_planted_fault
     plan = Plan(agents=3, machines=2, messages=30, seconds=300, fault_seconds=0.5, think_seconds=0.2, lease_seconds=10)
     swarm = Swarm(plan, tmp_path)
     swarm.run()
+    assert {"kill agent", "kill daemon", "kill postmaster", "restart hub"} <= swarm.faults.keys()
     evidence = Evidence(swarm.evidence)
     assert checker.violations(evidence) == {}
     assert checker.figures(evidence)["messages accepted"] >= plan.messages

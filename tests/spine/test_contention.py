@@ -27,6 +27,7 @@ def overflow_refs(world):
     return git(world.hub, "for-each-ref", "--format=%(refname)", "refs/chalkboard").split()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["path", "http"])
 @pytest.mark.parametrize("machines", [1, 16])
 def test_sixteen_processes_send_ten_each_and_all_arrive_once(world, transport, machines):

@@ -1,12 +1,13 @@
 """Real processes, killed at every durable step and in the middle of Git's own work."""
 
 import os
+import re
 import shutil
 import sqlite3
 import sys
 import time
-from contextlib import closing
-from itertools import count
+from contextlib import closing, suppress
+from functools import partial
 
 import psutil
 import pytest
@@ -18,54 +19,92 @@ from tests.support.world import git, wait_until
 
 def crash(agent, step, *arguments):
     result = agent.run(step, *arguments, program=crashing.PROGRAM, status=None)
-    assert result.status in (0, crashing.KILLED), result
+    assert (result.status, result.err.splitlines()[-1:]) == (crashing.KILLED, [f"killed at step {step}"]), result
     return result
+
+
+def rehearse(agent, *arguments):
+    """Run the command to its end. Gives its result and its number of steps."""
+    result = agent.run(0, *arguments, program=crashing.PROGRAM)
+    return result, int(re.fullmatch(r"finished after (\d+) steps", result.err.splitlines()[-1])[1])
+
+
+def runs(agent, more_than):
+    """Ways to run a command: to its end, which counts its steps, and killed at each of those. Each has a name."""
+    counts = []
+
+    def whole(*arguments):
+        result, steps = rehearse(agent, *arguments)
+        counts.append(steps)
+        return result
+
+    yield "first", whole  # a machine's first run does more than the later ones
+    yield "counted", whole
+    assert counts[1] > more_than
+    for step in range(1, counts[1] + 1):
+        yield f"step{step}", partial(crash, agent, step)
+    yield "last", whole
+    assert counts[2] == counts[1], "the kills did not cover a whole run"
+
+
+def is_alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def named(world, word):
     return [path for path in world.mail() if f"_{word}_" in path]
 
 
+def test_a_kill_that_never_happens_fails(backend):
+    _, steps = rehearse(backend, "--version")
+    with pytest.raises(AssertionError, match="finished after"):
+        crash(backend, steps + 1, "--version")
+    process = backend.start("--version")
+    process.communicate()
+    with pytest.raises(AssertionError, match="already ended"):
+        crashing.kill(process)
+
+
+@pytest.mark.slow
 def test_a_send_killed_at_any_step_arrives_once_if_it_was_accepted(world, backend, frontend):
     hub, outcomes = frontend.session().hub, set()
-    for step in count(1):
+    for step, run in runs(frontend, more_than=15):
         # The hub moves first, so that the send goes through a lost push and a fetch.
-        world.commit({"notes.txt": str(step)})
-        result = crash(frontend, step, "mail", "send", "backend", f"step{step}")
-        queued, landed = bool(hub.outbox.names()), bool(named(world, f"step{step}"))
+        world.commit({"notes.txt": step})
+        run("mail", "send", "backend", step)
+        queued, landed = bool(hub.outbox.names()), bool(named(world, step))
         outcomes.add((queued, landed))
         assert frontend.json("mail", "flush")["queued"] == 0
-        assert len(named(world, f"step{step}")) == (queued or landed), step
-        if result.status == 0:
-            break
+        assert len(named(world, step)) == (queued or landed), step
     assert outcomes == {(False, False), (True, False), (True, True), (False, True)}
-    assert step > 15
     git(world.hub, "fsck", "--strict")
 
 
+@pytest.mark.slow
 def test_a_check_killed_at_any_step_reads_nothing_unseen(world, backend, frontend):
     outcomes = set()
-    for step in count(1):
-        message_id = frontend.send("backend", f"step{step}")
-        result = crash(backend, step, "mail", "check")
-        shown = message_id in result.out
+    for step, run in runs(backend, more_than=15):
+        # Receipts owed would pile up, and add steps to the later checks.
+        message_id = frontend.send("backend", step, "--no-ack")
+        shown = message_id in run("mail", "check").out
         shown_again = message_id in [mail["id"] for mail in backend.check()]
         assert shown or shown_again, step
         outcomes.add((shown, shown_again))
-        (path,) = named(world, f"step{step}")
+        (path,) = named(world, step)
         assert "/archive/" in path
-        if result.status == 0:
-            break
     assert outcomes == {(False, True), (True, True), (True, False)}
-    assert step > 15
 
 
+@pytest.mark.slow
 def test_a_first_command_killed_while_joining_needs_no_repair(world, backend):
     newcomer = world.agent("newcomer", "new", init=False)
-    for step in range(1, 13):
+    for step, run in runs(newcomer, more_than=12):
         shutil.rmtree(newcomer.state, ignore_errors=True)
-        crash(newcomer, step, "mail", "list")
-        assert newcomer.json("mail", "list")["sync_age_seconds"] is not None
+        run("mail", "list")
+        assert newcomer.json("mail", "list")["sync_age_seconds"] is not None, step
 
 
 @pytest.mark.parametrize("victim", ["holder", "git", "both"])
@@ -75,14 +114,21 @@ def test_killing_the_holder_or_its_git_mid_push_loses_nothing(world, backend, fr
     sender = frontend.start("mail", "send", "backend", "survivor")
     wait_until(pushing.exists)
     hook.unlink()
-    children = psutil.Process(sender.pid).children(recursive=True)
-    for process in [sender] * (victim != "git") + children * (victim != "holder"):
-        try:
-            process.kill()
-        except psutil.NoSuchProcess:
-            continue
+    holder = psutil.Process(sender.pid)
+    (push,) = [child for child in holder.children() if "push" in child.cmdline()]
+    below = push.children(recursive=True)
+    assert below and world.mail() == []
+    if victim != "git":
+        crashing.kill(sender)
+    assert is_alive(push)
+    if victim != "holder":
+        push.kill()
+        for process in below:
+            with suppress(psutil.NoSuchProcess):  # the hook's sleeps come and go
+                process.kill()
+        wait_until(lambda: not any(map(is_alive, [push, *below])), seconds=20)  # sooner than the hook gives up
     go_on.touch()
-    sender.wait(60)
+    assert (sender.wait(60) == 0) == (victim == "git")
     frontend.send("backend", "next")
     assert sorted(mail["subject"] for mail in backend.check()) == ["next", "survivor"]
 
@@ -139,14 +185,14 @@ def test_damaged_state_is_rebuilt_and_the_queue_survives(world, backend, fronten
 @pytest.mark.skipif(sys.platform == "win32", reason="children do not inherit the lock on Windows")
 def test_a_grandchild_of_a_killed_holder_cannot_keep_the_lock(world, backend, frontend, monkeypatch):
     monkeypatch.setattr(lock, "_ORPHAN_GRACE", 0.2)
-    noted = world.root / "pid"
-    hook = world.hook(
-        "post-receive", f"sleep 120 >/dev/null 2>&1 & echo $! > '{noted}.tmp'; mv '{noted}.tmp' '{noted}'; sleep 1"
-    )
+    noted, go_on = world.root / "pid", world.root / "go-on"
+    linger = f"sleep 120 >/dev/null 2>&1 & echo $! > '{noted}.tmp'; mv '{noted}.tmp' '{noted}'"
+    hook = world.hook("post-receive", f"{linger}; for i in $(seq 999); do [ -e '{go_on}' ] || sleep 0.05; done")
     sender = frontend.start("mail", "send", "backend", "first")
     wait_until(noted.exists)
-    sender.kill()
+    crashing.kill(sender)
     hook.unlink()
+    go_on.touch()
     grandchild = psutil.Process(int(noted.read_text()))
     try:
         assert any("lock-children" in file.path for file in grandchild.open_files())

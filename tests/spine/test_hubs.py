@@ -118,6 +118,7 @@ def ssh_url(world):
     return f"ssh://{getpass.getuser()}@127.0.0.1:{port}{world.root}/"
 
 
+@pytest.mark.slow
 def test_owner_and_name_uses_ssh_when_https_wants_a_password(world, ssh_url):
     """Git's own URL rewriting sends both of GitHub's spellings to servers on loopback."""
     server = world.serve()

@@ -1,9 +1,11 @@
 """`python crashing.py N ARGUMENTS...` runs the command and kills it, with no clean-up, at its Nth durable step.
 
 A step is the moment before a file is created, renamed or removed or Git is started, and the moment after Git ends.
+The last line on stderr says where it died or, if it ran to its end, how many steps it took.
 """
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -11,15 +13,23 @@ KILLED = 137
 PROGRAM = [sys.executable, "-P", __file__]
 
 
+def kill(process):
+    """Kill a real process, and fail if it had ended by itself."""
+    assert process.poll() is None, f"it had already ended with {process.returncode}"
+    process.kill()
+    assert process.wait(60) == (1 if sys.platform == "win32" else -signal.SIGKILL)
+
+
 def _main():
     from aim_cli import boundary
 
-    left = int(sys.argv[1])
+    fatal, taken = int(sys.argv[1]), 0
 
     def step():
-        nonlocal left
-        left -= 1
-        if left == 0:
+        nonlocal taken
+        taken += 1
+        if taken == fatal:
+            os.write(2, f"\nkilled at step {taken}\n".encode())
             os._exit(KILLED)
 
     def audit(event, arguments):
@@ -37,7 +47,9 @@ def _main():
     subprocess.Popen.__exit__ = leave_and_step
     sys.dont_write_bytecode = True
     sys.addaudithook(audit)
-    sys.exit(boundary.run(sys.argv[2:]))
+    status = boundary.run(sys.argv[2:])
+    print(f"\nfinished after {taken} steps", file=sys.stderr)
+    sys.exit(status)
 
 
 if __name__ == "__main__":

@@ -113,6 +113,7 @@ class Gitea:
             self._process = None
 
     def restart(self):
+        assert not self._process or self._process.poll() is None, "Gitea had already ended by itself"
         self.stop()
         return self.start()
 
