@@ -83,7 +83,7 @@ class Agent:
                 sent = office.send_many([Draft(one["to"], one["subject"], one["body"]) for one in letters])
         except (ChalkboardError, OSError) as error:
             print(json.dumps({"error": {"code": getattr(error, "code", "os"), "cause": str(error)}}))
-            journal.note(exit=boundary.TRY_LATER if isinstance(error, TryLater | OSError) else boundary.REFUSED)
+            journal.note(exit=int(TryLater.ending if isinstance(error, OSError) else error.ending))
         else:
             print(json.dumps({"sent": [one.as_json() for one in sent]}))
             journal.note(exit=0)
