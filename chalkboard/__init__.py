@@ -30,7 +30,11 @@ __all__ = [
 ]
 
 
+_HOMES = dict.fromkeys(("ChalkboardError", "Refused", "TryLater"), "base")
+_HOMES |= {"Lease": "rules.leases", "Mail": "mail.present", "Member": "roster.listing", "Receipt": "mail.receipts"}
+
+
 def __getattr__(name: str) -> object:
     if name not in __all__:
         raise AttributeError(name)
-    return getattr(import_module(f"{__name__}.api"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)

@@ -1,4 +1,6 @@
-"""The Python API."""
+"""The Python API. Each method imports its own action, so that a short script loads little."""
+
+from __future__ import annotations
 
 import builtins
 from collections.abc import Callable, Mapping, Sequence
@@ -6,27 +8,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Self, TypeVar
 
+import chalkboard
 from chalkboard import process
 from chalkboard.actions import Action
-from chalkboard.actions.mail.ack import AckMail
-from chalkboard.actions.mail.check import CheckMail
-from chalkboard.actions.mail.flush import FlushOutbox
-from chalkboard.actions.mail.list import ListMail
-from chalkboard.actions.mail.read import ReadMail
-from chalkboard.actions.mail.reply import ReplyToMail
-from chalkboard.actions.mail.search import SearchMail
 from chalkboard.actions.mail.send import Importance, SendBatch, SendMail
-from chalkboard.actions.mail.thread import ShowThread
-from chalkboard.actions.release import Release
-from chalkboard.actions.reserve import Reserve
-from chalkboard.actions.who import ListRoster
 from chalkboard.delivery.hub import Hub
 from chalkboard.mail.draft import Draft
-from chalkboard.mail.present import Mail
-from chalkboard.mail.receipts import Receipt
 from chalkboard.mail.sending import Sent
-from chalkboard.roster.listing import Member
-from chalkboard.rules.leases import Lease
 from chalkboard.session import Session
 from chalkboard.session.workspace import discover
 
@@ -89,26 +77,40 @@ class PostOffice:
         idempotency_key: str | None = None,
     ) -> Sent:
         """Answer a message, which marks it read and settles its receipt."""
+        from chalkboard.actions.mail.reply import ReplyToMail
+
         reply = ReplyToMail(message_id=message_id, body=body, everyone=everyone, to=_many(to), importance=importance)
         return self._do(reply.replace(ack=ack, attachments=_absolute(attachments), idempotency_key=idempotency_key))
 
-    def ack(self, message_ids: str | Sequence[str], note: str | None = None) -> builtins.list[Receipt]:
+    def ack(self, message_ids: str | Sequence[str], note: str | None = None) -> builtins.list[chalkboard.Receipt]:
+        from chalkboard.actions.mail.ack import AckMail
+
         return self._do(AckMail(message_ids=_many(message_ids), note=note))
 
-    def check(self, handle: Callable[[builtins.list[Mail]], object], *, limit: int = 50) -> int:
+    def check(self, handle: Callable[[builtins.list[chalkboard.Mail]], object], *, limit: int = 50) -> int:
         """Give unread mail to `handle`, and mark it read only if that returns. Gives how many are still unread."""
+        from chalkboard.actions.mail.check import CheckMail
+
         return self._do(CheckMail(limit=limit), lambda inbox: handle(inbox.messages)).remaining
 
-    def list(self, *, include_read: bool = False, limit: int = 50) -> builtins.list[Mail]:
+    def list(self, *, include_read: bool = False, limit: int = 50) -> builtins.list[chalkboard.Mail]:
         """Mail without bodies. Marks nothing."""
+        from chalkboard.actions.mail.list import ListMail
+
         return self._do(ListMail(include_read=include_read, limit=limit)).messages
 
-    def read(self, message_id: str, *, peek: bool = False) -> Mail:
+    def read(self, message_id: str, *, peek: bool = False) -> chalkboard.Mail:
         """One message, which is marked read unless you `peek`."""
+        from chalkboard.actions.mail.read import ReadMail
+
         return self._do(ReadMail(message_id=message_id, peek=peek))[1][0]
 
-    def thread(self, reference: str, *, limit: int = 50, offset: int = 0, peek: bool = False) -> builtins.list[Mail]:
+    def thread(
+        self, reference: str, *, limit: int = 50, offset: int = 0, peek: bool = False
+    ) -> builtins.list[chalkboard.Mail]:
         """An exchange in reply order, by its key or any message's id. Your part is marked read unless you `peek`."""
+        from chalkboard.actions.mail.thread import ShowThread
+
         return self._do(ShowThread(reference=reference, limit=limit, offset=offset, peek=peek)).messages
 
     def search(
@@ -119,26 +121,36 @@ class PostOffice:
         to: str | None = None,
         since: str | None = None,
         limit: int = 20,
-    ) -> builtins.list[Mail]:
+    ) -> builtins.list[chalkboard.Mail]:
         """Mail anywhere on the hub that has every word, newest first and without bodies."""
+        from chalkboard.actions.mail.search import SearchMail
+
         found = self._do(SearchMail(text=[text], sender=sender, to=to, since=since, limit=limit, excerpts=False))
         return [hit.mail for hit in found.hits]
 
-    def who(self) -> builtins.list[Member]:
+    def who(self) -> builtins.list[chalkboard.Member]:
+        from chalkboard.actions.who import ListRoster
+
         return self._do(ListRoster()).members
 
     def reserve(
         self, patterns: str | Sequence[str], *, ttl: str = "1h", shared: bool = False, reason: str = "", wait: str = "0"
-    ) -> builtins.list[Lease]:
+    ) -> builtins.list[chalkboard.Lease]:
         """All the patterns, which start from `folder`, or none. Raises Refused with the code `conflict`."""
+        from chalkboard.actions.reserve import Reserve
+
         return self._do(Reserve(patterns=_many(patterns), ttl=ttl, shared=shared, reason=reason, wait=wait)).leases
 
-    def release(self, patterns: str | Sequence[str] = ()) -> builtins.list[Lease]:
+    def release(self, patterns: str | Sequence[str] = ()) -> builtins.list[chalkboard.Lease]:
         """My leases on these patterns, or all mine in this project."""
+        from chalkboard.actions.release import Release
+
         return self._do(Release(patterns=_many(patterns))).leases
 
     def flush(self) -> None:
         """Deliver what is queued. Raises TryLater if any of it must stay."""
+        from chalkboard.actions.mail.flush import FlushOutbox
+
         self._do(FlushOutbox())
 
 

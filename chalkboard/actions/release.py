@@ -2,8 +2,11 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, answer, argument
-from chalkboard.reservations import releasing
+from chalkboard.base.errors import Refused
+from chalkboard.base.hints import do, tip
+from chalkboard.reservations import projects, releasing
 from chalkboard.reservations.releasing import Released
+from chalkboard.rules import leases
 from chalkboard.session import Session
 
 
@@ -16,8 +19,31 @@ class Release(Action[Released], command="release", sandboxed=Sandboxed.QUEUES):
     lease_id: str | None = None  # of a lease to break, in any project
 
     def run(self, session: Session) -> Answer[Released]:
-        if self.lease_id is not None:
-            return answer(releasing.force_by_id(session, self.lease_id, self.reason))
-        if self.force:
-            return answer(releasing.force(session, self.patterns, self.reason))
-        return answer(releasing.release(session, self.patterns))
+        return answer(self._by_force(session) if self.force or self.lease_id is not None else self._own(session))
+
+    def _own(self, session: Session) -> Released:
+        project, offline = projects.of(session), session.hub.try_sync()
+        try:
+            held = releasing.choose_mine(session, project, self.patterns)
+        except Refused as refusal:
+            raise offline if offline and refusal.code == releasing.NOT_HELD else refusal from None
+        if not offline:
+            return releasing.give_up(session, held)
+        if not held:
+            raise offline
+        session.hub.accept([session.operation(releasing.payload(held))])
+        return Released(held, offline)
+
+    def _by_force(self, session: Session) -> Released:
+        if self.lease_id is None and not self.patterns:
+            raise Refused("A forced release must name its patterns.", "See " + do("reservations") + ".")
+        if not (reason := releasing.checked_reason(self.reason)):
+            hint = tip("reason", "Add {} WHY.")
+            raise Refused("A forced release needs a reason, which is mailed to the holder.", hint)
+        session.hub.sync()
+        if self.lease_id is None:
+            among = leases.recorded(session.index, (project := projects.of(session)).key)
+            broken = releasing.choose(session, among, project, self.patterns, "There is")
+        elif not (broken := [lease for lease in leases.recorded(session.index) if lease.id == self.lease_id]):
+            raise Refused("That lease has already ended.", "Look at the leases again.", code=releasing.NOT_HELD)
+        return releasing.break_leases(session, broken, reason)

@@ -3,9 +3,9 @@
 Outboxes store the kind and the payload's fields, so both keep their names.
 """
 
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from chalkboard.base import Record
@@ -64,7 +64,7 @@ class Operation(NamedTuple, Generic[Carried]):
 
 @cache
 def _payload_type(kind: str) -> type[Payload] | None:
-    if kind.isidentifier() and find_spec(f"{__name__}.{kind}"):
+    with suppress(ModuleNotFoundError):
         import_module(f"{__name__}.{kind}")
     return next((found for found in Payload.__subclasses__() if found.kind() == kind), None)
 

@@ -7,7 +7,6 @@ from chalkboard.base import Refused, TryLater, count, do, first_lines, ids, iner
 from chalkboard.format import secrets
 from chalkboard.operations.release import ReleasePayload
 from chalkboard.operations.send import SendPayload
-from chalkboard.reservations import projects
 from chalkboard.reservations.projects import Project
 from chalkboard.rules import leases
 from chalkboard.rules.leases import Lease, spell
@@ -75,7 +74,7 @@ def _not_held(session: Session, project: Project, typed: str, who: str) -> Refus
     return Refused(f"{cause} It is under {near[0].describe()}", "\n" + advice, code=NOT_HELD)
 
 
-def _choose(session: Session, among: list[Lease], project: Project, typed: Sequence[str], who: str) -> list[Lease]:
+def choose(session: Session, among: list[Lease], project: Project, typed: Sequence[str], who: str) -> list[Lease]:
     chosen = []
     for one in typed:
         if not (found := _named(among, project, one)):
@@ -88,37 +87,16 @@ def choose_mine(session: Session, project: Project, typed: Sequence[str]) -> lis
     """My leases on the `typed` patterns, or all of them. Raises Refused for a pattern that I do not hold."""
     me = session.address
     mine = leases.held_by(session.index, me, project.key)
-    return _choose(session, mine, project, typed, f"{me} holds") if typed else mine
+    return choose(session, mine, project, typed, f"{me} holds") if typed else mine
 
 
-def _payload(held: Sequence[Lease], verb: str = "Release") -> ReleasePayload:
+def payload(held: Sequence[Lease], verb: str = "Release") -> ReleasePayload:
     return ReleasePayload(leases={lease.path: lease.id for lease in held}, verb=verb)
 
 
 def give_up(session: Session, held: Sequence[Lease]) -> Released:
     """Release exactly these leases of mine. With the hub out of reach, the release is queued."""
-    return Released(list(held), session.submit(_payload(held)) if held else None)
-
-
-def release(session: Session, typed: Sequence[str] = ()) -> Released:
-    """Release my leases on these patterns, or all mine in this project. Refused (`not_held`) releases none."""
-    project = projects.of(session)
-    offline = session.hub.try_sync()
-    try:
-        held = choose_mine(session, project, typed)
-    except Refused as refusal:
-        raise offline if offline and refusal.code == NOT_HELD else refusal from None
-    if not offline:
-        return give_up(session, held)
-    if not held:
-        raise offline
-    session.hub.accept([session.operation(_payload(held))])
-    return Released(held, offline)
-
-
-def release_everywhere(session: Session) -> Released:
-    """Release my leases in every project, as of the last sync."""
-    return give_up(session, leases.held_by(session.index, session.address))
+    return Released(list(held), session.submit(payload(held)) if held else None)
 
 
 def _notice(session: Session, holder: str, broken: list[Lease], reason: str) -> SendPayload:
@@ -135,37 +113,11 @@ def _notice(session: Session, holder: str, broken: list[Lease], reason: str) -> 
     return compose.payload(session, checked(draft), ids.new_id())
 
 
-def _break(session: Session, reason: str, choose: Callable[[], list[Lease]]) -> Released:
-    if not (reason := checked_reason(reason)):
-        raise Refused("A forced release needs a reason, which is mailed to the holder.", tip("reason", "Add {} WHY."))
-    session.hub.sync()
-    broken = choose()
+def break_leases(session: Session, broken: list[Lease], reason: str) -> Released:
+    """Release whoever's leases these are, and mail each holder in the same commit."""
     holders = sorted({lease.holder for lease in broken} - {session.address})
     mail = {name: _notice(session, name, [one for one in broken if one.holder == name], reason) for name in holders}
-    return Released(broken, session.submit(_payload(broken, "Forced release").replace(mail=mail)), holders)
-
-
-def force(session: Session, typed: Sequence[str], reason: str) -> Released:
-    """Break whoever's leases are on these patterns, and mail each holder in the same commit."""
-    if not typed:
-        raise Refused("A forced release must name its patterns.", "See " + do("reservations") + ".")
-    project = projects.of(session)
-
-    def choose() -> list[Lease]:
-        return _choose(session, leases.recorded(session.index, project.key), project, typed, "There is")
-
-    return _break(session, reason, choose)
-
-
-def force_by_id(session: Session, lease_id: str, reason: str) -> Released:
-    """Like `force`, for a lease of any project."""
-
-    def choose() -> list[Lease]:
-        if found := [lease for lease in leases.recorded(session.index) if lease.id == lease_id]:
-            return found
-        raise Refused("That lease has already ended.", "Look at the leases again.", code=NOT_HELD)
-
-    return _break(session, reason, choose)
+    return Released(broken, session.submit(payload(broken, "Forced release").replace(mail=mail)), holders)
 
 
 def clear_dead(session: Session, *, dry_run: bool = False) -> Released:
@@ -173,4 +125,4 @@ def clear_dead(session: Session, *, dry_run: bool = False) -> Released:
     dead = [lease for lease in leases.recorded(session.index) if lease.is_dead]
     if dry_run or not dead:
         return Released(dead)
-    return Released(dead, session.submit(_payload(dead, "Expired").replace(only_dead=True)))
+    return Released(dead, session.submit(payload(dead, "Expired").replace(only_dead=True)))

@@ -6,7 +6,7 @@ from chalkboard.base import Refused, TryLater, addresses, clock, count, do
 from chalkboard.format import Fields, documents
 from chalkboard.reservations import releasing
 from chalkboard.roster import cards, name_generator
-from chalkboard.rules import directory
+from chalkboard.rules import directory, leases
 from chalkboard.session import Session, bindings
 
 _TEXT_CHARACTERS = 500
@@ -71,10 +71,10 @@ def retire(session: Session, reason: str = "") -> Changed:
     retired = merged({}, {"date": before.get("date") or clock.stamp(), "reason": reason or before.get("reason")})
     delay = change_entry(session, me, f"Retire: {me}{': ' * bool(reason)}{reason}", {"retired": retired})
     leaving = [me, *(name for name in directory.known(session.index) if name.startswith(f"{me}#"))]
-    released = [releasing.release_everywhere(session.acting_as(name)) for name in leaving]
+    released = [releasing.give_up(session.acting_as(name), leases.held_by(session.index, name)) for name in leaving]
     summary = f"{me} has retired, and mail to it is refused"
-    if leases := sum(len(release.leases) for release in released):
-        summary += f"; released {count(leases, 'lease')}"
+    if freed := sum(len(release.leases) for release in released):
+        summary += f"; released {count(freed, 'lease')}"
     if unread := sum(session.index.copies.backlog(name).unread for name in leaving):
         summary += f"; {count(unread, 'message')} left unread"
     return Changed(me, summary, next(filter(None, [delay, *(release.delay for release in released)]), None))
@@ -94,6 +94,7 @@ def bind(session: Session, anchor: bindings.Anchor, typed: str) -> str:
     if not directory.exists(session.index, address):
         near = addresses.suggestion(addresses.nearest(address, directory.active(session.index)))
         create = do("roster label create", address) if "#" in address else do("init", team=address)
-        raise Refused(f"There is no inbox named {address}.{near}", "To open it: " + create, code="unknown_identity")
+        hint = f"{near} To open it: ".lstrip() + create
+        raise Refused(f"There is no inbox named {address}.", hint, code="unknown_identity")
     bindings.bind(session.environment, session.hub.location, anchor, address)
     return address

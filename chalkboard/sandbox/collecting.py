@@ -8,7 +8,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
@@ -112,11 +112,8 @@ def collect_settled(session: Session) -> list[Collected]:
     outcomes = collect(session)
     if any(outcome.status == DropStatus.UNSETTLED for outcome in outcomes):
         time.sleep(SETTLE_SECONDS)
-        return [
-            outcome
-            for outcome in outcomes
-            if outcome.status in (DropStatus.SENT, DropStatus.QUEUED, DropStatus.REFUSED)
-        ] + collect(session)
+        undecided = (DropStatus.UNSETTLED, DropStatus.WAITING)
+        return [outcome for outcome in outcomes if outcome.status not in undecided] + collect(session)
     return outcomes
 
 
@@ -164,10 +161,6 @@ class _Collection:
             self._give_back()
             return _refuse(self.folder, self.found, refusal.worded(self.session.say))
 
-    def _content(self, home: Folder) -> bytes | None:
-        with home.open(self.found.name) as file:
-            return None if confined.is_being_written(file) else file.read(limits.FILE_BYTES + 1)
-
     def _send(self) -> Collected | None:
         import tempfile
 
@@ -175,11 +168,8 @@ class _Collection:
         from chalkboard.sandbox import dropped_file
 
         session, folder, found = self.session, self.folder, self.found
-        if found.claim:
-            with folder.enter(found.claim) as claim:
-                content = self._content(claim)
-        else:
-            content = self._content(folder)
+        with folder.enter(found.claim) if found.claim else nullcontext(folder) as home, home.open(found.name) as file:
+            content = None if confined.is_being_written(file) else file.read(limits.FILE_BYTES + 1)
         if content is None:
             return Collected(self.file, DropStatus.WAITING, "A program still has it open for writing.")
         try:

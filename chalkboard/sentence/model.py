@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
@@ -62,17 +63,15 @@ class Endpoint(NamedTuple):
         local = parts.hostname in ("localhost", "127.0.0.1", "::1")
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({} if local else None))
         try:
-            try:
-                with opener.open(request, timeout=self.timeout) as response:
-                    return bytes(response.read(_LONGEST_ANSWER))
-            except urllib.error.HTTPError as error:
-                with error:
-                    said = error.read(4096).decode(errors="replace")
-                said = one_line(said.replace(self.token, "***") if self.token else said, 200)
-                failure = TryLater if error.code == 429 or error.code >= 500 else Refused
-                raise failure(
-                    f"HTTP {error.code} from {self.label}: {said}", WITHOUT_MODEL, code="model_failed"
-                ) from None
+            with opener.open(request, timeout=self.timeout) as response:
+                return bytes(response.read(_LONGEST_ANSWER))
+        except urllib.error.HTTPError as error:
+            said = ""
+            with suppress(OSError, http.client.HTTPException), error:
+                said = error.read(4096).decode(errors="replace")
+            cause = one_line(said.replace(self.token, "***") if self.token else said, 200)
+            failure = TryLater if error.code == 429 or error.code >= 500 else Refused
+            raise failure(f"HTTP {error.code} from {self.label}: {cause}", WITHOUT_MODEL, code="model_failed") from None
         except (OSError, http.client.HTTPException) as error:
             reason = one_line(str(getattr(error, "reason", error)), 200)
             raise TryLater(f"No answer from {self.label} ({reason}).", WITHOUT_MODEL, code="model_failed") from None

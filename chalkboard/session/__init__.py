@@ -1,5 +1,6 @@
 """Who is asking, from where, through which door and with which environment. No layer below looks at the process."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from chalkboard.base import Refused, TryLater, addresses, clock, ids
@@ -54,10 +55,9 @@ class Session:
     def __init__(self, workspace: Workspace, door: Door | None = None, hub: Hub | None = None) -> None:
         self.workspace, self.environment, self.door, self._hub = workspace, workspace.environment, door or Door(), hub
 
-    @property
+    @cached_property
     def hub(self) -> Hub:
-        self._hub = self._hub or Hub(self.workspace.require_hub(), self.environment)
-        return self._hub
+        return self._hub or Hub(self.workspace.require_hub(), self.environment)
 
     def acting_as(self, address: str) -> "Session":
         return Session(self.workspace._replace(address=addresses.parse(address)), self.door, self.hub)
@@ -75,7 +75,7 @@ class Session:
     def warn(self, *warnings: Hint | str) -> None:
         self.remark(*("warning: " + warning for warning in warnings))
 
-    @property
+    @cached_property
     def index(self) -> Index:
         return self.hub.index
 

@@ -29,11 +29,16 @@ def run(arguments: list[str], invoked_as: str = "aim") -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        if arguments[:2] == ["mail", "send"]:
+        if arguments == ["--version"]:  # the commands take longer to load than this takes to say
+            from importlib.metadata import version
+
+            print(output.shell().program, version("aim-chalkboard"))
+            return 0
+        if arguments[:2] in (["mail", "send"], ["mail", "check"], ["mail", "list"]):
             from aim_cli import express
 
-            if express.send(arguments[2:]):
-                return 0
+            if (status := express.run(arguments[1], arguments[2:])) is not None:
+                return status
         return _run_with_click(arguments)
     except KeyboardInterrupt:
         return _INTERRUPTED

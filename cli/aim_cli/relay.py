@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO, Literal
 
-from aim_cli import context, output, showing
+from aim_cli import context, output
 from aim_cli.context import Terminal
 from chalkboard import actions
 from chalkboard.actions import Action, Answer, Input, Sandboxed
@@ -174,7 +174,7 @@ def serve(source: BinaryIO, *, late: bool) -> int:
         if "attachments" in action.fields:
             action = action.replace(attachments=_unpack(request.attachments, Path(scratch)))
         if not request.as_data:
-            return showing.finish(lambda each: each.perform(session), action)
+            return context.finish(lambda each: each.perform(session), action)
         done = action.perform(session)
     print(json.dumps([done.json, done.text, done.has_mail, done.mark and done.mark.as_json()]))
     return done.failure.ending if done.failure else Ending.DONE

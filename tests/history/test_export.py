@@ -23,6 +23,8 @@ HOSTILE = (
     "From nobody Mon Jan  1 00:00:00 2001\n>From here\n"
 )
 
+BLANK = Mail(**dict.fromkeys(Mail._fields))._replace(to=["team#bot"], cc=[], importance="normal", trust="unsigned")
+
 
 def imported(path):
     with closing(mailbox.mbox(path)) as box:
@@ -176,8 +178,7 @@ def test_a_signed_bundle_is_told_apart_from_one_that_someone_else_signed(world, 
 
 def test_a_long_list_of_threads_is_split_into_linked_pages(tmp_path, monkeypatch):
     monkeypatch.setattr(static_site, "_THREADS_PER_PAGE", 2)
-    blank = Mail(**dict.fromkeys(Mail._fields))._replace(to=["a"], cc=[], importance="normal", trust="unsigned")
-    mail = [blank._replace(id=f"m{day}", subject=f"Day {day}", date=f"2020-01-0{day}T00:00:00Z") for day in (1, 2, 3)]
+    mail = [BLANK._replace(id=f"m{day}", subject=f"Day {day}", date=f"2020-01-0{day}T00:00:00Z") for day in (1, 2, 3)]
     static_site.write(tmp_path, [ExportedThread(f"../{one.id}", [Letter(one, [], [])]) for one in mail], "")
     first, second = ((tmp_path / name).read_text(encoding="utf-8") for name in ("index.html", "index-2.html"))
     assert "Day 3" in first and "Day 1" not in first and 'href="index-2.html"' in first
@@ -194,6 +195,6 @@ SUBJECTS = st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1, m
 @example("=?utf-8?q?x=0ABcc:_y?=", "no newline at the end")
 @example("many words " * 30 + "end", "blank lines at the end\n\n\n")
 def test_any_subject_and_body_read_back_from_an_mbox(tmp_path, subject, body):
-    letter = Letter("m1", 'Odd "name", <x>', ("team#bot",), subject, "2020-01-01T00:00:00Z", body)
-    mbox.write(tmp_path, [ExportedThread("t", [letter, letter._replace(id="m2")])])
+    mail = BLANK._replace(sender='Odd "name", <x>', subject=subject, date="2020-01-01T00:00:00Z", body=body)
+    mbox.write(tmp_path, [ExportedThread("t", [Letter(mail._replace(id=name), [], []) for name in ("m1", "m2")])])
     assert [(mail["Subject"], mail.get_content()) for mail in imported(tmp_path / mbox.NAME)] == [(subject, body)] * 2

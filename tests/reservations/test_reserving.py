@@ -4,9 +4,11 @@ import sys
 import pytest
 
 from chalkboard import process
+from chalkboard.actions.release import Release
 from chalkboard.base import clock
 from chalkboard.format import documents
 from chalkboard.reservations import projects, releasing
+from chalkboard.rules import leases
 from chalkboard.session.workspace import discover
 from tests.reservations.shop import clock_ahead, held
 from tests.support import schemas
@@ -122,7 +124,7 @@ def test_a_forced_release_needs_a_reason_and_mails_the_holder_in_the_same_commit
 
     (lease,) = alice.json("reserve", "docs")["leases"]
     with bob.active():
-        assert releasing.force_by_id(bob.session(), lease["id"], "Stuck").mailed == ["alice"]
+        assert Release(lease_id=lease["id"], reason="Stuck").perform(bob.session()).value.mailed == ["alice"]
     assert held(alice) == []
 
 
@@ -134,7 +136,7 @@ def test_clearing_dead_leases_spares_one_renewed_since_the_last_sync(world, alic
         releasing.clear_dead(bob.session())
     assert world.log()[-1] == "Expired: bob -> alice: src"
     with alice.active():
-        releasing.release_everywhere(alice.session())
+        releasing.give_up(alice.session(), leases.held_by(alice.session().index, "alice"))
     assert world.files("reservations/") == []
 
 

@@ -253,7 +253,7 @@ def test_the_python_api_sends_and_marks_read_only_what_was_handled(world, backen
     ],
 )
 def test_a_send_is_the_same_with_and_without_click(backend, frontend, words):
-    with mock.patch("aim_cli.express.send", return_value=False), mock.patch("chalkboard.mail.sending.send") as slow:
+    with mock.patch("aim_cli.express.run", return_value=None), mock.patch("chalkboard.mail.sending.send") as slow:
         slow.return_value = chalkboard.Sent("id", "sent", ["backend"])
         expected = frontend.aim("mail", "send", *words, stdin="Piped")
     with mock.patch("aim_cli.boundary._run_with_click"), mock.patch("chalkboard.mail.sending.send") as quick:
@@ -261,6 +261,17 @@ def test_a_send_is_the_same_with_and_without_click(backend, frontend, words):
         assert frontend.aim("mail", "send", *words, stdin="Piped") == expected
     assert quick.call_args.args[1] == slow.call_args.args[1]
     assert quick.call_args.args[0].workspace == slow.call_args.args[0].workspace
+
+
+@pytest.mark.parametrize("words", [["check"], ["check", "--json", "--as", "backend"], ["list", "--json"], ["list"]])
+def test_a_look_is_the_same_action_with_and_without_click(frontend, words):
+    with mock.patch("aim_cli.context.perform", return_value=0) as perform:
+        with mock.patch("aim_cli.express.run", return_value=None):
+            frontend.aim("mail", *words)
+        with mock.patch("aim_cli.boundary._run_with_click", side_effect=AssertionError):
+            frontend.aim("mail", *words)
+    slow, quick = (call.args[0] for call in perform.call_args_list)
+    assert (quick.command, quick.as_json()) == (slow.command, slow.as_json())
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows cannot tell whether text waits on stdin")

@@ -4,12 +4,15 @@ from typing import Annotated, Literal, Self
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.base import TryLater, clock, do
+from chalkboard.index.tables import Copy
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft, checked, interpret_escapes
 from chalkboard.mail.sending import Sent
+from chalkboard.rules import mail_state
 from chalkboard.session import Session
 
 Importance = Literal["low", "normal", "high", "urgent"]
+_POLL_SECONDS = 3.0
 
 
 class Composing(Action[Sent]):
@@ -103,10 +106,17 @@ class SendBatch(Action[list[Sent]], command="mail send batch", listed=False):
 
 def _await_reply(session: Session, sent: Sent, seconds: float) -> Answer[Sent]:
     from chalkboard.actions.mail.check import marking
-    from chalkboard.listening import replies
-    from chalkboard.mail import present, reading, render
+    from chalkboard.delivery.watcher import Watcher
+    from chalkboard.mail import present, queue, reading, render
 
-    reply, offline = replies.wait(session, sent.id, seconds)
+    def look() -> Copy | None:
+        queue.require_not_returned(session, sent.id)
+        return next(
+            (one for one in mail_state.replies(session.index, sent.id) if one.recipient == session.address), None
+        )
+
+    watcher = Watcher(session.hub, _POLL_SECONDS, session.address)
+    reply, offline = watcher.until(look, seconds), watcher.offline
     if session.index.copies.first(sent.id):
         sent = sent._replace(status="sent", reason=None)
     if not reply:

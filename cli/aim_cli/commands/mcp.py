@@ -28,7 +28,7 @@ def command(port: int | None, workspace: Path | None) -> None:
 
     session = context.prepared(context.session(folder))
     path = http.token_file(session)
-    token, listener = http.read_token(path), loopback.listen(port)
+    token, listener = http.read_token(path), loopback.listen(port, "--http")
     url = f"http://{loopback.HOST}:{listener.getsockname()[1]}/mcp"
     output.emit(
         {"url": url, "address": session.address, "token_file": str(path)},

@@ -20,7 +20,7 @@ class Board:
     """Listens from the moment it is made, so `url` can be opened at once. Port 0 takes any free one."""
 
     def __init__(self, session: Session, port: int = 0) -> None:
-        self._socket = loopback.listen(port)
+        self._socket = loopback.listen(port, "--port")
         self.site = Site(session)
         static = Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
         app = Starlette(

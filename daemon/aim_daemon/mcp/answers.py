@@ -11,11 +11,11 @@ from chalkboard.actions.reservations import ListLeases
 from chalkboard.actions.resume import ShowResume
 from chalkboard.actions.roster import SetCard
 from chalkboard.actions.who import ListRoster
-from chalkboard.listening import replies
-from chalkboard.mail import present, unread_report
+from chalkboard.mail import mailbox, present, unread_report
+from chalkboard.mail.announcing import worth_announcing
 from chalkboard.mail.unread_report import Inbox
 from chalkboard.roster import cards
-from chalkboard.rules import directory
+from chalkboard.rules import directory, mail_state
 from chalkboard.session import Session
 
 Json = dict[str, Any]
@@ -67,7 +67,10 @@ def inbox(session: Session, limit: int = _LISTED, offset: int = 0, include_read:
 
 def awaited(session: Session, reply_to: str, time_is_up: bool) -> Json | None:
     """The mail that ends a wait; None while there is neither that nor the end of its time."""
-    view, copies = session.look(max_age(session) if time_is_up else None), replies.worth_waking_for(session, reply_to)
+    view = session.look(max_age(session) if time_is_up else None)
+    if reply_to:
+        replies = {copy.n for copy in mail_state.replies(session.index, mailbox.find(session, reply_to)[0].id)}
+    copies = [copy for copy in mailbox.unread(session) if copy.n in replies] if reply_to else worth_announcing(session)
     messages = [present.summary(session, copy) for copy in copies[:_LISTED]]
     found = Inbox(view, messages, len(copies) - len(messages)).as_json() | {"timed_out": not copies}
     return found if copies or time_is_up else None

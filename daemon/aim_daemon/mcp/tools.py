@@ -60,20 +60,9 @@ class Tools:
         """Send Markdown mail. ack asks for a receipt; quiet wakes nobody; thread is a task id to file it under;
         supersedes replaces your message with that id; seal encrypts; idempotency_key makes a retry safe.
         Status "queued" means it will be delivered: do not send again."""
-        action = SendMail(
-            to=to,
-            subject=subject,
-            body=body,
-            cc=cc,
-            importance=importance,
-            ack=None if ack else False,
-            quiet=quiet,
-            thread=thread or None,
-            supersedes=supersedes or None,
-            seal=seal,
-            idempotency_key=idempotency_key or None,
-        )
-        return await self._workers.perform(action)
+        action = SendMail(to=to, subject=subject, body=body, cc=cc, importance=importance, quiet=quiet, seal=seal)
+        action = action.replace(ack=None if ack else False, thread=thread or None, supersedes=supersedes or None)
+        return await self._workers.perform(action.replace(idempotency_key=idempotency_key or None))
 
     async def reply(
         self,
