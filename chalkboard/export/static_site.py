@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import jinja2
 from markupsafe import Markup
 
 from chalkboard.base import text
@@ -30,8 +31,14 @@ class _Row(NamedTuple):
     forged: bool
 
 
+def environment(package: str, **options: Any) -> jinja2.Environment:
+    """For the templates in a package. What they print is escaped."""
+    options |= {"undefined": jinja2.StrictUndefined, "trim_blocks": True, "lstrip_blocks": True, "auto_reload": False}
+    return jinja2.Environment(loader=jinja2.PackageLoader(package), autoescape=True, **options)
+
+
 def write(folder: Path, threads: Iterable[ExportedThread], about: str) -> None:
-    templates = markup.templates("chalkboard.export")
+    templates = environment("chalkboard.export")
     templates.filters.update(line=text.one_line, count=text.count, when=lambda date: f"{date[:10]} {date[11:16]} UTC")
 
     def render(path: str, template: str, **values: Any) -> None:

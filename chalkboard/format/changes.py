@@ -7,8 +7,8 @@ from chalkboard.base import Record, one_line
 
 TRAILER = "Chalkboard-Operation"
 # Hosts act on commit messages: they close issues, notify people and skip CI. A word joiner keeps such text inert.
-_HOST_COMMAND = re.compile(
-    r"#(?=\d)|(?<!\w)@(?=\w)|\bGH-(?=\d)|/(?:issues|pulls?)/(?=\d)|\[(?=skip |no ci|(?:ci|actions) skip)", re.IGNORECASE
+_HOST_COMMAND = (
+    r"(?i)#(?=\d)|(?<!\w)@(?=\w)|\bGH-(?=\d)|/(?:issues|pulls?)/(?=\d)|\[(?=skip |no ci|(?:ci|actions) skip)"
 )
 
 
@@ -39,7 +39,7 @@ class Commit(NamedTuple):
 
     @property
     def subject(self) -> str:
-        return _HOST_COMMAND.sub("\\g<0>\u2060", one_line(self.change.subject, 200))
+        return re.sub(_HOST_COMMAND, "\\g<0>\u2060", one_line(self.change.subject, 200))
 
 
 class Edit(NamedTuple):

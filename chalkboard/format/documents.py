@@ -14,7 +14,7 @@ Fields = dict[str, Any]
 
 _PLAIN = re.compile(r"[A-Za-z](?:[A-Za-z0-9 _./@+-]*[A-Za-z0-9_./+-])?")
 _YAML_WORDS = frozenset(("y", "n", "yes", "no", "on", "off", "true", "false", "null"))
-_NEEDS_ESCAPE = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_NEEDS_ESCAPE = "[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]"
 _LINE = re.compile(r"([a-z][a-z0-9_]*): (.+)")
 _SIGNATURE = re.compile(r"^signature: \"?([A-Za-z0-9+/=]+)\"?\n\Z", re.MULTILINE)
 _JSON = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str)
@@ -40,7 +40,7 @@ def _spell(value: object) -> str:
     if isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in _YAML_WORDS:
         return value
     spelled = json.dumps(_as_strings(value), ensure_ascii=False)
-    return _NEEDS_ESCAPE.sub(lambda found: f"\\u{ord(found[0]):04x}", spelled)
+    return re.sub(_NEEDS_ESCAPE, lambda found: f"\\u{ord(found[0]):04x}", spelled)
 
 
 def dump(fields: Mapping[str, object]) -> str:

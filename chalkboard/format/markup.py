@@ -5,9 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from html import escape
 from pathlib import PurePosixPath
-from typing import Any
 
-import jinja2
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
@@ -30,12 +28,6 @@ _LONGEST_RENDERED = 64 * 1024
 def image_type(name: str) -> str | None:
     """The media type of a file that is safe to show as a picture, else None."""
     return IMAGE_TYPES.get(PurePosixPath(name).suffix.lower())
-
-
-def templates(package: str, **options: Any) -> jinja2.Environment:
-    """Those in the package's `templates` folder. What they print is escaped."""
-    options |= {"undefined": jinja2.StrictUndefined, "trim_blocks": True, "lstrip_blocks": True, "auto_reload": False}
-    return jinja2.Environment(loader=jinja2.PackageLoader(package), autoescape=True, **options)
 
 
 def to_html(markdown: str, local_url: Callable[[str], str | None] = lambda target: None) -> str:

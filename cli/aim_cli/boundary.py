@@ -29,17 +29,8 @@ def run(arguments: list[str], invoked_as: str = "aim") -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        if arguments == ["--version"]:  # the commands take longer to load than this takes to say
-            from importlib.metadata import version
-
-            print(output.shell().program, version("aim-chalkboard"))
-            return 0
-        if arguments[:2] in (["mail", "send"], ["mail", "check"], ["mail", "list"]):
-            from aim_cli import express
-
-            if (status := express.run(arguments[1], arguments[2:])) is not None:
-                return status
-        return _run_with_click(arguments)
+        status = _run_without_click(arguments)
+        return _run_with_click(arguments) if status is None else status
     except KeyboardInterrupt:
         return _INTERRUPTED
     except SystemExit as leaving:
@@ -64,6 +55,24 @@ def _elsewhere(error: OSError) -> str:
     own = {"STATE": found.state, "CONFIG": found.config, "DATA": found.data}
     names = [f"AIM_{kind}_DIR" for kind, at in own.items() if at.is_relative_to(path) or path.is_relative_to(at)]
     return f", or set {' and '.join(names)} to where you can write" if names else ""
+
+
+def _run_without_click(arguments: list[str]) -> int | None:
+    match arguments:
+        case ["--version"]:
+            from importlib.metadata import version
+
+            print(output.shell().program, version("aim-chalkboard"))
+            return 0
+        case ["guard", "hook", "pre-commit" | "pre-push" as hook, "--program", program]:
+            from aim_cli import guard_hook
+
+            return guard_hook.run(hook, program)
+        case ["mail", "send" | "check" | "list", *rest] | ["reserve", *rest]:
+            from aim_cli import express
+
+            return express.run(" ".join(arguments[: len(arguments) - len(rest)]), rest)
+    return None
 
 
 def _run_with_click(arguments: list[str]) -> int:

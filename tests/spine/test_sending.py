@@ -263,13 +263,13 @@ def test_a_send_is_the_same_with_and_without_click(backend, frontend, words):
     assert quick.call_args.args[0].workspace == slow.call_args.args[0].workspace
 
 
-@pytest.mark.parametrize("words", [["check"], ["check", "--json", "--as", "backend"], ["list", "--json"], ["list"]])
-def test_a_look_is_the_same_action_with_and_without_click(frontend, words):
+@pytest.mark.parametrize("words", ["mail check", "mail check --json --as backend", "mail list --json", "reserve a b"])
+def test_an_everyday_command_is_the_same_action_with_and_without_click(frontend, words):
     with mock.patch("aim_cli.context.perform", return_value=0) as perform:
         with mock.patch("aim_cli.express.run", return_value=None):
-            frontend.aim("mail", *words)
+            frontend.aim(*words.split())
         with mock.patch("aim_cli.boundary._run_with_click", side_effect=AssertionError):
-            frontend.aim("mail", *words)
+            frontend.aim(*words.split())
     slow, quick = (call.args[0] for call in perform.call_args_list)
     assert (quick.command, quick.as_json()) == (slow.command, slow.as_json())
 

@@ -1,17 +1,15 @@
 """The guard's commands that need no session, and what its hooks run."""
 
-import os
-import sys
 from functools import partial
 
 import click
 
-from aim_cli import context, output, parsing
+from aim_cli import context, guard_hook, output, parsing
 from chalkboard.base.errors import Ending, Refused
 from chalkboard.git import changed_paths
 from chalkboard.git.checkout import find_checkout, require_checkout
 from chalkboard.reservations import git_hooks, guard
-from chalkboard.reservations.guard import GuardMode, GuardOutcome
+from chalkboard.reservations.guard import GuardOutcome
 
 command = parsing.Commands(["guard"])
 
@@ -50,42 +48,8 @@ def uninstall() -> None:
     output.emit({"hooks": removed}, text)
 
 
-def _updates() -> list[tuple[str, str]]:
-    """What is being pushed. The pre-commit framework has already read Git's list, and passes on its first entry."""
-    if new := os.environ.get("PRE_COMMIT_TO_REF") or os.environ.get("PRE_COMMIT_LOCAL_BRANCH"):
-        return [(new, os.environ.get("PRE_COMMIT_FROM_REF", ""))]
-    lines = [line.split() for line in sys.stdin.buffer.read().decode(errors="replace").split("\n")]
-    return [(words[-3], words[-1]) for words in lines if len(words) >= 4]
-
-
 @command.command("hook", hidden=True)
 @click.argument("hook", type=click.Choice(["pre-commit", "pre-push"]))
 @click.option("--program", help="The name to print in hints.")
-def run_hook(hook: str, program: str | None) -> None:
-    """What the installed Git hooks run. Silent when all is clear."""
-    output.chosen["program"] = program or output.shell().program
-    here = context.environment()
-    checkout = require_checkout(find_checkout(here.folder, here))
-    git_settings = checkout.settings()
-    try:
-        mode = guard.mode_of(git_settings, here)
-    except Refused as error:
-        output.remark(f"guard: {error}")
-        mode = GuardMode.BLOCK
-    if mode == GuardMode.OFF:
-        output.remark("guard: switched off, so nothing was checked.")
-        return
-    try:
-        # Git runs hooks in the root, and says in GIT_PREFIX where it was started.
-        session = context.session(checkout.root / here.get("GIT_PREFIX"))
-    except Refused as error:
-        verdict = guard.GuardResult(problem=str(error))
-    else:
-        if hook == "pre-commit":
-            verdict = guard.check(session, partial(changed_paths.staged, checkout), git_settings, guard.FRESH_SECONDS)
-        else:
-            verdict = guard.check(session, partial(changed_paths.pushed, checkout, _updates()), git_settings)
-    if verdict.outcome != GuardOutcome.CLEAR:
-        output.remark(f"guard: {verdict.describe(output.say)}\n{verdict.consequence(mode)}")
-    if verdict.blocks(mode):
-        raise click.exceptions.Exit(guard.BLOCKED)
+def run_hook(hook: str, program: str | None) -> int:
+    return guard_hook.run(hook, program)

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from aim_daemon.board import chart
 from chalkboard.base import addresses, clock, first_few, text
-from chalkboard.format import markup
+from chalkboard.export import static_site
 from chalkboard.mail import render
 from chalkboard.reports import overview
 
@@ -63,7 +63,7 @@ def _inert(value: object) -> object:
 
 
 def environment() -> jinja2.Environment:
-    templates = markup.templates("aim_daemon.board", finalize=_inert)
+    templates = static_site.environment("aim_daemon.board", finalize=_inert)
     templates.filters.update(
         age=age,
         ago=_ago,

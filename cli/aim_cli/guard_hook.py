@@ -1,0 +1,48 @@
+"""What the installed Git hooks run, which is silent when all is clear. It loads no click: every commit waits for it."""
+
+import os
+import sys
+from functools import partial
+
+from aim_cli import context, output
+from chalkboard.base.errors import Refused
+from chalkboard.git import changed_paths
+from chalkboard.git.checkout import find_checkout, require_checkout
+from chalkboard.reservations import guard
+from chalkboard.reservations.guard import GuardMode, GuardOutcome
+
+
+def _updates() -> list[tuple[str, str]]:
+    """What is being pushed. The pre-commit framework has already read Git's list, and passes on its first entry."""
+    if new := os.environ.get("PRE_COMMIT_TO_REF") or os.environ.get("PRE_COMMIT_LOCAL_BRANCH"):
+        return [(new, os.environ.get("PRE_COMMIT_FROM_REF", ""))]
+    lines = [line.split() for line in sys.stdin.buffer.read().decode(errors="replace").split("\n")]
+    return [(words[-3], words[-1]) for words in lines if len(words) >= 4]
+
+
+def run(hook: str, program: str | None) -> int:
+    output.chosen["program"] = program or output.shell().program
+    here = context.environment()
+    checkout = require_checkout(find_checkout(here.folder, here))
+    git_settings = checkout.settings()
+    try:
+        mode = guard.mode_of(git_settings, here)
+    except Refused as error:
+        output.remark(f"guard: {error}")
+        mode = GuardMode.BLOCK
+    if mode == GuardMode.OFF:
+        output.remark("guard: switched off, so nothing was checked.")
+        return 0
+    try:
+        # Git runs hooks in the root, and says in GIT_PREFIX where it was started.
+        session = context.session(checkout.root / here.get("GIT_PREFIX"))
+    except Refused as error:
+        verdict = guard.GuardResult(problem=str(error))
+    else:
+        if hook == "pre-commit":
+            verdict = guard.check(session, partial(changed_paths.staged, checkout), git_settings, guard.FRESH_SECONDS)
+        else:
+            verdict = guard.check(session, partial(changed_paths.pushed, checkout, _updates()), git_settings)
+    if verdict.outcome != GuardOutcome.CLEAR:
+        output.remark(f"guard: {verdict.describe(output.say)}\n{verdict.consequence(mode)}")
+    return guard.BLOCKED if verdict.blocks(mode) else 0
