@@ -42,27 +42,6 @@ class Sandboxed(StrEnum):
     QUEUES = "queues"  # the same, and it is still wanted, and safe to do twice, after its command has left
 
 
-class Answer(NamedTuple, Generic[Value]):
-    value: Value
-    json: Mapping[str, object]
-    text: str
-    failure: ChalkboardError | None = None  # why it is not the whole answer, such as that the hub is out of reach
-    mark: "Action[Any] | None" = None  # to be performed once the mail in it has been shown
-    has_mail: bool = False
-
-
-class Result(Protocol):
-    def as_json(self) -> Mapping[str, object]: ...
-    def describe(self) -> str: ...
-
-
-Described = TypeVar("Described", bound=Result)
-
-
-def answer(result: Described, failure: ChalkboardError | None = None) -> Answer[Described]:
-    return Answer(result, result.as_json(), result.describe(), failure)
-
-
 _declared: dict[str, "type[Action[Any]]"] = {}
 
 
@@ -83,10 +62,10 @@ class Action(Record, Generic[Value]):
     def check(self) -> None:
         """Raise what can be seen to be wrong without a hub. In a sandbox, that is said before anything is queued."""
 
-    def run(self, session: Session) -> Answer[Value]:
+    def run(self, session: Session) -> "Answer[Value]":
         raise NotImplementedError
 
-    def perform(self, session: Session) -> Answer[Value]:
+    def perform(self, session: Session) -> "Answer[Value]":
         """What every door calls."""
         try:
             self.check()
@@ -99,9 +78,31 @@ class Action(Record, Generic[Value]):
         """As the daemon is to do it. `late` means that its command has left."""
         return self
 
-    def without_daemon(self, session: Session, failure: TryLater) -> Answer[Any]:
+    def without_daemon(self, session: Session, failure: TryLater) -> "Answer[Any]":
         """The best that a sandbox can do by itself."""
         raise failure
+
+
+# After Action: a quoted type in a NamedTuple would cost every command 2 ms.
+class Answer(NamedTuple, Generic[Value]):
+    value: Value
+    json: Mapping[str, object]
+    text: str
+    failure: ChalkboardError | None = None  # why it is not the whole answer, such as that the hub is out of reach
+    mark: Action[Any] | None = None  # to be performed once the mail in it has been shown
+    has_mail: bool = False
+
+
+class Result(Protocol):
+    def as_json(self) -> Mapping[str, object]: ...
+    def describe(self) -> str: ...
+
+
+Described = TypeVar("Described", bound=Result)
+
+
+def answer(result: Described, failure: ChalkboardError | None = None) -> Answer[Described]:
+    return Answer(result, result.as_json(), result.describe(), failure)
 
 
 def module(words: Sequence[str]) -> ModuleType | None:

@@ -4,8 +4,9 @@ import errno
 import os
 import sqlite3
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +27,8 @@ class _Link:
 
     def __init__(self, path: Path) -> None:
         self.database = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
+        weakref.finalize(self, self.database.close)
         self.inode = path.stat().st_ino
-
-    def __del__(self) -> None:
-        with suppress(AttributeError):
-            self.database.close()
 
 
 class Database:

@@ -1,5 +1,6 @@
 """The `aim` command. Internal: it parses, calls the library and prints."""
 
+import os
 import sys
 
 
@@ -16,6 +17,15 @@ def main() -> None:
     from aim_cli.boundary import run
 
     status = run(arguments, sys.argv[0])
-    # Spares the last collection, over every object that the imports made.
-    gc.freeze()
+    _leave(status)
+
+
+def _leave(status: int) -> None:
+    """Taking every module apart would add a tenth to most commands, so only what was asked to run at exit does."""
+    import atexit
+    import threading
+
+    if threading.active_count() == 1:
+        atexit._run_exitfuncs()
+        os._exit(status)  # whatever prints has flushed
     sys.exit(status)

@@ -62,7 +62,7 @@ def _run_without_click(arguments: list[str]) -> int | None:
         case ["--version"]:
             from importlib.metadata import version
 
-            print(output.shell().program, version("aim-chalkboard"))
+            print(output.shell().program, version("aim-chalkboard"), flush=True)
             return 0
         case ["guard", "hook", "pre-commit" | "pre-push" as hook, "--program", program]:
             from aim_cli import guard_hook

@@ -90,7 +90,7 @@ def _received(served: Served) -> Answer[None]:
     if served.err:
         output.remark(served.err.removesuffix("\n"))
     if not served.out.startswith("["):  # it has reported an error
-        sys.stdout.write(served.out)
+        print(served.out, end="", flush=True)
         raise SystemExit(served.status)
     fields, text, has_mail, token = json.loads(served.out)
     failure = (TryLater if served.status == Ending.TRY_LATER else Refused)(text) if served.status else None
@@ -176,7 +176,7 @@ def serve(source: BinaryIO, *, late: bool) -> int:
         if not request.as_data:
             return context.finish(lambda each: each.perform(session), action)
         done = action.perform(session)
-    print(json.dumps([done.json, done.text, done.has_mail, done.mark and done.mark.as_json()]))
+    print(json.dumps([done.json, done.text, done.has_mail, done.mark and done.mark.as_json()]), flush=True)
     return done.failure.ending if done.failure else Ending.DONE
 
 
