@@ -11,7 +11,7 @@ RESERVED = (EVERYONE, HUMAN, POSTMASTER)
 
 _NAME = r"[a-z0-9](?:[a-z0-9._-]{0,62}[a-z0-9_])?"
 _ADDRESS = re.compile(rf"{_NAME}(?:[#~]{_NAME})?")
-_WINDOWS_DEVICE = re.compile(r"(?:con|prn|aux|nul|com\d|lpt\d)(?:$|[.#~])|git~1$")
+_WINDOWS_DEVICES = {"con", "prn", "aux", "nul", *(f"{port}{digit}" for port in ("com", "lpt") for digit in range(10))}
 
 
 @lru_cache(1024)
@@ -19,13 +19,17 @@ def fold(name: str) -> str:
     return name.strip().lower().removeprefix("@").replace("+", "#")
 
 
+def is_windows_device(name: str) -> bool:
+    return name == "git~1" or team_of(name).partition(".")[0] in _WINDOWS_DEVICES
+
+
 def is_address(name: str) -> bool:
-    return bool(_ADDRESS.fullmatch(name)) and ".." not in name and not _WINDOWS_DEVICE.match(name)
+    return bool(_ADDRESS.fullmatch(name)) and ".." not in name and not is_windows_device(name)
 
 
 def parse(name: str) -> str:
     address = fold(name)
-    if _WINDOWS_DEVICE.match(address):
+    if is_windows_device(address):
         raise Refused(
             f"{name[:80]!r} cannot be an address: Windows reserves that file name.",
             "Choose another name.",

@@ -39,7 +39,9 @@ class Commit(NamedTuple):
 
     @property
     def subject(self) -> str:
-        return re.sub(_HOST_COMMAND, "\\g<0>\u2060", one_line(self.change.subject, 200))
+        line = one_line(self.change.subject, 200)
+        is_plain = not any(mark in line.lower() for mark in ("#", "@", "gh-", "/", "["))  # which spares the pattern
+        return line if is_plain else re.sub(_HOST_COMMAND, "\\g<0>\u2060", line)
 
 
 class Edit(NamedTuple):

@@ -40,7 +40,7 @@ def _spell(value: object) -> str:
     if isinstance(value, str) and _PLAIN.fullmatch(value) and value.lower() not in _YAML_WORDS:
         return value
     spelled = json.dumps(_as_strings(value), ensure_ascii=False)
-    return re.sub(_NEEDS_ESCAPE, lambda found: f"\\u{ord(found[0]):04x}", spelled)
+    return spelled if spelled.isprintable() else re.sub(_NEEDS_ESCAPE, lambda found: f"\\u{ord(found[0]):04x}", spelled)
 
 
 def dump(fields: Mapping[str, object]) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from chalkboard.base import limits
 
 _RECEIPT = "receipt:"
-_REPLY_MARKS = re.compile(r"^(?:re ?(?:[\[(]\d+[\])] ?)?: ?)+")
+_REPLY_MARKS = r"^(?:re ?(?:[\[(]\d+[\])] ?)?: ?)+"
 TAGS = ("[URGENT]", "[TICKET]", "[ISSUE]")  # they ask for an issue on the tracker
 
 
@@ -18,7 +18,7 @@ def fold(text: str) -> str:
 @lru_cache(4096)  # every send folds the sender's recent subjects
 def topic(subject: str) -> str:
     """A subject with case, spacing and `Re:` chains folded."""
-    return _REPLY_MARKS.sub("", fold(subject))
+    return re.sub(_REPLY_MARKS, "", folded) if (folded := fold(subject)).startswith("re") else folded
 
 
 def is_tagged(subject: str) -> bool:

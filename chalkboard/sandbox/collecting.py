@@ -13,6 +13,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from chalkboard import sandbox
 from chalkboard.base import Refused, TryLater, files, ids, limits, one_line
 from chalkboard.operations.send import SendPayload
 from chalkboard.sandbox import confined, drop_folder
@@ -70,7 +71,7 @@ def _in(folder: Folder, recipient: str | None) -> Iterator[_Found]:
     listing = folder.listing()
     notes = {_note_name(name) for name in listing}
     for name, status in listing.items():
-        if _is_letter(name, status) and (recipient or name != drop_folder.GUIDE):
+        if _is_letter(name, status) and (recipient or name != sandbox.GUIDE):
             found, note = _Found(recipient, name, None, status), b""
             with suppress(OSError, Refused):
                 note = folder.read(_note_name(name), 1 << 16)
@@ -119,7 +120,7 @@ def collect_settled(session: Session) -> list[Collected]:
 
 def _take(session: Session, top: Folder, found: _Found) -> Collected | None:
     if not found.recipient:
-        misplaced = Refused("It is in no recipient's folder.", f"Move it into one; {drop_folder.GUIDE} lists them.")
+        misplaced = Refused("It is in no recipient's folder.", f"Move it into one; {sandbox.GUIDE} lists them.")
         return _refuse(top, found, misplaced) if _age(found) > SETTLE_SECONDS else None
     try:
         with top.enter(found.recipient) as folder:

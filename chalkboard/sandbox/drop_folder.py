@@ -1,24 +1,18 @@
 """Where the drop folder is, whose it is, and the file that explains it."""
 
-import errno
-import os
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from chalkboard.base import Refused, addresses, files, one_line
-from chalkboard.delivery.hub import Hub
+from chalkboard.base import Refused, addresses, one_line
 from chalkboard.mail import unread_file
 from chalkboard.rules import directory
-from chalkboard.sandbox import confined
+from chalkboard.sandbox import GUIDE, PARTS, confined
 from chalkboard.sandbox.confined import Folder
 from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace
 
-GUIDE = "README.md"
 NOTE = ".refused.txt"
-_PARTS = ("continuity", "outbox")
 _MARK = b"<!-- Chalkboard writes this file; edits are lost. -->\n"
-_NO_WRITING = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR, errno.EEXIST)
 _GUIDE = """# Send mail by saving a file
 
 Save Markdown as `<recipient>/<any name>.md` in this folder; create the recipient's folder if it is missing.
@@ -35,30 +29,8 @@ If you are not {owner}, set `from` to your address.
 """
 
 
-def path(workspace: Workspace) -> Path:
-    return workspace.root.joinpath(*_PARTS)
-
-
 def opened(workspace: Workspace, *names: str, create: bool = False) -> AbstractContextManager[Folder]:
-    return confined.below(workspace.root, *_PARTS, *names, create=create)
-
-
-def is_in_use(workspace: Workspace) -> bool:
-    """A quick look, which every command takes."""
-    try:
-        return bool(set(os.listdir(path(workspace))) - {GUIDE})
-    except OSError:
-        return False
-
-
-def state_is_read_only(hub: Hub) -> bool:
-    """Found by trying: sandboxes forbid what the permission bits allow."""
-    try:
-        hub.make_folder()
-        os.close(files.open_lock(hub.folder / "lock"))
-    except OSError as error:
-        return error.errno in _NO_WRITING
-    return False
+    return confined.below(workspace.root, *PARTS, *names, create=create)
 
 
 def is_owner(session: Session) -> bool:

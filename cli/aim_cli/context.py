@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from aim_cli import output
-from chalkboard import process
+from chalkboard import process, sandbox
 from chalkboard.actions import Action, Answer, Sandboxed
 from chalkboard.base import ChalkboardError, Ending, Environment
-from chalkboard.sandbox import drop_folder
 from chalkboard.session import Door, Session
 from chalkboard.session.workspace import discover
 
@@ -51,7 +50,7 @@ def session(folder: Path | str = ".", host_session: str | None = None) -> Sessio
 
 def is_sandboxed(session: Session) -> bool:
     workspace = session.workspace
-    return bool(workspace.location and workspace.address and drop_folder.state_is_read_only(session.hub))
+    return bool(workspace.location and workspace.address and sandbox.state_is_read_only(session.hub))
 
 
 def prepared(session: Session, *, patient: bool = False) -> Session:
@@ -59,7 +58,7 @@ def prepared(session: Session, *, patient: bool = False) -> Session:
     workspace = session.workspace
     if is_sandboxed(session):
         session.warn("the state folder is read-only here, and this command cannot go through the daemon.")
-    elif workspace.location and workspace.address and drop_folder.is_in_use(workspace):
+    elif workspace.location and workspace.address and sandbox.is_in_use(workspace):
         from aim_cli import relay
 
         try:

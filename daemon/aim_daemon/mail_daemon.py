@@ -14,6 +14,7 @@ from typing import NamedTuple
 from aim_daemon.control import DaemonControl
 from aim_daemon.folder_watcher import FolderWatcher
 from aim_daemon.sandbox_server import RETRY_SECONDS, SandboxServer
+from chalkboard import sandbox
 from chalkboard.base import ChalkboardError, clock, inert, signals
 from chalkboard.delivery.watcher import Watcher, hub_folders
 from chalkboard.listening.ping import Responder
@@ -100,7 +101,7 @@ class Daemon:
             folders = dict.fromkeys([*hub_folders(hub), hub.folder, hub.outbox.queue], False)
             self.watcher.expect_news()
             while not self.stopping:
-                watched = folder_watcher.watch(folders | {drop_folder.path(self.session.workspace): True})
+                watched = folder_watcher.watch(folders | {self.session.workspace.root.joinpath(*sandbox.PARTS): True})
                 self.cycle()
                 self.watcher.wake.wait(max(0.002, min(self.watcher.due_in(), _RESCAN if watched else _GLANCE)))
 

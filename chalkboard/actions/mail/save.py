@@ -4,14 +4,12 @@ from itertools import count
 from pathlib import Path
 from typing import Annotated
 
+from chalkboard import sandbox
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
-from chalkboard.base import Refused, files, one_line
+from chalkboard.base import Refused, addresses, files, one_line
 from chalkboard.mail import present, reading, threads
 from chalkboard.rules.verdicts import Trust
-from chalkboard.sandbox import drop_folder
 from chalkboard.session import Session
-
-_WINDOWS_DEVICE = re.compile(r"(?i)(?:con|prn|aux|nul|com\d|lpt\d)(?:$|\.)")
 
 
 def _harmless(name: str) -> str:
@@ -19,7 +17,7 @@ def _harmless(name: str) -> str:
     last = re.split(r"[/\\]", name)[-1]
     plain = re.sub(r"^[.-]", "_", re.sub(r"[^\w. +-]", "_", last).strip().rstrip(". ")) or "attachment"
     plain = plain.encode()[-200:].decode(errors="ignore")
-    return f"_{plain}" if _WINDOWS_DEVICE.match(plain) or plain[0] in ".-" else plain
+    return f"_{plain}" if addresses.is_windows_device(plain.lower()) or plain[0] in ".-" else plain
 
 
 def _store(wanted: Path, content: bytes) -> Path:
@@ -44,7 +42,7 @@ class SaveAttachments(Action[None], command="mail save", sandboxed=Sandboxed.RUN
 
     def run(self, session: Session) -> Answer[None]:
         # The daemon writes no files for a sandbox, but what it has fetched can be read from there.
-        max_age = None if drop_folder.state_is_read_only(session.hub) else 0
+        max_age = None if sandbox.state_is_read_only(session.hub) else 0
         view, copies = reading.find(session, self.message_id, max_age)
         mail = present.summary(session, threads.one_each(copies, view.team)[0])
         present_names = [attachment["name"] for attachment in mail.attachments]

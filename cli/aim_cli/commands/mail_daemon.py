@@ -6,9 +6,10 @@ import click
 
 from aim_cli import context, output, parsing, relay
 from aim_daemon.control import DaemonControl
+from chalkboard import sandbox
 from chalkboard.base import Refused, clock, do
 from chalkboard.delivery import doorbell, watcher
-from chalkboard.sandbox import drop_folder, requests
+from chalkboard.sandbox import requests
 from chalkboard.session import Session
 
 _NOT_RUNNING = 1
@@ -17,7 +18,7 @@ _SERVICE_VARIABLES = ("PATH", "AIM_STATE_DIR", "AIM_CONFIG_DIR", "AIM_DATA_DIR",
 
 def _open() -> Session:
     session = context.session()
-    if drop_folder.state_is_read_only(session.hub):
+    if sandbox.state_is_read_only(session.hub):
         seen = "One seems to serve this workspace." if requests.is_announced(session) else "None is running here."
         raise Refused(
             f"The state folder {session.environment.state} is read-only here, so no daemon can be managed. {seen}",
