@@ -95,6 +95,8 @@ def parse(name: str, content: bytes | None, committed: str) -> Message:
     fields, body = split(whole)
     body = body.removesuffix(attachment_links(fields.get("attachments")))
     digest, signature = documents.fingerprint(whole)
+    if not whole.startswith(("---\n", "---\r\n")):
+        signature = None  # without front matter, what was signed was a card or a policy, whatever its lines say
     fields.pop("signature", None)
 
     def take(key: str) -> str:

@@ -7,7 +7,7 @@ from chalkboard.format import Fields, State, documents, sealing
 from chalkboard.format.message import URGENT
 
 # Part of the file's name: a new version builds its own index beside the old one.
-VERSION = 2
+VERSION = 3
 END = 1 << 62  # later than every commit
 
 TABLES = {

@@ -14,6 +14,10 @@ from chalkboard.session.keystore import Key
 
 _RACES = 8
 _LARGEST = 200 << 10  # the index reads no document over 256 KiB
+_OWN_FIELDS = (
+    *("team", "joined", "keys", "revoked_keys", "sealed", "delegates", "retired", "contact", "contacts"),
+    *("description", "program", "model", "task", "repository", "branch", "aliases", "groups", "labels"),
+)
 
 
 def _authority(session: Session, team: str, old: Fields, new: Fields) -> Key | None:
@@ -64,6 +68,9 @@ def _latest(session: Session, team: str) -> tuple[str | None, Fields, bool]:
 
 def _text(session: Session, team: str, old: Fields, new: Fields) -> str:
     key = _authority(session, team, old, new)
+    if key and not ownership.is_claimed(old):
+        # Anyone could write the card until now. Other fields could make the signed file pass for something else.
+        old, new = {}, {name: value for name, value in new.items() if name in _OWN_FIELDS}
     # The number tells a new card from an old one that someone has put back.
     text = documents.dump(new | {"team": team} | ({"revision": ownership.revision(old) + 1} if key else {}))
     secrets.refuse_fields(text)

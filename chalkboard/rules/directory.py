@@ -12,7 +12,8 @@ from chalkboard.rules.key_history import KeyHistory
 
 
 def known(index: Index) -> list[str]:
-    return [address for address in index.inboxes() if addresses.is_address(address)]
+    keyed = set(KeyHistory(index).claimed_teams()).difference(ownership.OFFICES)
+    return [address for address in sorted(keyed.union(index.inboxes())) if addresses.is_address(address)]
 
 
 def entry(index: Index, address: str) -> Fields:
@@ -34,9 +35,9 @@ def _claimants(index: Index, key: str, name: str) -> list[str]:
 
 
 def canonical(index: Index, address: str) -> str:
-    """The address whose inbox `address` stands for. An alias never takes mail from a real inbox."""
+    """The address whose inbox `address` stands for. An alias never takes mail from an address that exists."""
     team = addresses.team_of(address)
-    if team in addresses.RESERVED or index.inbox_folder(team):
+    if team in addresses.RESERVED or exists(index, team):
         return address
     return next(iter(_claimants(index, "aliases", team)), team) + address[len(team) :]
 
@@ -103,7 +104,10 @@ def names(index: Index) -> dict[str, str]:
 
 
 def exists(index: Index, address: str) -> bool:
-    return address == addresses.HUMAN or index.inbox_folder(address) is not None
+    """A name belongs to its signed card, even if someone has deleted its folder."""
+    if address == addresses.HUMAN or index.inbox_folder(address) is not None:
+        return True
+    return address not in ownership.OFFICES and KeyHistory(index).is_claimed(address)
 
 
 def resolve(index: Index, name: str, *, create: bool = False) -> str:

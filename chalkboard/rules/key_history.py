@@ -62,7 +62,7 @@ class KeyHistory:
 
     @property
     def _cache(self) -> Path:
-        return self.index.path.with_name("derived") / "ledger-1.json"
+        return self.index.path.with_name("derived") / "ledger-2.json"
 
     def _stored(self) -> _State:
         try:

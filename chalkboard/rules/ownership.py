@@ -72,12 +72,24 @@ def is_claimed(card: Fields) -> bool:
     return bool(keys(card) or revoked(card))
 
 
+def is_card(fields: Fields) -> bool:
+    """Whether a signed file says that it is a card. Every card that we sign names its team and has had a key."""
+    return "team" in fields and is_claimed(fields)
+
+
+def is_policy(fields: Fields) -> bool:
+    """Whether a signed file says that it is the policy. One that also says that it is a card counts as neither."""
+    return "owners" in fields and "require_signatures" in fields
+
+
 def card_fault(team: str, old: Fields, new: Fields, signer: str | None, owner_keys: Collection[str]) -> str | None:
     """Why `new` does not replace `old`, the last card that counted; None if it does."""
     if not is_claimed(old) and not is_claimed(new) and not grants(new) and team not in OFFICES:
         return None
     if signer is None:
         return "it has no valid signature"
+    if is_policy(new):
+        return "it was signed as the hub's policy"
     if new.get("team") != team:
         return "it was signed as another team's card"
     if is_claimed(old) and revision(new) <= revision(old):
@@ -103,7 +115,7 @@ def agrees(real: Government, claimed: Government) -> bool:
 def govern(old: Government, policy: Fields, signed_by_owner: bool) -> Government:
     """The government after a new `chalkboard.yaml`. Anyone may require signatures; all else takes an owner."""
     new = claimed_government(policy)
-    if signed_by_owner and new.owners and new.revision > old.revision:
+    if signed_by_owner and not is_card(policy) and new.owners and new.revision > old.revision:
         return new
     return old._replace(require_signatures=old.require_signatures or new.require_signatures)
 

@@ -65,6 +65,7 @@ _SETTINGS = {
     "pacing.one_reply": ("true|false", "true or false"),
 }
 _SELF_CHECKING = ("moderator", "bridge")
+_OWN_FIELDS = {"format", "requires", *_FOR_OWNERS, *_SELF_CHECKING, *(key.partition(".")[0] for key in _SETTINGS)}
 
 
 def in_force(index: Index) -> Fields:
@@ -144,7 +145,8 @@ def _require_setting(words: list[str], value: object) -> None:
         raise Refused(f"{key} cannot be set.", f"These can: {', '.join(known)}.")
 
 
-def _text(session: Session, words: list[str], value: object) -> str | None:
+def _versions(session: Session, words: list[str], value: object) -> list[str]:
+    """What to write, in order. Fields that we do not know are never signed: an unsigned version puts them back."""
     index, history = session.index, KeyHistory(session.index)
     government, old = history.government(), in_force(index)
     key = None
@@ -161,11 +163,15 @@ def _text(session: Session, words: list[str], value: object) -> str | None:
             f"{layout.POLICY} {on_hub.problem}.", "Correct it on the hub first, so that nothing in it is lost."
         )
     if new == old and not key:
-        return None
-    text = documents.dump(new | {"revision": government.revision + 1 if key else None})
+        return []
+    text = documents.dump(new)
     if len(text.encode()) > limits.HEADER_BYTES:
         raise Refused("The policy would be over the limit of 64 KiB.", "Give a shorter value.", code="too_large")
-    return signing.signed(text, key)
+    if not key:
+        return [text]
+    own = {name: item for name, item in new.items() if name in _OWN_FIELDS}
+    signed = signing.signed(documents.dump(own | {"revision": government.revision + 1}), key)
+    return [signed] if own == new else [signed, text]
 
 
 def change(session: Session, key: str, typed: str | None) -> None:
@@ -179,8 +185,9 @@ def change(session: Session, key: str, typed: str | None) -> None:
         if not (blob := session.index.blob_at(layout.POLICY)):
             first = "hub upgrade" if hub_policy.is_first_generation(session.index) else "init"
             raise Refused("This hub has no policy yet.", "Run " + do(first) + " first.")
-        if text := _text(session, words, value):
+        for text in _versions(session, words, value):
             subject = f"Policy: {session.address} {'unsets' if typed is None else 'sets'} {'.'.join(words)}"
             session.decide(WritePayload(subject=subject, files={layout.POLICY: text}, expect={layout.POLICY: blob}))
+            blob = session.hub.mirror.blob_id(text.encode())
 
     cards.until_fresh(attempt)
