@@ -4,11 +4,13 @@ from typing import Annotated, NamedTuple
 from chalkboard.actions import Action, Answer, Input, Sandboxed
 from chalkboard.base import Environment, Hint, Refused, addresses, count, do, theirs
 from chalkboard.delivery.hub import Hub
+from chalkboard.format.invitation import Invitation, parse
 from chalkboard.git import failures, mirror
 from chalkboard.git.location import Location, locate
 from chalkboard.mail import unread_file
-from chalkboard.roster import cards
-from chalkboard.rules import directory, hub_policy
+from chalkboard.roster import cards, invitations
+from chalkboard.rules import directory, hub_policy, rival_claims
+from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import Session, config
 from chalkboard.session.workspace import Workspace, discover
 
@@ -44,7 +46,13 @@ def _home(workspace: Workspace, folder: Path, team: str) -> Path:
     return top / config.CONFIG
 
 
-def join(asker: Session, team: str | None, description: str | None = None, ssh_key: Path | None = None) -> Joined:
+def join(
+    asker: Session,
+    team: str | None,
+    description: str | None = None,
+    ssh_key: Path | None = None,
+    invitation: Invitation | None = None,
+) -> Joined:
     environment, shell = asker.environment, asker.workspace.shell
     folder, found = environment.folder, asker.workspace
     found = found._replace(address=addresses.parse(team)) if team else found
@@ -56,8 +64,10 @@ def join(asker: Session, team: str | None, description: str | None = None, ssh_k
     path = _home(found, folder, address)
     config.read_section(path)
     location = found.location or _embedded(environment)
+    if invitation and not (shell.hub or environment.get("AIM_HUB")):
+        location = locate(invitation.hub, folder)
     remarks = list[Hint | str]()
-    if location.path and not (location.path.is_dir() and any(location.path.iterdir())):
+    if not invitation and location.path and not (location.path.is_dir() and any(location.path.iterdir())):
         if not location.path.is_file() and (shell.hub or not found.location):
             mirror.create_hub(location.path, environment)
         remarks += [f"Created a new hub at {location.path}."] if location.path.is_dir() else []
@@ -65,6 +75,10 @@ def join(asker: Session, team: str | None, description: str | None = None, ssh_k
     session = Session(found._replace(location=location), asker.door)
     if (offline := session.hub.try_sync()) and offline.code in (failures.MISSING, failures.CREDENTIALS):
         raise Refused(offline.cause, offline.advice, code=offline.code)
+    if invitation:
+        invitations.accept(session.hub, invitation)
+    if disputes := KeyHistory(session.index).disputes:
+        remarks.append(f"warning: {rival_claims.describe(disputes)} " + rival_claims.CURE)
     address = session.address
     created = not offline and hub_policy.needs_setting_up(session.index)
     try:
@@ -125,9 +139,11 @@ class Join(Action[Joined], command="init", sandboxed=Sandboxed.RUNS):
     team: Annotated[str | None, Input("The name that others write to.", "NAME")] = None
     description: Annotated[str | None, Input("What this team does, for its card.", "TEXT")] = None
     key: Annotated[Path | None, Input("Sign with this SSH key instead of a new one.", "FILE")] = None
+    invitation: Annotated[str | None, Input("The line from `hub invite`. It names the hub.", "TEXT", local=True)] = None
 
     def run(self, session: Session) -> Answer[Joined]:
-        joined = join(session, self.team, self.description, self.key)
+        invitation = None if self.invitation is None else parse(self.invitation)
+        joined = join(session, self.team, self.description, self.key, invitation)
         session.remark(*joined.remarks)
         steps = theirs("mail check") + ", or " + theirs("mail send", help=True)  # the config now says who and where
         text = f"{joined.status}: {joined.team} on {joined.hub}\nConfig: {joined.config}\nNext: {session.say(steps)}"

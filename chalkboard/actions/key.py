@@ -7,7 +7,7 @@ from chalkboard.actions import Action, Answer, Input, answer, argument
 from chalkboard.base import Refused, TryLater, addresses, do, one_line
 from chalkboard.format import Fields, sealing, sshsig
 from chalkboard.roster import cards
-from chalkboard.rules import directory, key_requests, ownership, sealed_mail
+from chalkboard.rules import directory, key_requests, ownership, rival_claims, sealed_mail
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import Session, keystore, signing
 
@@ -36,7 +36,7 @@ def listing(session: Session, only: str | None = None) -> list[ListedKey]:
     found = [_entry(session, team, key, "waiting") for team, key in key_requests.waiting(history)]
     for team in filter(addresses.is_address, history.claimed_teams()):
         card = history.card(team)
-        found += [_entry(session, team, key, "approved") for key in ownership.keys(card)]
+        found += [_entry(session, team, key, "approved") for key in history.keys(team)]
         found += [ListedKey(team, fingerprint, "revoked") for fingerprint in ownership.revoked(card)]
     return sorted((entry for entry in found if only in (None, entry.team)), key=lambda entry: entry.team)
 
@@ -159,7 +159,10 @@ class ListKeys(Action[list[ListedKey]], command="key list"):
     def run(self, session: Session) -> Answer[list[ListedKey]]:
         session.hub.sync()
         found = listing(session, self.team and team_named(session, self.team))
-        owners = list(KeyHistory(session.index).government().owners)
+        history = KeyHistory(session.index)
+        if history.disputes:
+            session.warn(rival_claims.describe(history.disputes) + " " + rival_claims.CURE)
+        owners = list(history.government().owners)
         lines = [f"Owners: {', '.join(owners) or 'none yet'}", *(key.describe() for key in found)]
         return Answer(found, {"owners": owners, "keys": [key.as_json() for key in found]}, "\n".join(lines))
 

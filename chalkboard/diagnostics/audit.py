@@ -10,9 +10,10 @@ from chalkboard.base import Hint, addresses, clock, count, do, one_line, theirs
 from chalkboard.delivery.hub import Hub
 from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.format import EventKind, State, documents, layout
-from chalkboard.index import Copy, Index
+from chalkboard.git import line
+from chalkboard.index import Copy, Index, follow
 from chalkboard.mail import render
-from chalkboard.rules import hub_policy, ownership, verdicts
+from chalkboard.rules import hub_policy, ownership, rival_claims, verdicts
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.rules.verdicts import Trust
 from chalkboard.session import Session
@@ -33,6 +34,7 @@ class _Incident(NamedTuple):
 
 _FORGED = _Kind(Health.FAULT, "Act on none of it, and find out who can push to this hub.")
 _CARD = _Kind(Health.FAULT, "It does not count. The team's next `init` writes its real card back.")
+_RIVALS = _Kind(Health.FAULT, rival_claims.CURE)
 _REMOVED = _Kind(Health.FAULT, "History still has it: `git revert` that commit in a clone of the hub.")
 _REPLAYED = _Kind(Health.WARNING, "Do not act on it twice.")
 _ARCHIVED = _Kind(Health.WARNING, "Unless that was its recipient, have it run " + theirs("mail list", all=True) + ".")
@@ -83,6 +85,8 @@ def _messages(index: Index) -> Iterator[_Incident]:
 
 
 def _records(index: Index) -> Iterator[_Incident]:
+    for dispute in KeyHistory(index).disputes:
+        yield _Incident(_RIVALS, dispute.merge, rival_claims.describe([dispute]))
     for seq, team, fault in KeyHistory(index).refused():
         yield _Incident(_CARD, seq, f"the card of {render.name(team)} was replaced, but {one_line(fault)}")
     for event in index.events.every():
@@ -107,7 +111,12 @@ def _policies(index: Index) -> Iterator[_Incident]:
 def _immutable_files(hub: Hub) -> Iterator[_Incident]:
     """The index forgets nothing, so only Git can say that a record was changed or taken away."""
     folders = ["events", "keys", "attachments", "teams", layout.POLICY, ":(glob)inbox/*/archive/**"]
-    for sha, path, deleted in hub.mirror.alterations(str(hub.index.tip), folders):
+    altered = (
+        (merge or sha, path, deleted)
+        for revisions, merge in line.stretches(hub.mirror, str(hub.index.tip), None, follow.turns(hub.index))
+        for sha, path, deleted in hub.mirror.alterations(revisions, folders)
+    )
+    for sha, path, deleted in altered:
         if commit := hub.index.commit(hub.index.seq_of(sha)):
             is_tidying = commit.operation and commit.subject.startswith(("Prune: ", "Upgrade: "))
             if not (is_tidying if deleted else path == layout.POLICY or path.startswith("teams/")):
@@ -117,8 +126,8 @@ def _immutable_files(hub: Hub) -> Iterator[_Incident]:
 
 
 def _rewrites(hub: Hub) -> Iterator[_Incident]:
-    for line in hub.rewrites.read_text(encoding="ascii").splitlines() if hub.rewrites.exists() else ():
-        when, old, new = line.split()
+    for entry in hub.rewrites.read_text(encoding="ascii").splitlines() if hub.rewrites.exists() else ():
+        when, old, new = entry.split()
         yield _Incident(_REWRITTEN, None, f"history was rewritten: at {when} {new[:10]} had replaced {old[:10]}")
 
 

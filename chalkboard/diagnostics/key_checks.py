@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from chalkboard.base import do, missing_extra
 from chalkboard.diagnostics.doctor import Finding, Health, fault
 from chalkboard.format import documents
-from chalkboard.rules import key_requests, ownership
+from chalkboard.rules import key_requests, ownership, rival_claims
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import Session, keystore, signing
 
@@ -42,6 +42,9 @@ def findings(session: Session) -> Iterator[Finding]:
     if not session.workspace.address or not session.index.tip or session.team in ownership.OFFICES:
         return
     history, team = KeyHistory(session.index), session.team
+    if history.disputes:
+        yield Finding("key", Health.FAULT, rival_claims.describe(history.disputes), rival_claims.CURE)
+        return
     yield from _own_key(session, history)
     if documents.flag(history.card(team).get("sealed")) and not find_spec("pyrage"):
         yield fault("key", missing_extra("Your sealed mail", "seal"))
@@ -53,6 +56,12 @@ def findings(session: Session) -> Iterator[Finding]:
             "key", Health.WARNING, "someone has changed your card on the hub; the change does not count", cure
         )
     is_owner = team in history.government().owners
+    if is_owner and len(set(history.owner_keys())) == 1:
+        detail = "the hub's owners have one key; if it is lost, nobody can change the owners or replace a lost key"
+        cure = (
+            "Approve a second machine, or name a second owner with " + do("hub policy", "owners", f"{team},TEAM") + "."
+        )
+        yield Finding("key", Health.WARNING, detail, cure)
     for asker, key in [pair for pair in key_requests.waiting(history) if is_owner or pair[0] == team][
         -_WAITING_LISTED:
     ]:

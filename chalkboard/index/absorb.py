@@ -5,7 +5,7 @@ import json
 from typing import cast
 
 from chalkboard.base import addresses, clock, ids, limits
-from chalkboard.format import Unreadable, documents, layout, message
+from chalkboard.format import Fields, Unreadable, documents, layout, message
 from chalkboard.format.changes import Edit, Landed
 from chalkboard.format.layout import Place, State
 from chalkboard.git.mirror import ReadBlobs
@@ -23,6 +23,21 @@ def _is_document(path: str) -> bool:
 def _inbox_of(path: str) -> str | None:
     parts = path.split("/", 2)
     return parts[1] if len(parts) == 3 and parts[0] == "inbox" else None
+
+
+def _parse_document(content: bytes | None) -> tuple[Fields, bytes, str | None, str | None]:
+    """Its fields, digest and signature, and why it cannot be read."""
+    digest, signature = b"", None
+    try:
+        text = message.text_of(content)
+        if len(text) > 4 * limits.HEADER_BYTES:
+            raise Unreadable("is over 256 KiB")
+        digest, signature = documents.fingerprint(text)
+        fields = documents.load(text)
+    except Unreadable as error:
+        return {}, digest, signature, str(error)
+    fields.pop("signature", None)
+    return fields, digest, signature, None
 
 
 def blobs_to_read(commit: Landed) -> list[str]:
@@ -95,6 +110,18 @@ class Absorber:
 
     def operation(self, operation: str) -> None:
         self.execute("INSERT OR IGNORE INTO operations VALUES (?, ?)", (operation, self.seq))
+
+    def rival(self, side: str, fork: int, edits: list[Edit]) -> None:
+        """Keep the cards and policies of `side`, a parent of the next commit that the line does not follow."""
+        for edit, content in zip(
+            edits, self.read([cast(str, edit.blob) for edit in edits], limits.FILE_BYTES), strict=True
+        ):
+            fields, digest, signature, problem = _parse_document(content)
+            if signature and not problem:
+                row = Document(
+                    edit.path, cast(str, edit.blob), self.seq + 1, None, json.dumps(fields), digest, signature, None
+                )
+                self.execute(f"INSERT INTO rivals VALUES (?, ?{', ?' * len(row)})", (side, fork, *row))
 
     def overflow(self, commit: Landed) -> None:
         """Make the mail in an overflow commit readable before it is on the branch."""
@@ -202,16 +229,7 @@ class Absorber:
         )  # fmt: skip
 
     def _document(self, edit: Edit, content: bytes | None, commit: Landed) -> None:
-        fields, digest, signature, problem = {}, b"", None, None
-        try:
-            text = message.text_of(content)
-            if len(text) > 4 * limits.HEADER_BYTES:
-                raise Unreadable("is over 256 KiB")
-            digest, signature = documents.fingerprint(text)
-            fields = documents.load(text)
-            fields.pop("signature", None)
-        except Unreadable as error:
-            problem = str(error)
+        fields, digest, signature, problem = _parse_document(content)
         if not edit.path.startswith("events/"):
             row = Document(
                 edit.path, cast(str, edit.blob), self.seq, None, json.dumps(fields), digest, signature, problem

@@ -2,21 +2,25 @@
 
 import json
 import time
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate, chain, count, islice
+from itertools import accumulate, count, islice
 from typing import NamedTuple
 
 from chalkboard.base import ids, limits
 from chalkboard.format import layout
 from chalkboard.format.changes import Change, Commit, Edit, Landed
+from chalkboard.git import line
 from chalkboard.git.failures import MirrorDamaged
 from chalkboard.git.mirror import Mirror, ReadBlobs
 from chalkboard.index import tables
 from chalkboard.index.absorb import Absorber, blobs_to_read
+from chalkboard.index.seen import SeenLine
 from chalkboard.index.store import Index
 
 _READ_AHEAD = 48
+_FEW_COMMITS = 200
 _FOLDED_FOLDERS = ("inbox/", "attachments/")
 
 
@@ -70,20 +74,15 @@ def _advance(index: Index, mirror: Mirror, last_fetch: float) -> CaughtUp:
     known = dict(index.rows("SELECT ref, sha FROM overflow"))
     if old == new and overflow == known:
         return CaughtUp()
-    purged = False
-    commits: Iterator[Landed] = iter(())
-    if old != new:
-        commits = mirror.log("--ignore-missing", new, *([f"^{old}"] if old else [])) if new else commits
-        first = next(commits, None)
-        if first and first.parents[:1] == ([old] if old else []):
-            commits = chain([first], commits)
-        else:
-            # A rewrite, or a merge that took our tip as its second parent.
-            purged = not (old and new and mirror.has_ancestor(new, old))
-            for table in tables.TABLES:
-                index.rows(f"DELETE FROM {table}")
-            _set(index, "epoch", ids.new_id())
-            commits, known, last_fetch = mirror.log(new) if new else iter(()), {}, 0
+    seen = SeenLine(index)
+    news = _news(mirror, seen, old, new)
+    if purged := news is None:
+        for table in tables.TABLES:
+            index.rows(f"DELETE FROM {table}")
+        _set(index, "epoch", ids.new_id())
+        news, known, last_fetch = _news(mirror, seen, None, new), {}, 0
+    assert news
+    commits, merges = news
     if from_scratch := not index.last_seq:
         index.drop_lookups()
     with mirror.reader() as read:
@@ -91,16 +90,58 @@ def _advance(index: Index, mirror: Mirror, last_fetch: float) -> CaughtUp:
         absorber = Absorber(index, blobs.read, last_fetch)
         absorber.forget_overflow()
         for commit in blobs.reading_ahead(commits):
+            if turn := merges.get(commit.sha):
+                _take_rivals(absorber, mirror, turn)
             absorber.commit(commit)
             for operation in mirror.operations_in(f"{commit.parents[0]}..{commit.sha}") if commit.parents[1:] else ():
                 absorber.operation(operation)
         _set(index, "tip", new)
+        if new and new != old:
+            seen.extend(new, merges)
         _record_overflow(index, mirror, overflow, known)
         for waiting in overflow_commits(index):
             absorber.overflow(_as_landed(waiting, mirror, {}))
     if from_scratch:
         index.add_lookups()
     return CaughtUp(True, purged)
+
+
+def _news(
+    mirror: Mirror, seen: SeenLine, old: str | None, new: str | None
+) -> tuple[Iterator[Landed], line.Turns] | None:
+    """The line after `old`, and its merges; None if history has been rewritten."""
+    if old == new:
+        return iter(()), {}
+    if not new:
+        return None
+    if old:
+        # Nearly always a few commits and no merge, and then one call to Git is enough.
+        few = list(mirror.log("--ignore-missing", f"--max-count={_FEW_COMMITS}", new, f"^{old}"))
+        if few and few[0].parents == [old] and not any(commit.parents[1:] for commit in few):
+            return iter(few), {}
+    merges = line.trace(mirror, new, old, old or seen.tip(), seen.turns())
+    return None if merges is None else (line.commits(mirror, new, old, merges), merges)
+
+
+def _take_rivals(absorber: Absorber, mirror: Mirror, turn: line.Turn) -> None:
+    for side in turn.rivals:
+        if edits := line.key_edits(mirror, side, f"^{turn.followed}"):
+            absorber.rival(side, _fork(absorber.index, mirror, side), edits)
+
+
+def _fork(index: Index, mirror: Mirror, side: str) -> int:
+    """The number of the last commit on the line that `side` descends from, or 0."""
+
+    def is_later(seq: int) -> bool:
+        return not mirror.has_ancestor(side, index.shas(seq - 1, seq)[seq])
+
+    return bisect_left(range(1, index.last_seq + 1), True, key=is_later)
+
+
+def turns(index: Index) -> line.Turns:
+    """The merges on the line that the index holds."""
+    placed = [(seq, merge, turn) for merge, turn in SeenLine(index).turns().items() if (seq := index.seq_of(merge))]
+    return {merge: turn for _, merge, turn in sorted(placed, reverse=True)}
 
 
 def _record_overflow(index: Index, mirror: Mirror, refs: dict[str, str], known: dict[str, str]) -> None:
@@ -114,12 +155,12 @@ def _record_overflow(index: Index, mirror: Mirror, refs: dict[str, str], known: 
         commit.sha: commit for start in range(0, len(shas), 200) for commit in mirror.log(*shas[start : start + 200])
     }
     for ref, sha in new.items():
-        line: list[Landed] = []
+        chain: list[Landed] = []
         commit = logged.get(sha)
         while commit:
-            line.append(commit)
+            chain.append(commit)
             commit = logged.get(commit.parents[0]) if commit.parents else None
-        for commit in reversed(line):
+        for commit in reversed(chain):
             added = {
                 edit.path: edit.blob
                 for edit in commit.edits
@@ -195,3 +236,5 @@ def confirm(index: Index, shas: Sequence[str]) -> None:
     first = index.last_seq - len(shas) + 1
     index.database.executemany("UPDATE commits SET sha = ?2 WHERE seq = ?1", enumerate(shas, first))
     _set(index, "tip", shas[-1])
+    with suppress(OSError):  # the push has landed, and an earlier tip is on the line too
+        SeenLine(index).extend(shas[-1])

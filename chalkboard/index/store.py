@@ -35,17 +35,18 @@ class Index(Database):
     def last_seq(self) -> int:
         return int(self.value("SELECT max(seq) FROM commits") or 0)
 
-    def last_commits(self) -> tuple[int, int, str]:
-        """The last commit's number, then the number and id of the last that is whole and on the hub.
+    def last_commits(self) -> tuple[int, int, str, str]:
+        """The last commit's number; the number and id of the last that is whole and on the hub; and the epoch.
 
         While commits are absorbed, the last may be half there; while they are planned, they may never land.
         """
-        query = "SELECT seq, sha, (SELECT value FROM meta WHERE key = 'tip') FROM commits ORDER BY seq DESC LIMIT 1"
-        last, sha, tip = next(iter(self.rows(query)), (0, "", ""))
+        query = """SELECT seq, sha, (SELECT value FROM meta WHERE key = 'tip'),
+            (SELECT value FROM meta WHERE key = 'epoch') FROM commits ORDER BY seq DESC LIMIT 1"""
+        last, sha, tip, epoch = next(iter(self.rows(query)), (0, "", "", ""))
         if sha == tip:
-            return last, last, sha
+            return last, last, sha, epoch
         whole = self.commit(last - 1 if sha else self.seq_of(tip))
-        return (last, whole.seq, whole.sha) if whole else (last, 0, "")
+        return (last, whole.seq, whole.sha, epoch) if whole else (last, 0, "", epoch)
 
     def commit(self, seq: int | None) -> CommitRow | None:
         return next(map(CommitRow._make, self.rows("SELECT * FROM commits WHERE seq = ?", (seq,))), None)
@@ -122,6 +123,16 @@ class Index(Database):
         """In order of arrival; within a commit, the policy last."""
         where = "seq > ? AND seq <= ? AND (path = ? OR (path > 'teams/' AND path < 'teams0'))"
         return self._documents(where, after, last, layout.POLICY, order="seq, path DESC")
+
+    def rival_sides(self, after: int, last: int) -> list[tuple[int, int, list[Document]]]:
+        """For each side that may have been the hub's line: where it left ours, its merge, its cards and policies."""
+        sides: dict[tuple[str, int, int], list[Document]] = {}
+        for side, fork, *row in self.rows(
+            "SELECT * FROM rivals WHERE seq > ? AND seq <= ? ORDER BY rowid", (after, last)
+        ):
+            version = Document(*row)
+            sides.setdefault((side, fork, version.seq), []).append(version)
+        return [(fork, merge, versions) for (_, fork, merge), versions in sides.items()]
 
     def teams_that_listed(self, key: str, name: str) -> list[str]:
         """Those whose card has ever had `name` under `key`, the first to have done so first."""

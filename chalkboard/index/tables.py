@@ -1,4 +1,4 @@
-"""The index's tables, and their rows as Python sees them. `seq` numbers the branch's commits from 1."""
+"""The index's tables, and their rows as Python sees them. `seq` numbers the line's commits from 1."""
 
 import json
 from typing import NamedTuple
@@ -19,6 +19,8 @@ TABLES = {
     "overflow": "(ref, sha, operation, actor, subject, files)",
     "provisional": "(id TEXT PRIMARY KEY) WITHOUT ROWID",  # mail with answers that a change of keys can still turn
     "documents": "(path TEXT, blob, seq INTEGER, until INTEGER, raw_fields, digest, signature, problem)",
+    # Cards and policies from a side of the merge at `seq` that was not followed, and left the line at `fork`.
+    "rivals": "(side, fork INTEGER, path TEXT, blob, seq INTEGER, until, raw_fields, digest, signature, problem)",
     "events": """(id TEXT UNIQUE, seq INTEGER, kind TEXT, actor TEXT, target TEXT, recipient TEXT, date TEXT, path,
         raw_fields, digest, signature)""",
     "copies": """(n INTEGER PRIMARY KEY, id TEXT, recipient TEXT, state TEXT, path TEXT, name, blob, seq INTEGER,

@@ -4,6 +4,7 @@ Each version is verified once. The outcome is kept beside the index, under the c
 """
 
 import json
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -12,21 +13,24 @@ from weakref import WeakKeyDictionary
 from chalkboard.base import addresses, files
 from chalkboard.format import Fields, layout, sshsig
 from chalkboard.index import Document, Index, tables
-from chalkboard.rules import ownership
+from chalkboard.rules import ownership, rival_claims
 from chalkboard.rules.ownership import Era, Government, KeyStanding
+from chalkboard.rules.rival_claims import Dispute
 
 NOW = tables.END
 
 
 class _State(NamedTuple):
+    epoch: str  # an invitation can change the line that leads to a commit
     seq: int
     sha: str
     refused: dict[str, list[tuple[int, str]]]  # by team: the card versions that do not count, and why
     key_changes: dict[str, list[int]]  # by team: the versions that began an era
     governments: list[tuple[int, Government]]
+    disputes: list[Dispute]
 
 
-_EMPTY = _State(0, "", {}, {}, [])
+_EMPTY = _State("", 0, "", {}, {}, [], [])
 _known: WeakKeyDictionary[Index, _State] = WeakKeyDictionary()
 
 
@@ -40,11 +44,11 @@ class KeyHistory:
     def __init__(self, index: Index) -> None:
         self.index = index
         self._state = _known.get(index) or self._stored()
-        last, whole, sha = index.last_commits()
+        last, whole, sha, epoch = index.last_commits()
         known = self._state
-        if (known.seq, known.sha) != (whole, sha):
-            if known.seq > whole or index.seq_of(known.sha) != known.seq:
-                self._state = _EMPTY
+        if (known.epoch, known.seq, known.sha) != (epoch, whole, sha):
+            if known.epoch != epoch or known.seq > whole or index.seq_of(known.sha) != known.seq:
+                self._state = _EMPTY._replace(epoch=epoch)
             if self._advance(whole, sha):
                 self._store()
         _known[index] = self._state
@@ -54,11 +58,19 @@ class KeyHistory:
     def _advance(self, seq: int, sha: str) -> bool:
         # Other threads hold the old state, so nothing in it is changed in place.
         old = self._state
-        self._state = _State(seq, sha, dict(old.refused), dict(old.key_changes), list(old.governments))
-        versions = self.index.cards_and_policies(old.seq, seq)
+        self._state = _State(
+            old.epoch, seq, sha, dict(old.refused), dict(old.key_changes), list(old.governments), list(old.disputes)
+        )
+        versions, sides = deque(self.index.cards_and_policies(old.seq, seq)), self.index.rival_sides(old.seq, seq)
+        has_news = bool(versions or sides)
+        for fork, merge, side in sides:
+            while versions and versions[0].seq <= merge:
+                self._judge(versions.popleft())
+            if dispute := rival_claims.judge(self, fork, merge, side):
+                self._state.disputes.append(dispute)
         for version in versions:
             self._judge(version)
-        return bool(versions)
+        return has_news
 
     @property
     def _cache(self) -> Path:
@@ -67,7 +79,10 @@ class KeyHistory:
     def _stored(self) -> _State:
         try:
             state = _State(*json.loads(self._cache.read_bytes()))
-            return state._replace(governments=[(seq, Government(*fields)) for seq, fields in state.governments])
+            return state._replace(
+                governments=[(seq, Government(*fields)) for seq, fields in state.governments],
+                disputes=[Dispute(*fields) for fields in state.disputes],
+            )
         except (OSError, ValueError, TypeError):
             return _EMPTY
 
@@ -112,7 +127,21 @@ class KeyHistory:
         return bool(file and file.fields == self.card(team))
 
     def keys(self, team: str, seq: int = NOW) -> list[str]:
-        return ownership.keys(self.card(team, seq))
+        return [] if self.is_disputed(team, seq) else ownership.keys(self.card(team, seq))
+
+    @property
+    def disputes(self) -> list[Dispute]:
+        return self._state.disputes
+
+    def is_disputed(self, team: str, seq: int = NOW) -> bool:
+        """Whether there are rival claims to the name, so that no key speaks for it."""
+        return any(team in dispute.teams and seq > dispute.fork for dispute in self._state.disputes)
+
+    def cards_between(self, team: str, after: int, last: int) -> list[Fields]:
+        """The versions that arrived between those commits and counted."""
+        refused = {number for number, _ in self._state.refused.get(team, ())}
+        versions = self.index.versions(layout.card_path(team))
+        return [version.fields for version in versions if after < version.seq <= last and version.seq not in refused]
 
     def claimed_teams(self) -> list[str]:
         return sorted(self._state.key_changes)
@@ -125,6 +154,8 @@ class KeyHistory:
         return bool(self.government(seq).owners) if team in ownership.OFFICES else self.is_claimed(team, seq)
 
     def standing(self, team: str, key: str, seq: int = NOW) -> KeyStanding:
+        if self.is_disputed(team, seq):
+            return KeyStanding.UNKNOWN
         if key in self.keys(team, seq):
             return KeyStanding.GOOD
         cards = ((start, self.card(team, start)) for start in self._state.key_changes.get(team, ()))
@@ -133,7 +164,12 @@ class KeyHistory:
         )
 
     def government(self, seq: int = NOW) -> Government:
-        return next((found for start, found in reversed(self._state.governments) if start <= seq), Government())
+        found = next((found for start, found in reversed(self._state.governments) if start <= seq), Government())
+        is_disputed = any(dispute.over_owners and seq > dispute.fork for dispute in self._state.disputes)
+        return found._replace(owners=()) if is_disputed else found
+
+    def governments(self) -> list[Government]:
+        return [government for _, government in self._state.governments]
 
     def owner_keys(self, seq: int = NOW) -> list[str]:
         return [key for owner in self.government(seq).owners for key in self.keys(owner, seq)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from chalkboard.base import Refused, addresses, theirs
 from chalkboard.format import documents, sealing
 from chalkboard.index import Index
-from chalkboard.rules import delegation
+from chalkboard.rules import delegation, rival_claims
 from chalkboard.rules.key_history import KeyHistory
 
 
@@ -24,6 +24,8 @@ def is_required(index: Index, sender: str, recipients: Sequence[str], follows: S
 
 
 def keys_of(history: KeyHistory, address: str) -> list[str]:
+    if history.is_disputed(addresses.team_of(address)):
+        return []
     if "~" in address:
         keys = [grant.key] if (grant := delegation.grant_of(history, address)) else []
     else:
@@ -34,6 +36,9 @@ def keys_of(history: KeyHistory, address: str) -> list[str]:
 def recipient_keys(index: Index, recipients: Sequence[str]) -> list[str]:
     history, found = KeyHistory(index), set[str]()
     for address in recipients:
+        if history.is_disputed(addresses.team_of(address)):
+            cause = f"This mail is to be sealed, and this hub's history holds rival claims to {address}."
+            raise Refused(cause, rival_claims.CURE, code="rival_claims")
         if not (keys := keys_of(history, address)):
             advice = "It gets one with " + theirs("init") + "; or write" if address != addresses.HUMAN else "Write"
             raise Refused(

@@ -110,6 +110,14 @@ def test_the_last_key_of_the_last_owner_cannot_be_revoked(backend):
     assert "key rotate" in backend.aim("key", "revoke", "backend", key_of(backend).fingerprint, status=1).err
 
 
+def test_doctor_warns_the_owner_while_one_lost_key_would_lock_everyone_out(backend, frontend):
+    warning = "owners have one key"
+    assert warning in backend.aim("doctor").out
+    assert warning not in frontend.aim("doctor").out
+    backend.aim("hub", "policy", "owners", "backend,frontend")
+    assert warning not in backend.aim("doctor").out
+
+
 def test_only_an_owner_changes_the_owners_or_stops_requiring_signatures(world, backend, frontend):
     def policy():
         return frontend.json("hub", "policy")["policy"]

@@ -1,0 +1,42 @@
+"""What this machine knows of the hub's line. It cannot be worked out from the hub, so it outlives index and mirror."""
+
+import json
+import re
+from contextlib import suppress
+
+from chalkboard.base import files
+from chalkboard.git.line import Turn, Turns
+from chalkboard.index.store import Index
+
+
+class SeenLine:
+    """Only the holder of the hub's lock writes it."""
+
+    def __init__(self, index: Index) -> None:
+        self._tip, self._turns = index.path.with_name("line-tip"), index.path.with_name("line-turns.json")
+
+    def tip(self) -> str | None:
+        """The latest commit that is known to be on the line."""
+        with suppress(FileNotFoundError):
+            if re.fullmatch(rb"[0-9a-f]{40,64}", sha := self._tip.read_bytes()):
+                return sha.decode()
+        return None
+
+    def turns(self) -> Turns:
+        try:
+            return {merge: Turn(*turn) for merge, turn in files.read_notes(self._turns).items()}
+        except TypeError:
+            return {}
+
+    def extend(self, tip: str, turns: Turns | None = None) -> None:
+        # The turns first, and for good: from a later tip, they could no longer be worked out.
+        if turns and (merged := (known := self.turns()) | turns) != known:
+            self._write_turns(merged)
+        files.write_atomically(self._tip, tip.encode())
+
+    def replace(self, tip: str | None, turns: Turns) -> None:
+        self._write_turns(turns)
+        files.write_atomically(self._tip, (tip or "").encode(), durable=True)
+
+    def _write_turns(self, turns: Turns) -> None:
+        files.write_atomically(self._turns, json.dumps(turns).encode(), durable=True)

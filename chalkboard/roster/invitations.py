@@ -1,0 +1,67 @@
+"""Passing what one machine knows of the hub's line to another."""
+
+from typing import NoReturn
+
+from chalkboard.base import Refused, do, theirs
+from chalkboard.delivery.hub import Hub
+from chalkboard.format import sshsig
+from chalkboard.format.invitation import Invitation
+from chalkboard.git import line
+from chalkboard.index import follow
+from chalkboard.index.seen import SeenLine
+from chalkboard.rules import rival_claims
+from chalkboard.rules.key_history import KeyHistory
+
+
+def make(hub: Hub) -> Invitation:
+    hub.sync()
+    with hub.locked():
+        history, tip = KeyHistory(hub.index), hub.index.tip
+        if history.disputes:
+            raise Refused(rival_claims.describe(history.disputes), rival_claims.CURE, code="rival_claims")
+        if not tip or not (keys := history.owner_keys()):
+            raise Refused("This hub has no owner yet.", "Run " + do("init", team="NAME") + " first.", code="no_key")
+        turns = [turn.parents.index(turn.followed) for turn in follow.turns(hub.index).values()]
+    return Invitation(hub.location.name, sshsig.fingerprint(keys[0]), tip, turns)
+
+
+def _refuse(cause: str) -> NoReturn:
+    advice = "Check the hub's address, and ask an owner for a new invitation: " + theirs("hub invite")
+    raise Refused(cause, advice, code="bad_invitation")
+
+
+def _is_settled_otherwise(known: line.Turns, invited: line.Turns) -> bool:
+    return any(
+        turn.followed not in (known[merge].followed, *known[merge].rivals)
+        for merge, turn in invited.items()
+        if merge in known
+    )
+
+
+def accept(hub: Hub, invitation: Invitation) -> None:
+    """Take the invitation's word for the line up to its commit. A refused one changes nothing."""
+    hub.sync()
+    with hub.locked():
+        seen, tip, commit = SeenLine(hub.index), hub.index.tip, invitation.commit
+        if not tip or not hub.mirror.has_ancestor(tip, commit):
+            _refuse(f"{hub.location.name} lacks the invitation's commit: it is another hub, or it was rewritten.")
+        known, invited = seen.turns(), line.retrace(hub.mirror, commit, invitation.turns)
+        if invited is None:
+            _refuse("The invitation does not fit this hub's history.")
+        # From that commit on, too, an invitation may only settle what this machine could not.
+        later = line.trace(hub.mirror, tip, commit, commit, known)
+        if later is None or _is_settled_otherwise(known, invited | later):
+            _refuse("The invitation contradicts the history that this machine has seen.")
+        _adopt(hub, tip, known | invited | later)
+        owner_keys = KeyHistory(hub.index).owner_keys(hub.index.seq_of(commit) or 0)
+        if invitation.owner_key not in map(sshsig.fingerprint, owner_keys):
+            _adopt(hub, tip, known)
+            _refuse("The key that the invitation names is not an owner's on this hub.")
+
+
+def _adopt(hub: Hub, tip: str, turns: line.Turns) -> None:
+    seen = SeenLine(hub.index)
+    if turns != seen.turns():
+        # The index goes first: if this is interrupted, the next command builds it from whichever line is on disk.
+        hub.index.discard()
+        seen.replace(tip, turns)
