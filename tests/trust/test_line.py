@@ -1,7 +1,5 @@
 """No push that a host takes as a fast-forward moves trust, for a machine that has seen the hub or was invited."""
 
-import shutil
-
 import pytest
 
 from chalkboard.format import invitation
@@ -9,42 +7,26 @@ from chalkboard.git.mirror import remove_tree
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import keystore
 from tests.support.world import git, here
-from tests.trust.tools import audit, document, key_of, letter, notes, trusts
-
-IMITATION = "Join\n\nChalkboard-Operation: imitation"
+from tests.trust.tools import (
+    IMITATION,
+    audit,
+    card,
+    commit,
+    document,
+    fork,
+    key_of,
+    letter,
+    merge,
+    newcomer,
+    notes,
+    owners,
+    trusts,
+)
 
 
 @pytest.fixture(autouse=True)
 def no_force(world):
     git(world.hub, "config", "receive.denyNonFastForwards", "true")
-
-
-def owners(agent):
-    return agent.json("key", "list")["owners"]
-
-
-def fork(world, name, *, empty=False):
-    git(world.root, *(("init", "-q", "-b", "main") if empty else ("clone", "-q", world.hub)), name)
-    return world.root / name
-
-
-def commit(clone, files, message="By hand"):
-    for name, text in files.items():
-        (clone / name).parent.mkdir(parents=True, exist_ok=True)
-        (clone / name).write_bytes(text.encode())
-    git(clone, "add", "-A")
-    git(clone, "commit", "-qm", message)
-
-
-def merge(world, clone, *options, hub_first=False):
-    """Pull and push. That puts the hub's tip second, unless the parents are then swapped."""
-    git(clone, "pull", "-q", "--no-rebase", "--no-edit", "--allow-unrelated-histories", *options, world.hub, "main")
-    swapped = ("commit-tree", "HEAD^{tree}", "-p", "HEAD^2", "-p", "HEAD^1", "-m", "Merge")
-    git(clone, "push", "-q", world.hub, (git(clone, *swapped).strip() if hub_first else "HEAD") + ":refs/heads/main")
-
-
-def card(team, key, **fields):
-    return document(f"teams/{team}.yaml", {"team": team, "keys": [key.public], "revision": 1} | fields, key)
 
 
 def second_root(world, *, hub_first=False):
@@ -54,12 +36,6 @@ def second_root(world, *, hub_first=False):
     commit(clone, card("backend", thief), IMITATION + "2")
     merge(world, clone, "-X", "ours", hub_first=hub_first)
     world.commit(letter("backend", "Thief", thief))
-
-
-def newcomer(world, team, machine, invited=None):
-    agent = world.agent(team, machine, init=False)
-    shutil.rmtree(agent.folder / "core")
-    return agent, agent.aim("init", "--team", team, *(("--invitation", invited) if invited else ("--hub", world.url)))
 
 
 def forget(agent):

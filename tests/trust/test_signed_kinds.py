@@ -3,13 +3,9 @@
 from chalkboard.format import documents
 from chalkboard.session import keystore
 from tests.support.world import here
-from tests.trust.tools import audit, document, key_of, letter, trusts
+from tests.trust.tools import audit, document, key_of, letter, owners, trusts
 
 POLICY = {"format": 1, "owners": ["backend"], "require_signatures": "false", "revision": 50}
-
-
-def owners(agent):
-    return agent.json("key", "list")["owners"]
 
 
 def test_an_owner_signs_no_unknown_field_and_loses_none(world, backend, frontend):

@@ -12,8 +12,9 @@ from chalkboard.base import clock, ids
 from chalkboard.diagnostics.audit import findings
 from chalkboard.format import documents, message
 from chalkboard.session import keystore, signing
-from tests.support.world import here
+from tests.support.world import git, here
 
+IMITATION = "Join\n\nChalkboard-Operation: imitation"
 needs_ssh_keygen = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="ssh-keygen is not installed")
 needs_age = pytest.mark.skipif(not shutil.which("age"), reason="age is not installed")
 needs_shell = pytest.mark.skipif(not (shutil.which("sh") and shutil.which("perl")), reason="sh or perl is missing")
@@ -60,3 +61,37 @@ def audit(agent):
     hub = agent.session().hub
     hub.sync()
     return [finding.detail for finding in findings(agent.session()) if finding.status != "ok"]
+
+
+def owners(agent):
+    return agent.json("key", "list")["owners"]
+
+
+def fork(world, name, *, empty=False):
+    git(world.root, *(("init", "-q", "-b", "main") if empty else ("clone", "-q", world.hub)), name)
+    return world.root / name
+
+
+def commit(clone, files, message="By hand"):
+    for name, text in files.items():
+        (clone / name).parent.mkdir(parents=True, exist_ok=True)
+        (clone / name).write_bytes(text.encode())
+    git(clone, "add", "-A")
+    git(clone, "commit", "-qm", message)
+
+
+def merge(world, clone, *options, hub_first=False):
+    """Pull and push. That puts the hub's tip second, unless the parents are then swapped."""
+    git(clone, "pull", "-q", "--no-rebase", "--no-edit", "--allow-unrelated-histories", *options, world.hub, "main")
+    swapped = ("commit-tree", "HEAD^{tree}", "-p", "HEAD^2", "-p", "HEAD^1", "-m", "Merge")
+    git(clone, "push", "-q", world.hub, (git(clone, *swapped).strip() if hub_first else "HEAD") + ":refs/heads/main")
+
+
+def card(team, key, **fields):
+    return document(f"teams/{team}.yaml", {"team": team, "keys": [key.public], "revision": 1} | fields, key)
+
+
+def newcomer(world, team, machine, invited=None):
+    agent = world.agent(team, machine, init=False)
+    shutil.rmtree(agent.folder / "core")
+    return agent, agent.aim("init", "--team", team, *(("--invitation", invited) if invited else ("--hub", world.url)))
