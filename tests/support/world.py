@@ -30,7 +30,8 @@ def compile_source():
 
 
 def git(folder, *arguments, check=True, input=None):
-    done = subprocess.run(["git", *_PERSON, "-C", str(folder), *map(str, arguments)], capture_output=True, input=input)
+    command = ["git", *_PERSON, "-c", "safe.bareRepository=all", "-C", str(folder), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, input=input)
     assert not check or done.returncode == 0, done.stderr.decode(errors="replace")
     return done.stdout.decode(errors="replace")
 
