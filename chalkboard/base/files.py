@@ -45,9 +45,18 @@ else:
     def _sync_folder(folder: Path) -> None:
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            flush(descriptor)
         finally:
             os.close(descriptor)
+
+
+def flush(descriptor: int) -> None:
+    """Make a file survive a power cut. On macOS, `fsync` leaves it in the drive's cache."""
+    if sys.platform == "darwin":
+        with suppress(OSError):  # some file systems, such as SMB, do not offer it
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def open_lock(path: Path) -> int:
@@ -128,9 +137,10 @@ def write_each(folder: Path, contents: Mapping[str, bytes], *, durable: bool = F
         for name, draft in drafts.items():
             with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode | 0o200)) as file:
                 file.write(contents[name])
-        for draft in drafts.values() if durable else ():
+        for number, draft in enumerate(drafts.values() if durable else (), 1):
             with open(draft, "r+b") as written:
-                os.fsync(written.fileno())
+                # Emptying the drive's cache is slow, and once serves them all.
+                (flush if number == len(drafts) else os.fsync)(written.fileno())
         for name, draft in drafts.items():
             rename(draft, folder / name)
     except BaseException:

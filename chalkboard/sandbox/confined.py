@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from chalkboard.base import Refused, one_line
+from chalkboard.base import Refused, files, one_line
 
 _NO_LINK = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
@@ -102,7 +102,7 @@ class Folder:
                 file.write(content)
                 if durable:
                     file.flush()
-                    os.fsync(file.fileno())
+                    files.flush(file.fileno())
             self.move(draft, self, name, durable=durable)
         except BaseException:
             self.remove(draft)
@@ -111,7 +111,7 @@ class Folder:
     def move(self, name: str, target: "Folder", new_name: str, *, durable: bool = False) -> None:
         os.replace(self._at(name), target._at(new_name), src_dir_fd=self._descriptor, dst_dir_fd=target._descriptor)
         if durable and target._descriptor is not None:
-            os.fsync(target._descriptor)
+            files.flush(target._descriptor)
 
     def remove(self, name: str) -> bool:
         """Delete a file or an empty folder, and say whether that worked."""
