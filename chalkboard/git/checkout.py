@@ -9,6 +9,8 @@ from typing import NamedTuple
 from chalkboard.base import Environment, Refused, one_line
 from chalkboard.git import runner
 
+REFTABLE_HEAD = "refs/heads/.invalid"  # all that the HEAD file says where refs are kept in a reftable
+
 
 def _text(path: Path) -> str:
     try:
@@ -60,8 +62,11 @@ class Checkout(NamedTuple):
 
     @property
     def branch(self) -> str | None:
-        found = re.match(r"ref: refs/heads/([^.].*)", _text(self.git_dir / "HEAD"))
-        return found[1] if found else None
+        head = _text(self.git_dir / "HEAD").removeprefix("ref: ").strip()
+        if head == REFTABLE_HEAD:
+            asked = [f"--git-dir={self.git_dir}", "symbolic-ref", "--quiet", "HEAD"]
+            head = runner.local(self.environment, asked).output.decode(errors="surrogateescape").strip()
+        return head.removeprefix("refs/heads/") if head.startswith("refs/heads/") else None
 
     @property
     def origin(self) -> str | None:

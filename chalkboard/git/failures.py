@@ -7,6 +7,7 @@ from chalkboard.git.location import Location, redact
 
 MOVED, RACE, REJECTED, BAD_CONTENT, PROTECTED = "moved", "race", "rejected", "bad_content", "protected"
 CREDENTIALS, MISSING, TIMEOUT, THROTTLED, UNREACHABLE = "credentials", "missing", "timeout", "throttled", "unreachable"
+OTHER_HASH = "other_hash"
 
 
 class HubError(TryLater):
@@ -20,6 +21,12 @@ class MirrorDamaged(TryLater):
 # The first match decides.
 _SIGNS = (
     ("disk_full", r"no space left|disk quota exceeded", "has a full disk, or this machine has", "Free some space."),
+    (
+        OTHER_HASH,
+        r"(?m)^fatal: (?:mismatched algorithms|.* does not support (?:this repository's hash )?algorithm)",
+        "has another hash algorithm than its mirror",
+        "Run the command again.",
+    ),
     (THROTTLED, r"error: 429|http 429|rate limit|too many requests", "is throttling us", "Wait."),
     (
         BAD_CONTENT,
@@ -93,6 +100,11 @@ def explain(output: str, location: Location) -> TryLater:
         "Check the network and the hub's address.",
         code=UNREACHABLE,
     )
+
+
+def write_again(error: HubError) -> HubError:
+    """For a cause that has just been removed. After this code, a delivery writes its commits anew and retries."""
+    return HubError(error.cause, "Run the command again.", code=UNREACHABLE)
 
 
 def silent(location: Location, seconds: float) -> HubError:

@@ -13,11 +13,13 @@ from chalkboard.base import Environment, Refused, TryLater, files, ids, one_line
 from chalkboard.base.hints import tip
 from chalkboard.format.changes import TRAILER, Commit, Edit, Landed
 from chalkboard.git import runner
+from chalkboard.git.checkout import REFTABLE_HEAD
 from chalkboard.git.failures import MirrorDamaged
 
 ReadBlobs = Callable[[Sequence[str], int], Iterator[bytes | None]]
 
 _OPERATION = re.compile(rf"^{TRAILER}: (\S+)$", re.MULTILINE)
+_INIT = ("init", "--quiet", "--bare", "--template=")
 _LATEST_TIME = 32503680000  # the year 3000; Windows cannot spell a later time
 _REQUESTS_AT_ONCE = 48  # fits the smallest pipe buffer, so that neither side can block the other
 
@@ -36,7 +38,6 @@ class Mirror:
     def __init__(self, path: Path, environment: Environment) -> None:
         self.path, self.environment = path, environment
         self.inherit: int | None = None  # the lock that children keep while its holder works
-        self._algorithm: str | None = None
 
     def exists(self) -> bool:
         return self.path.is_dir()
@@ -62,6 +63,7 @@ class Mirror:
     def clear_stale_locks(self) -> bool:
         """Only for the holder of the hub's lock, which is the only one who may have Git write here."""
         stale = [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock"), *self.path.glob("objects/*.lock")]
+        stale += self.path.glob("reftable/*.lock")
         for path in stale:
             path.unlink(missing_ok=True)
         return bool(stale)
@@ -74,7 +76,8 @@ class Mirror:
 
     @property
     def branch(self) -> str:
-        return self._text("HEAD").removeprefix("ref: ").strip()
+        head = self._text("HEAD").removeprefix("ref: ").strip()
+        return self.run("symbolic-ref", "HEAD").strip() if head == REFTABLE_HEAD else head
 
     def refs(self) -> dict[str, str]:
         """Every ref with its commit. If HEAD names a branch that does not exist, it is pointed at one that does."""
@@ -86,10 +89,25 @@ class Mirror:
             self.run("symbolic-ref", "HEAD", (usual or heads)[0])
         return refs
 
+    @property
+    def _algorithm(self) -> str:
+        """Never cached, since another process may have replaced the mirror."""
+        return "sha256" if self.exists() and "objectformat = sha256" in self._text("config").lower() else "sha1"
+
+    def change_algorithm(self) -> None:
+        """Git before 2.41 cannot learn an empty hub's hash algorithm, so its clone may have the wrong one."""
+        if self.refs():
+            raise self._failure("the hub now has another hash algorithm")
+        draft, other = self.path.with_name("joining.git"), "sha1" if self._algorithm == "sha256" else "sha256"
+        remove_tree(draft)
+        options = [f"--object-format={other}", f"--initial-branch={self.branch.removeprefix('refs/heads/')}"]
+        if (finished := runner.local(self.environment, [*_INIT, *options, str(draft)])).status:
+            raise self._failure(finished.errors)
+        remove_tree(self.path)
+        files.rename(draft, self.path)
+
     def blob_id(self, content: bytes) -> str:
-        if not self._algorithm and self.exists():
-            self._algorithm = "sha256" if "objectformat = sha256" in self._text("config").lower() else "sha1"
-        return hashlib.new(self._algorithm or "sha1", b"blob %d\0%b" % (len(content), content)).hexdigest()
+        return hashlib.new(self._algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
 
     def write(self, commits: Sequence[Commit], parent: str | None) -> list[str]:
         """Store `commits` in a line after `parent`, moving no ref, and give their ids."""
@@ -229,7 +247,7 @@ def create_hub(path: Path, environment: Environment) -> None:
     draft = path.with_name(f".{ids.new_id()}.tmp")
     # The sender's outbox entry is deleted once the push returns, so the hub must have it on disk by then.
     for arguments in (
-        ["init", "--quiet", "--bare", "--template=", "--initial-branch=main", str(draft)],
+        [*_INIT, "--initial-branch=main", "--object-format=sha1", str(draft)],  # every host takes SHA-1
         [f"--git-dir={draft}", "config", "core.fsync", "committed"],
     ):
         if (finished := runner.local(environment, arguments)).status:

@@ -22,6 +22,7 @@ _FIXED = {
     "GCM_INTERACTIVE": "never",
     "GIT_ALLOW_PROTOCOL": "file:https:http:ssh:git",
     "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_DEFAULT_REF_FORMAT": "files",  # for what we create: any Git can read it, and so can we without starting one
     "LC_ALL": "C",
 }
 # Git takes /dev/null on Windows too.

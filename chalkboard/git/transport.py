@@ -32,7 +32,7 @@ class Transport:
     def fetch(self) -> None:
         if self.mirror.exists():
             options = ("--prune", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
-            self._call(lambda url: [*self._configured(url), "fetch", *options, _REMOTE])
+            self._call(lambda url: [*self._configured(url), "fetch", *options, _REMOTE], repeatable=True)
             self._follow_default_branch()
             return
         draft = self._folder / "joining.git"
@@ -69,7 +69,8 @@ class Transport:
         options = ["--porcelain", "--progress", "--no-verify", "--no-signed", "--no-follow-tags"]
         if hub := self._local_git_dir():
             # A hub on this machine runs under the user's own config, whose global hooks are not the hub's.
-            settings = ["-c", "receive.denyCurrentBranch=updateInstead"]
+            # On macOS, Git's usual way to sync leaves the push in the drive's cache.
+            settings = ["-c", "receive.denyCurrentBranch=updateInstead", "-c", "core.fsyncMethod=fsync"]
             if b"hookspath" not in (hub / "config").read_bytes().lower():
                 settings += ["-c", f"core.hooksPath={(hub / 'hooks').as_posix()}"]
             options.append("--receive-pack=" + shlex.join(["git", *settings, "receive-pack"]))
@@ -84,7 +85,18 @@ class Transport:
         settings += ["push.negotiate=false", "push.recurseSubmodules=no", "fetch.writeCommitGraph=false"]
         return [f"--git-dir={self.mirror.path}", *(word for setting in settings for word in ("-c", setting))]
 
-    def _call(self, arguments: Callable[[str], list[str]]) -> str:
+    def _call(self, arguments: Callable[[str], list[str]], *, repeatable: bool = False) -> str:
+        try:
+            return self._reach(arguments)
+        except failures.HubError as error:
+            if error.code != failures.OTHER_HASH:
+                raise
+            self.mirror.change_algorithm()
+            if repeatable:
+                return self._reach(arguments)
+            raise failures.write_again(error) from None
+
+    def _reach(self, arguments: Callable[[str], list[str]]) -> str:
         """Try each way to reach the hub, starting with the one that last worked. Gives what Git printed."""
         self._throttle.require_open()
         urls, remembered = self.location.urls, self._folder / "prefers-ssh"
@@ -93,7 +105,8 @@ class Transport:
         errors: list[TryLater] = []
         for url in urls:
             finished = self._run(arguments(url))
-            if finished.status and ".lock" in finished.errors and self.mirror.clear_stale_locks():
+            locked = re.search(r"\.lock|cannot lock references", finished.errors)
+            if finished.status and locked and self.mirror.clear_stale_locks():
                 finished = self._run(arguments(url))
             if finished.status == 0:
                 self._throttle.clear()
@@ -140,7 +153,8 @@ class Transport:
     def _clear_abandoned_hub_locks(self) -> None:
         """A hub on this machine has no server to tidy up after a push that was killed while it moved a ref."""
         if hub := self._local_git_dir():
-            for path in (hub / "HEAD.lock", hub / "packed-refs.lock", hub / f"{self.mirror.branch}.lock"):
+            for name in ("HEAD", "packed-refs", "reftable/tables.list", self.mirror.branch):
+                path = hub / f"{name}.lock"
                 with suppress(OSError):
                     if time.time() - path.stat().st_mtime > _ABANDONED_LOCK_SECONDS:
                         path.unlink()

@@ -30,7 +30,7 @@ class Workspace(NamedTuple):
         """False when a flag or variable has chosen another hub than the config's."""
         if not ((spelling := self.settings.get("hub_repo")) and self.config_path):
             return True
-        return locate(spelling, self.config_path.parent.parent).identity == self.require_hub().identity
+        return configured_hub(spelling, self.config_path, self.checkout).identity == self.require_hub().identity
 
     def require_hub(self) -> Location:
         if not self.location:
@@ -75,6 +75,18 @@ def cli_name(settings: dict[str, Any]) -> str | None:
     return name if name and re.fullmatch(r"[\w./\\][\w./\\:-]{0,79}", name) else None
 
 
+def configured_hub(spelling: str, config_path: Path, checkout: Checkout | None) -> Location:
+    """A relative path that a linked worktree shares with the primary one means the same hub in both."""
+    home = config_path.parent.parent
+    location = locate(spelling, home)
+    if checkout and checkout.primary_root != checkout.root and home.is_relative_to(checkout.root):
+        primary = checkout.primary_root / home.relative_to(checkout.root)
+        shared = locate(spelling, primary)
+        if shared != location and (config.read_section(primary / config.CONFIG) or {}).get("hub_repo") == spelling:
+            return shared
+    return location
+
+
 def _find_config(folder: Path, checkout: Checkout | None) -> tuple[Path, Path | None, dict[str, Any]]:
     """The workspace's root, its config file and our section of it."""
     for root in (folder, *folder.parents):
@@ -101,7 +113,7 @@ def discover(
     if chosen := hub or environment.get("AIM_HUB"):
         location = locate(chosen, folder)
     elif config_path and settings.get("hub_repo"):
-        location = locate(settings["hub_repo"], config_path.parent.parent)
+        location = configured_hub(settings["hub_repo"], config_path, checkout)
     name = (
         address
         or environment.get("AIM_TEAM")
