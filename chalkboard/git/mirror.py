@@ -14,6 +14,7 @@ from chalkboard.base.hints import tip
 from chalkboard.format.changes import TRAILER, Commit, Edit, Landed
 from chalkboard.git import runner
 from chalkboard.git.checkout import REFTABLE_HEAD
+from chalkboard.git.committer import Committer
 from chalkboard.git.failures import MirrorDamaged
 
 ReadBlobs = Callable[[Sequence[str], int], Iterator[bytes | None]]
@@ -38,6 +39,7 @@ class Mirror:
     def __init__(self, path: Path, environment: Environment) -> None:
         self.path, self.environment = path, environment
         self.inherit: int | None = None  # the lock that children keep while its holder works
+        self.committer: Committer | None = None  # set by the transport, which learns what the host wants
 
     def exists(self) -> bool:
         return self.path.is_dir()
@@ -113,6 +115,7 @@ class Mirror:
         """Store `commits` in a line after `parent`, moving no ref, and give their ids."""
         stream: list[bytes] = []
         marks: dict[bytes, int] = {}
+        texts: list[tuple[str, str]] = []
         for number, commit in enumerate(commits, 1):
             edits = []
             for path, content in commit.change.files.items():
@@ -123,6 +126,7 @@ class Mirror:
                 edits.append(f"M 100644 {source} {_quoted(path)}\n" if source else f"D {_quoted(path)}\n")
             name = re.sub(r"[<>\n\0]", "", commit.actor)
             message = f"{commit.subject}\n\n{TRAILER}: {commit.operation}\n".encode()
+            texts.append((name, message.decode()))
             header = (
                 f"commit refs/staging\nmark :{number}\n"
                 f"committer {name} <{name}@chalkboard.invalid> {int(time.time())} +0000\ndata {len(message)}\n"
@@ -131,7 +135,8 @@ class Mirror:
             stream += (header.encode(), message, f"{start}{''.join(edits)}\n".encode())
         stream += (b"get-mark :%d\n" % number for number in range(1, len(commits) + 1))
         stream.append(b"reset refs/staging\n\ndone\n")
-        return self.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).split()
+        shas = self.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).split()
+        return self.committer.recommit(shas, texts, parent) if self.committer else shas
 
     def log(self, *revisions: str) -> Iterator[Landed]:
         """The first-parent commits in `revisions`, oldest first."""

@@ -14,17 +14,17 @@ from chalkboard.base import Environment, Refused
 
 LOCAL_DEADLINE = 900.0
 # Any other GIT_ variable, such as the GIT_DIR and GIT_INDEX_FILE that a hook inherits, could redirect our writes.
-_USER_SETTINGS = ("GIT_SSH", "GIT_SSL", "GIT_PROXY", "GIT_HTTP_", "GIT_CONFIG_", "GIT_EXEC_PATH")
+_USER_SETTINGS = ("GIT_SSH", "GIT_SSL", "GIT_PROXY", "GIT_HTTP_", "GIT_CONFIG_", "GIT_ASKPASS")
 _FIXED = {
     "GIT_TERMINAL_PROMPT": "0",
-    "GIT_ASKPASS": "",
-    "SSH_ASKPASS_REQUIRE": "never",
     "GCM_INTERACTIVE": "never",
     "GIT_ALLOW_PROTOCOL": "file:https:http:ssh:git",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_DEFAULT_REF_FORMAT": "files",  # for what we create: any Git can read it, and so can we without starting one
     "LC_ALL": "C",
 }
+# An askpass program may open a window at every fetch, so it runs only if AIM_ASKPASS is set.
+_NO_ASKPASS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
 # Git takes /dev/null on Windows too.
 _OPTIONS = ("-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 
@@ -67,7 +67,7 @@ def _start(
         for name, value in environment.variables.items()
         if not name.startswith("GIT_") or (name.startswith(_USER_SETTINGS) and user_config) or name == "GIT_EXEC_PATH"
     }
-    variables |= _FIXED
+    variables |= _FIXED if environment.get("AIM_ASKPASS") not in ("", "0") else _FIXED | _NO_ASKPASS
     if trace:
         variables |= {"GIT_TRACE_CURL": str(trace), "GIT_TRACE_CURL_NO_DATA": "1"}
     if not user_config:
@@ -122,11 +122,16 @@ def _watched(process: "subprocess.Popen[bytes]", patience: float, log: IO[bytes]
 
 
 def local(
-    environment: Environment, arguments: Sequence[str], stdin: bytes = b"", inherit: int | None = None
+    environment: Environment,
+    arguments: Sequence[str],
+    stdin: bytes = b"",
+    inherit: int | None = None,
+    *,
+    user_config: bool = False,
 ) -> Finished:
-    """Run a command that stays on this machine, free of the user's Git config."""
-    pipe = subprocess.PIPE
-    process = _start(environment, arguments, user_config=False, inherit=inherit, stdin=pipe, stdout=pipe, stderr=pipe)
+    """Run a command that stays on this machine, by default free of the user's Git config."""
+    pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    process = _start(environment, arguments, user_config=user_config, inherit=inherit, **pipes)
     with _watched(process, LOCAL_DEADLINE, None):
         output, errors = process.communicate(stdin)
     return Finished(process.returncode, output, errors.decode(errors="replace"))

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from chalkboard.base import TryLater, files
 from chalkboard.format.layout import OVERFLOW_REFS
-from chalkboard.git import failures, runner
+from chalkboard.git import failures, project_settings, runner
+from chalkboard.git.committer import Committer
 from chalkboard.git.location import Location
 from chalkboard.git.mirror import Mirror, remove_tree
 from chalkboard.git.throttle import Throttle, asked_pause
@@ -28,6 +29,9 @@ class Transport:
         self.timeout = timeout
         self._folder = mirror.path.parent
         self._throttle = Throttle(self._folder, location.name)
+        self._committer = mirror.committer = Committer(
+            self._folder, lambda arguments: self._run([f"--git-dir={mirror.path}", *arguments])
+        )
 
     def fetch(self) -> None:
         if self.mirror.exists():
@@ -60,7 +64,16 @@ class Transport:
 
     def push(self, sha: str, ref: str, expected: str | None, *options: str) -> None:
         """Move `ref` only if it is still at `expected`. A plain push could put back what an owner has just purged."""
-        self._push(*options, f"--force-with-lease={ref}:{expected or ''}", _REMOTE, f"{sha}:{ref}")
+        try:
+            self._push(*options, f"--force-with-lease={ref}:{expected or ''}", _REMOTE, f"{sha}:{ref}")
+        except failures.HubError as error:
+            if self._committer.obey(error.code):
+                raise failures.write_again(error) from None
+            if error.code == failures.REJECTED:
+                pushed = self.mirror.log(sha, *([f"^{expected}"] if expected else []))
+                names = (name for commit in pushed for name in (commit.subject, *(edit.path for edit in commit.edits)))
+                error.names_content = any(name and name in error.host_said for name in names)
+            raise
 
     def delete(self, refs: Sequence[str]) -> None:
         self._push(_REMOTE, *(f":{ref}" for ref in refs))
@@ -126,9 +139,9 @@ class Transport:
         raise errors[0]
 
     def _run(self, arguments: list[str]) -> runner.Finished:
-        return runner.remote(
-            self.mirror.environment, arguments, self._folder / "git.log", self.timeout, self.mirror.inherit
-        )
+        environment = self.mirror.environment
+        arguments = [*project_settings.options(self.location, environment), *arguments]
+        return runner.remote(environment, arguments, self._folder / "git.log", self.timeout, self.mirror.inherit)
 
     def _local_git_dir(self) -> Path | None:
         path = self.location.path

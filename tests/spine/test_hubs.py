@@ -98,7 +98,7 @@ def ssh_url(world):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     settings = [f"ListenAddress=127.0.0.1:{port}", f"AuthorizedKeysFile={world.root}/user.pub", "StrictModes=no"]
-    settings += ["PidFile=none", f"SetEnv=HOME={os.environ['HOME']}"]
+    settings += ["PidFile=none", f'SetEnv=HOME={os.environ["HOME"]} "PATH={os.environ["PATH"]}"']
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
     server = subprocess.Popen(
