@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from chalkboard.base import ChalkboardError, Refused, TryLater, ids, one_line
+from chalkboard.base import Refused, TryLater, ids, one_line
 from chalkboard.delivery.outbox import Entry
 from chalkboard.format import Commit
 from chalkboard.format.layout import OVERFLOW_REFS
@@ -262,8 +262,8 @@ class Courier:
             self._bisect(entries[: len(entries) // 2], sure=sure)
             self._bisect(entries[len(entries) // 2 :], sure=sure)
 
-    def _blame(self, entry: Entry, error: ChalkboardError, *, sure: bool) -> None:
-        if sure or error.code == failures.BAD_CONTENT:
+    def _blame(self, entry: Entry, error: HubError, *, sure: bool) -> None:
+        if (sure and error.names_content) or error.code == failures.BAD_CONTENT:
             self.hub.outbox.send_back(entry, error)
         elif current := self.hub.outbox.current(entry):
             self.hub.outbox.update(current._replace(suspect=True))
