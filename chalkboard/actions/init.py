@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 from chalkboard.actions import Action, Answer, Input, Sandboxed
 from chalkboard.base import Environment, Hint, Refused, addresses, count, do, theirs
 from chalkboard.delivery.hub import Hub
-from chalkboard.git import failures, mirror
+from chalkboard.git import failures, mirror, project_settings
 from chalkboard.git.location import Location, locate
 from chalkboard.mail import unread_file
 from chalkboard.roster import cards
@@ -63,8 +63,10 @@ def join(asker: Session, team: str | None, description: str | None = None, ssh_k
         remarks += [f"Created a new hub at {location.path}."] if location.path.is_dir() else []
 
     session = Session(found._replace(location=location), asker.door)
-    if (offline := session.hub.try_sync()) and offline.code in (failures.MISSING, failures.CREDENTIALS):
-        raise Refused(offline.cause, offline.advice, code=offline.code)
+    with project_settings.adopting(found.checkout, location) as adopted:
+        if (offline := session.hub.try_sync()) and offline.code in (failures.MISSING, failures.CREDENTIALS):
+            raise Refused(offline.cause, offline.advice, code=offline.code)
+    remarks += adopted
     address = session.address
     created = not offline and hub_policy.needs_setting_up(session.index)
     try:
