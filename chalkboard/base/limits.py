@@ -8,5 +8,10 @@ ATTACHMENT_BYTES = 10 << 20
 ATTACHMENTS = 20
 PATTERNS = 500
 PATTERN_BYTES = 500
+# Past these, a folder on the hub is not read.
+FOLDER_DEPTH = 100
+TREE_BYTES = 64 << 20
+REPEATED_PATHS = 100_000  # that one commit may spell beyond what its trees store
+PATH_COST = 100  # the bytes that a path counts for, beside its own
 # The largest file that is read as mail: a full body as UTF-16 or sealed, under a full header.
 FILE_BYTES = 2 * (BODY_BYTES + HEADER_BYTES)

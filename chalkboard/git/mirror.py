@@ -1,6 +1,7 @@
 """The private bare copy of a hub. It has no work tree, index file or merge that could be left half done."""
 
 import hashlib
+import json
 import os
 import re
 import time
@@ -11,17 +12,15 @@ from typing import IO
 
 from chalkboard.base import Environment, Refused, TryLater, files, ids, one_line
 from chalkboard.base.hints import tip
-from chalkboard.format.changes import TRAILER, Commit, Edit, Landed
-from chalkboard.git import runner
+from chalkboard.format.changes import TRAILER, Commit, Landed
+from chalkboard.git import commit_reader, runner
 from chalkboard.git.checkout import REFTABLE_HEAD
 from chalkboard.git.committer import Committer
 from chalkboard.git.failures import MirrorDamaged
 
 ReadBlobs = Callable[[Sequence[str], int], Iterator[bytes | None]]
 
-_OPERATION = re.compile(rf"^{TRAILER}: (\S+)$", re.MULTILINE)
 _INIT = ("init", "--quiet", "--bare", "--template=")
-_LATEST_TIME = 32503680000  # the year 3000; Windows cannot spell a later time
 _REQUESTS_AT_ONCE = 48  # fits the smallest pipe buffer, so that neither side can block the other
 
 
@@ -140,34 +139,23 @@ class Mirror:
 
     def log(self, *revisions: str) -> Iterator[Landed]:
         """The first-parent commits in `revisions`, oldest first."""
-        options = "--first-parent --reverse --raw -z --root --no-abbrev --no-renames --diff-merges=first-parent"
-        arguments = [f"--git-dir={self.path}", "log", *options.split(), "--format=%H %ct %P%n%an%n%B", *revisions, "--"]
-        with runner.streaming(self.environment, arguments) as process:
-            assert process.stdout
-            fields = _fields(process.stdout)
-            commit = None
-            for field in fields:
-                if field.startswith((b":", b"\n:")):
-                    assert commit
-                    _, mode, _, blob, status = field.decode().split()
-                    edit = Edit(_path_text(next(fields)), None if status == "D" else blob, mode.startswith("100"))
-                    commit.edits.append(edit)
-                    continue
-                if commit:
-                    yield commit
-                summary, author, message = field.decode(errors="replace").split("\n", 2)
-                sha, seconds, parents = summary.split(" ", 2)  # Git prints no time where it cannot read it
-                operation = _OPERATION.search(message)
-                subject = message.partition("\n")[0]
-                when = min(int(seconds), _LATEST_TIME) if seconds.isdigit() else 0
-                commit = Landed(sha, parents.split(), when, author, subject, operation[1] if operation else None, [])
-            if process.wait():
-                raise self._failure("its history cannot be read")
-            if commit:
-                yield commit
+        return commit_reader.read(self, revisions)
+
+    def left_out(self) -> dict[str, str]:
+        """The commits that `log` gave only in part, each with a folder that was past the limits."""
+        return files.read_notes(self.path.with_name("left-out.json"))
+
+    def note_left_out(self, sha: str, folder: str) -> None:
+        folder = folder if len(folder) <= 200 else folder[:200].rpartition("/")[0]
+        files.write_atomically(
+            self.path.with_name("left-out.json"), json.dumps(self.left_out() | {sha: folder}).encode()
+        )
+
+    def has_path(self, tip: str, path: str) -> bool:
+        return runner.local(self.environment, [f"--git-dir={self.path}", "cat-file", "-e", f"{tip}:{path}"]).status == 0
 
     def operations_in(self, *revisions: str) -> list[str]:
-        return _OPERATION.findall(self.run("log", "--format=%B", *revisions, "--"))
+        return commit_reader.OPERATION.findall(self.run("log", "--format=%B", *revisions, "--"))
 
     def blobs_ever_at(self, tip: str, path: str) -> list[str]:
         changes = self.run("log", "--format=", "--raw", "--no-abbrev", "--no-renames", tip, "--", path)
@@ -176,7 +164,18 @@ class Mirror:
     def alterations(self, tip: str, paths: Sequence[str]) -> Iterator[tuple[str, str, bool]]:
         """For each edit or deletion under `paths`: the commit, the file, and whether it was deleted."""
         options = ["--first-parent", "--diff-merges=first-parent", "--no-renames", "--name-status", "--diff-filter=DMT"]
-        for block in self.run("log", *options, "--format=%x00%H", tip, "--", *paths).split("\0")[1:]:
+        revisions, listed = [tip], b""
+        if left_out := self.left_out():
+            # Git must not list those commits. Nobody can say what they did, so each counts as an edit.
+            line = self.run("rev-list", "--first-parent", tip, "--").split()
+            yield from ((sha, left_out[sha], False) for sha in line if sha in left_out)
+            revisions = ["--no-walk=unsorted", "--stdin"]
+            listed = "".join(f"{sha}\n" for sha in line if sha not in left_out).encode()
+            if not listed:
+                return
+        for block in self.run("log", *options, "--format=%x00%H", *revisions, "--", *paths, stdin=listed).split("\0")[
+            1:
+        ]:
             sha, *lines = block.split("\n")
             yield from ((sha, line[2:], line[0] == "D") for line in lines if line)
 
@@ -227,18 +226,6 @@ class Mirror:
         if output.read(1) != b"\n":
             raise self._failure("an object is cut short")
         return content
-
-
-def _fields(output: IO[bytes]) -> Iterator[bytes]:
-    rest = b""
-    while chunk := os.read(output.fileno(), 1 << 16):
-        *fields, rest = (rest + chunk).split(b"\0")
-        yield from fields
-
-
-def _path_text(path: bytes) -> str:
-    """Git paths are bytes. Spelling out the backslash as well as what is not UTF-8 keeps that reversible."""
-    return path.replace(b"\\", b"\\x5c").decode(errors="backslashreplace")
 
 
 def _quoted(path: str) -> str:

@@ -5,10 +5,10 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from chalkboard.base import Environment, Refused
 
@@ -96,15 +96,17 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
 
 
 @contextmanager
-def _watched(process: "subprocess.Popen[bytes]", patience: float, log: IO[bytes] | None) -> Iterator[list[bool]]:
-    """Stop `process` once `log` has not grown for `patience` seconds. The list says whether that happened."""
+def _watched(
+    process: "subprocess.Popen[bytes]", patience: float, progress: Callable[[], float] = int
+) -> Iterator[list[bool]]:
+    """Stop `process` once `progress()` has not changed for `patience` seconds. The list says whether that happened."""
     done, stopped = threading.Event(), list[bool]()
 
     def watch() -> None:
-        size, quiet, step = 0, 0.0, patience / 8
+        mark, quiet, step = 0.0, 0.0, patience / 8
         while not done.wait(step):
-            previous, size = size, os.fstat(log.fileno()).st_size if log else 0
-            quiet = quiet + step if size == previous else 0
+            previous, mark = mark, progress()
+            quiet = quiet + step if mark == previous else 0
             if quiet >= patience:
                 stopped.append(True)
                 _stop(process)
@@ -132,19 +134,24 @@ def local(
     """Run a command that stays on this machine, by default free of the user's Git config."""
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     process = _start(environment, arguments, user_config=user_config, inherit=inherit, **pipes)
-    with _watched(process, LOCAL_DEADLINE, None):
+    with _watched(process, LOCAL_DEADLINE):
         output, errors = process.communicate(stdin)
     return Finished(process.returncode, output, errors.decode(errors="replace"))
 
 
 @contextmanager
-def streaming(environment: Environment, arguments: Sequence[str]) -> Iterator["subprocess.Popen[bytes]"]:
+def streaming(
+    environment: Environment,
+    arguments: Sequence[str],
+    patience: float = LOCAL_DEADLINE,
+    progress: Callable[[], float] = int,
+) -> Iterator["subprocess.Popen[bytes]"]:
     """Like `local`, for a command that is talked to while it runs."""
     pipe = subprocess.PIPE
     process = _start(
         environment, arguments, user_config=False, inherit=None, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
     )
-    with _watched(process, LOCAL_DEADLINE, None):
+    with _watched(process, patience, progress):
         yield process
 
 
@@ -162,7 +169,7 @@ def remote(
     with log.open("w+b") as file:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
         process = _start(environment, arguments, user_config=True, inherit=inherit, trace=trace, **streams)
-        with _watched(process, patience, file) as stopped:
+        with _watched(process, patience, lambda: os.fstat(file.fileno()).st_size) as stopped:
             process.wait()
         file.seek(0)
         said = file.read().decode(errors="replace")

@@ -1,0 +1,119 @@
+"""Reading commits with their edits. Git lists them; where it stalls or lists too much, `TreeDiff` takes over."""
+
+import os
+import re
+import time
+from collections.abc import Iterator, Sequence
+from typing import IO, TYPE_CHECKING
+
+from chalkboard.base import limits
+from chalkboard.format.changes import TRAILER, Edit, Landed
+from chalkboard.git import runner
+
+if TYPE_CHECKING:
+    from chalkboard.git.mirror import Mirror
+
+OPERATION = re.compile(rf"^{TRAILER}: (\S+)$", re.MULTILINE)
+_LATEST_TIME = 32503680000  # the year 3000; Windows cannot spell a later time
+_FORMAT = "--format=%H %ct %P%n%an%n%B"
+_OPTIONS = "--first-parent --raw -z --root --no-abbrev --no-renames --diff-merges=first-parent"
+# Git holds a commit's whole list in memory before it prints any. A false alarm costs only time.
+_STALL_SECONDS = 0.5
+_IDS_AT_ONCE = 400  # fits a command line on Windows
+
+
+class _GaveUp(Exception):
+    pass
+
+
+def read(mirror: "Mirror", revisions: Sequence[str]) -> Iterator[Landed]:
+    done = 0
+    try:
+        for commit in _listed(mirror, ["--reverse", *revisions]):
+            done += 1
+            yield commit
+        return
+    except _GaveUp:
+        shas = mirror.run("rev-list", "--first-parent", "--reverse", *revisions, "--").split()
+    suspects = 2  # a commit is known to be whole only when the next begins, so the culprit may be either
+    while done < len(shas):
+        if suspects:
+            commit, within_limits = _examined(mirror, shas[done])
+            done, suspects = done + 1, suspects - 1 if within_limits else 2
+            yield commit
+            continue
+        try:
+            for commit in _listed(mirror, ["--no-walk=unsorted", *shas[done : done + _IDS_AT_ONCE]]):
+                done += 1
+                yield commit
+        except _GaveUp:
+            suspects = 2
+
+
+def _heading(text: str) -> Landed:
+    summary, author, message = text.split("\n", 2)
+    sha, seconds, parents = summary.split(" ", 2)  # Git prints no time where it cannot read it
+    operation = OPERATION.search(message)
+    when = min(int(seconds), _LATEST_TIME) if seconds.isdigit() else 0
+    subject = message.partition("\n")[0]
+    return Landed(sha, parents.split(), when, author, subject, operation[1] if operation else None, [])
+
+
+def _listed(mirror: "Mirror", revisions: Sequence[str]) -> Iterator[Landed]:
+    waiting_since: float | None = None  # time that our caller takes is not Git's silence
+
+    def fields_of(output: IO[bytes]) -> Iterator[bytes]:
+        nonlocal waiting_since
+        pieces: list[bytes] = []
+        while True:
+            waiting_since = time.monotonic()
+            chunk, waiting_since = os.read(output.fileno(), 1 << 16), None
+            if not chunk:
+                return
+            pieces.append(chunk)
+            if b"\0" in chunk:
+                *whole, rest = b"".join(pieces).split(b"\0")
+                pieces = [rest]
+                yield from whole
+
+    arguments = [f"--git-dir={mirror.path}", "log", *_OPTIONS.split(), _FORMAT, *revisions, "--"]
+    watch = (_STALL_SECONDS, lambda: waiting_since or time.monotonic())
+    with runner.streaming(mirror.environment, arguments, *watch) as process:
+        assert process.stdout
+        fields, commit, cost = fields_of(process.stdout), None, 0
+        for field in fields:
+            if field.startswith((b":", b"\n:")):
+                assert commit
+                _, mode, _, blob, status = field.decode().split()
+                path = next(fields, b"")
+                cost += limits.PATH_COST + len(path)
+                if cost > limits.REPEATED_PATHS * limits.PATH_COST or path.count(b"/") > limits.FOLDER_DEPTH:
+                    raise _GaveUp
+                commit.edits.append(Edit(_path_text(path), None if status == "D" else blob, mode.startswith("100")))
+                continue
+            if commit:
+                yield commit
+            commit, cost = _heading(field.decode(errors="replace")), 0
+        if process.wait():
+            raise _GaveUp
+        if commit:
+            yield commit
+
+
+def _examined(mirror: "Mirror", sha: str) -> tuple[Landed, bool]:
+    """The commit, and whether that is all of it."""
+    from chalkboard.git.tree_diff import TreeDiff
+
+    commit = _heading(mirror.run("log", "-1", "-z", _FORMAT, sha, "--").removesuffix("\0"))
+    old = f"{commit.parents[0]}^{{tree}}" if commit.parents else None
+    with mirror.reader() as objects:
+        diff = TreeDiff(lambda tree: next(objects([tree], limits.TREE_BYTES)), len(sha) // 2, old, f"{sha}^{{tree}}")
+    commit.edits.extend(Edit(_path_text(path), blob, regular) for path, blob, regular in diff.changes())
+    if diff.left_out is not None:
+        mirror.note_left_out(sha, diff.left_out.rstrip(b"/").decode(errors="surrogateescape"))
+    return commit, diff.left_out is None
+
+
+def _path_text(path: bytes) -> str:
+    """Git paths are bytes. Spelling out the backslash as well as what is not UTF-8 keeps that reversible."""
+    return path.replace(b"\\", b"\\x5c").decode(errors="backslashreplace")
