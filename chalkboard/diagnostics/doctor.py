@@ -69,6 +69,7 @@ def examine(session: Session) -> Iterator[Finding]:
     yield _identity(session)
     yield from _queue(session)
     yield from _backlog(hub)
+    yield from _left_out(hub)
 
 
 def _format(hub: Hub) -> Finding:
@@ -129,6 +130,13 @@ def _queue(session: Session) -> Iterator[Finding]:
         yield Finding("queue", Health.WARNING, f"{waiting} in overflow refs", "Run " + do("mail flush") + ".")
     if not items and not hub.outbox.names():
         yield Finding("queue", Health.OK, "empty")
+
+
+def _left_out(hub: Hub) -> Iterator[Finding]:
+    for folder, sha in list({folder: sha for sha, folder in hub.mirror.left_out().items()}.items())[-5:]:
+        if hub.mirror.has_path(str(hub.index.tip), folder):
+            detail = f"commit {sha[:10]} is past the limits on folders, so {one_line(folder, 120)!r} was not read"
+            yield Finding("hub", Health.WARNING, detail, "Delete that folder on the hub; any mail in it is unseen.")
 
 
 def _backlog(hub: Hub) -> Iterator[Finding]:
