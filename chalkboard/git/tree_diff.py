@@ -17,7 +17,7 @@ _READ_COST = 1000  # asking Git for a tree takes as long as comparing this many 
 _SPARE_BYTES = 32 << 20  # of trees that are compared over again, in new pairs
 
 
-class Changed(NamedTuple):
+class ChangedFile(NamedTuple):
     path: bytes
     blob: str | None  # None when deleted
     regular: bool
@@ -26,7 +26,7 @@ class Changed(NamedTuple):
 class _Folder(NamedTuple):
     paths: int
     cost: int
-    children: "list[tuple[bytes, _Folder | Changed]]"
+    children: "list[tuple[bytes, _Folder | ChangedFile]]"
     left_out: bytes | None = None  # the path from here to the first folder that was left out
 
 
@@ -67,16 +67,16 @@ class TreeDiff:
         before, after = self._entries(old), self._entries(new)
         if before is None or after is None:
             return _LEFT_OUT
-        children: list[tuple[bytes, _Folder | Changed]] = []
+        children: list[tuple[bytes, _Folder | ChangedFile]] = []
         for name in sorted({name for name, _ in before.items() ^ after.items()}):
             (_, was), (mode, now) = (side.get(name, (0, None)) for side in (before, after))
             if name.endswith(b"/"):
                 children.append((name, self._compare(was, now, depth + 1)))
             else:
-                children.append((name, Changed(name, now, mode >> 12 == stat.S_IFREG >> 12)))
+                children.append((name, ChangedFile(name, now, mode >> 12 == stat.S_IFREG >> 12)))
         return self._within_allowance(children)
 
-    def _within_allowance(self, children: list[tuple[bytes, _Folder | Changed]]) -> _Folder:
+    def _within_allowance(self, children: list[tuple[bytes, _Folder | ChangedFile]]) -> _Folder:
         """The costliest folders go first, and equals go together, so that mail beside them is kept."""
         sizes = [(child.paths, child.cost) if isinstance(child, _Folder) else (1, PATH_COST) for _, child in children]
         costs = [cost + paths * len(name) for (name, _), (paths, cost) in zip(children, sizes, strict=True)]
@@ -96,12 +96,12 @@ class TreeDiff:
         paths, total = sum(sizes[number][0] for number in kept) or 1, sum(costs[number] for number in kept) or PATH_COST
         return _Folder(paths, total, [children[number] for number in kept], next(left_out, None))
 
-    def changes(self) -> Iterator[Changed]:
+    def changes(self) -> Iterator[ChangedFile]:
         """In the order that Git gives."""
         return _spelled(self._root, b"")
 
 
-def _spelled(folder: _Folder, prefix: bytes) -> Iterator[Changed]:
+def _spelled(folder: _Folder, prefix: bytes) -> Iterator[ChangedFile]:
     for name, child in folder.children:
         if isinstance(child, _Folder):
             yield from _spelled(child, prefix + name)
