@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 from typing import Any
 
@@ -12,7 +13,12 @@ from chalkboard.sandbox import drop_folder, requests
 from chalkboard.session import Session
 
 _NOT_RUNNING = 1
-_SERVICE_VARIABLES = ("PATH", "AIM_STATE_DIR", "AIM_CONFIG_DIR", "AIM_DATA_DIR", "AIM_TIMEOUT", "AIM_KEY_FILE")
+# A service starts with none of the shell's variables, and these say where our files are and how Git reaches the hub.
+_SERVICE_VARIABLES = (
+    "PATH AIM_STATE_DIR AIM_CONFIG_DIR AIM_DATA_DIR AIM_TIMEOUT AIM_KEY_FILE XDG_STATE_HOME XDG_CONFIG_HOME "
+    "XDG_DATA_HOME SSH_AUTH_SOCK GIT_SSH GIT_SSH_COMMAND GIT_CONFIG_GLOBAL GIT_SSL_CAINFO GIT_SSL_CAPATH SSL_CERT_FILE "
+    "GNUPGHOME http_proxy https_proxy all_proxy no_proxy HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY"
+)
 
 
 def _open() -> Session:
@@ -48,6 +54,25 @@ def _describe(status: dict[str, Any]) -> str:
     return "\n".join([*lines, *status.get("problems", ()), f"Log: {status['log']}"])
 
 
+def _service_variables(session: Session, manager: str) -> dict[str, str]:
+    carried = {name: value for name in _SERVICE_VARIABLES.split() if (value := session.environment.get(name))}
+    if session.environment.get("AIM_ASKPASS"):
+        session.warn("a service cannot use this terminal's askpass. Give Git a credential helper or an SSH key.")
+    if manager == "task-scheduler":
+        if names := [name for name in carried if name != "PATH"]:
+            session.warn(f"a task cannot carry variables. Set these for your user: {', '.join(names)}.")
+        return {}
+    for name in [name for name, value in carried.items() if name.lower().endswith("_proxy") and "@" in value]:
+        del carried[name]
+        session.warn(f"{name} holds a credential, so it is left out. Put it in Git's http.proxy setting.")
+    socket = carried.get("SSH_AUTH_SOCK", "")
+    if "com.apple.launchd" in socket:
+        del carried["SSH_AUTH_SOCK"]  # launchd gives its jobs the current one
+    elif re.search(r"/ssh-\w+/agent\.\d+$|/\.ssh/agent/", socket):
+        session.warn("SSH_AUTH_SOCK lasts only for this login. Give the service an agent at a fixed path, or a key.")
+    return carried
+
+
 def _service(session: Session, manager: str | None, flags: list[str]) -> None:
     from aim_daemon import service
 
@@ -60,7 +85,7 @@ def _service(session: Session, manager: str | None, flags: list[str]) -> None:
         else:
             flags += [f"--doorbell={server.url}"]
             flags += [f"--doorbell-credentials={server.credentials}"] if server.credentials else []
-    environment = {name: os.environ[name] for name in _SERVICE_VARIABLES if os.environ.get(name)}
+    environment = _service_variables(session, manager)
     entry = service.entry(
         manager, DaemonControl(session).name, [*relay.AIM, *flags], session.workspace.root, environment
     )
