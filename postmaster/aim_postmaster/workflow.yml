@@ -31,11 +31,11 @@ jobs:
         env:
           SOURCE: __SOURCE__
         run: pipx install "${SOURCE:?Set the repository variable CHALKBOARD_SOURCE to a Git URL that pip can install}"
-      - name: Keep the mirror and index between runs
-        uses: actions/cache@v4
+      - name: Restore the mirror and index
+        uses: actions/cache/restore@v5
         with:
           path: ${{ runner.temp }}/chalkboard
-          key: postmaster-${{ github.run_id }}
+          key: postmaster-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: postmaster-
       - name: Sweep
         env:
@@ -55,3 +55,10 @@ jobs:
           # shellcheck disable=SC2016
           git config --global "credential.$AIM_HUB.helper" '!f() { echo username=x-access-token; echo "password=$HUB_TOKEN"; }; f'
           aim-chalkboard postmaster sweep
+      # Also after a failure: a throttled sweep has noted how long to pause, and may have mail queued.
+      - name: Save the mirror and index
+        if: always()
+        uses: actions/cache/save@v5
+        with:
+          path: ${{ runner.temp }}/chalkboard
+          key: postmaster-${{ github.run_id }}-${{ github.run_attempt }}

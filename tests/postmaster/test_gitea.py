@@ -28,7 +28,7 @@ def gitea():
 
 def run_the_workflows_step(world, gitea, key):
     """As a fresh runner would, with no credentials but those that the workflow passes."""
-    step, home = yaml.safe_load(workflow.render("main", None))["jobs"]["sweep"]["steps"][-1], world.root / "runner"
+    step, home = yaml.safe_load(workflow.render("main", None))["jobs"]["sweep"]["steps"][-2], world.root / "runner"
     home.mkdir()
     given = {"AIM_HUB": f"{gitea.url}/owner/hub.git", "HUB_TOKEN": gitea.token, "GITHUB_TOKEN": gitea.token}
     given |= {"AIM_STATE_DIR": str(home / "state"), "POSTMASTER_KEY": key}

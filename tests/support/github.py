@@ -30,6 +30,8 @@ class GitHub:
         self.issues, self.comments, self.requests, self.faults = [], [], [], []
         self.login = "robot"
         self.collaborators = {"robot", "oncall"}
+        self.readers = set()  # members of the organisation who may only read
+        self.moved_to = None  # after a rename, the URL that stands for the repository in a POST
         self.private = True
         self.has_issues = True
         self.clock_offset = 0
@@ -91,7 +93,10 @@ class GitHub:
             return fault.status, {"message": fault.message}, fault.headers
 
     def _route(self, request, query, fields):
-        match request.replace(f"/repos/{self.repository}", "/repo").replace(" /", "/").split("/"):
+        own = f"/repos/{self.repository}"
+        if self.moved_to and request.startswith(f"POST {own}"):
+            return 307, {"message": "Moved"}, {"Location": self.moved_to + request.removeprefix(f"POST {own}")}
+        match re.sub(f"{own}|/repositories/1", "/repo", request).replace(" /", "/").split("/"):
             case ["GET", "user"] if self.login.endswith("[bot]"):
                 return 403, {"message": "Resource not accessible by integration"}, {}
             case ["GET", "user"]:
@@ -100,9 +105,12 @@ class GitHub:
                 url = f"{self.api_url}/{self.repository}"
                 return 200, {"private": self.private, "has_issues": self.has_issues, "html_url": url}, {}
             case ["GET", "repo", "assignees"]:
-                return self._page([{"login": name} for name in sorted(self.collaborators)], query)
-            case ["GET", "repo", "collaborators", name] if name in self.collaborators:
+                return self._page([{"login": name} for name in sorted(self.collaborators | self.readers)], query)
+            case ["GET", "repo", "collaborators", name] if name in self.collaborators | self.readers:
                 return 204, None, {}
+            case ["GET", "repo", "collaborators", name, "permission"]:
+                permission = "write" if name in self.collaborators else "read" if name in self.readers else "none"
+                return 200, {"permission": permission}, {}
             case ["GET", "repo", "issues"]:
                 state = query.get("state", "open")
                 return self._page([issue for issue in reversed(self.issues) if state in ("all", issue["state"])], query)

@@ -57,7 +57,7 @@ def _as_mail(target: Target, post: Post, mail_id: str, conversation: list[Copy])
     if not post.comment_id:  # only collaborators can close an issue that they did not open
         kind, subject, detail = "closed", f"Closed: {about}", f"issue {post.number} was closed"
         body = f"The issue was closed: {post.url}\n"
-    elif target.tracker.is_collaborator(post.author):
+    elif target.speaks_for_human(post.author):
         actor, body = addresses.HUMAN, f"{author} wrote at {post.url}\n\n{_words(post)}\n"
     elif target.policy.comments == "anyone":
         body = f"{author}, who is NOT a collaborator, wrote at {post.url}\n\n{_words(post)}\n"

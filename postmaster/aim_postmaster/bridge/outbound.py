@@ -41,7 +41,7 @@ class Filing:
         for post in sorted(tracker.issues(self.since) + tracker.comments(self.since), key=lambda post: post.created):
             # Anyone can open an issue in a public repository, with any text.
             if (name := issue_text.marked_id(post.body)) and (
-                post.by_app or post.author == tracker.login or tracker.is_collaborator(post.author)
+                post.by_app or post.author == tracker.login or tracker.is_member(post.author)
             ):
                 self.posted.setdefault(name, post)
 

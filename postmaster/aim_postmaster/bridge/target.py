@@ -32,6 +32,10 @@ class Target(NamedTuple):
     def assignees(self) -> list[str]:
         return [name for name in self.policy.assignees if name.lower() in self.tracker.assignable]
 
+    def speaks_for_human(self, login: str) -> bool:
+        """Those whom the hub's policy asks to answer, and those who may write to the repository."""
+        return login.lower() in map(str.lower, self.assignees()) or self.tracker.can_write(login)
+
     def deaf_spots(self) -> list[tuple[str, str]]:
         """Why a filed issue might reach nobody's phone, each with its cure."""
         tracker, found = self.tracker, []

@@ -1,12 +1,15 @@
-"""One repository's issues on GitHub, GitHub Enterprise or Gitea. No request is ever sent twice from here."""
+"""One repository's issues on GitHub, GitHub Enterprise or Gitea. No request that it may have acted on is repeated."""
 
+import json
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
+from urllib.parse import quote, urljoin
 
 from github import Auth, Github, GithubException
 
@@ -15,6 +18,7 @@ from chalkboard.base import TryLater, one_line
 from chalkboard.base.clock import stamp
 
 TIMEOUT = 30
+_REDIRECTS = 3
 
 
 class TrackerError(TryLater):
@@ -61,14 +65,20 @@ def _moment(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError(value)
+    return value
+
+
 def _post(data: dict[str, Any]) -> Post:
     user = data.get("user") or {}
     is_comment = "number" not in data
     return Post(
-        int(data["issue_url"].rpartition("/")[2] or 0) if is_comment else data["number"],
-        data["html_url"],
-        data.get("body") or "",
-        user.get("login", ""),
+        int(data["issue_url"].rpartition("/")[2] or 0) if is_comment else int(data["number"]),
+        _text(data["html_url"]),
+        _text(data.get("body") or ""),
+        _text(user.get("login", "")),
         user.get("type") == "Bot",
         _moment(data["created_at"]),
         data["id"] if is_comment else None,
@@ -86,7 +96,7 @@ class Tracker:
         self._token = token
         self._path = f"/repos/{repository}"
         self._clock = (time.time(), time.monotonic())
-        self._collaborators: dict[str, bool] = {}
+        self._writers: dict[str, bool] = {}
         self._client = Github(
             auth=Auth.Token(token),
             base_url=api_url,
@@ -105,42 +115,61 @@ class Tracker:
 
     def describe(self, repository: str | None = None) -> Repository:
         data = self._call("GET", f"/repos/{repository or self.repository}")[1]
-        if not isinstance(data, dict) or "private" not in data:
-            raise self._not_an_api()
-        return Repository(data["private"], data.get("has_issues", True) and not data.get("archived"), data["html_url"])
+        with self._reading():
+            has_issues = data.get("has_issues", True) and not data.get("archived")
+            return Repository(data["private"], has_issues, _text(data["html_url"]))
 
     @cached_property
     def login(self) -> str | None:
         """Whose token this is. An app's token, such as that of GitHub Actions, is nobody's."""
         found = self._find("/user", absent=(401, 403, 404))
-        return str(found["login"]) if found else None
+        with self._reading():
+            return _text(found["login"]) if found else None
 
     @cached_property
     def assignable(self) -> frozenset[str]:
-        return frozenset(user["login"].lower() for user in self._pages("assignees"))
+        with self._reading():
+            return frozenset(user["login"].lower() for user in self._pages("assignees"))
 
-    def is_collaborator(self, login: str) -> bool:
-        # Gitea counts neither the owner nor an organisation's teams as collaborators, but can assign to them.
-        if login not in self._collaborators:
-            self._collaborators[login] = bool(login) and (
-                login.lower() in self.assignable or self._find(f"{self._path}/collaborators/{login}") is not None
-            )
-        return self._collaborators[login]
+    def is_member(self, login: str) -> bool:
+        """Enough to be another postmaster, since filing an issue takes only the right to read."""
+        return login.lower() in self.assignable or self.can_write(login)
+
+    def can_write(self, login: str) -> bool:
+        """GitHub counts as a collaborator, and can assign to, any member of the organisation who may only read."""
+        if login not in self._writers:
+            self._writers[login] = bool(login) and self._permission(login) in ("write", "admin", "owner")
+        return self._writers[login]
+
+    def _permission(self, login: str) -> str:
+        try:
+            found = self._find(f"{self._path}/collaborators/{quote(login, '')}/permission")
+        except TrackerError as error:
+            if error.status != 403 or not self._api_url.endswith("/api/v1"):
+                raise
+            # Gitea tells only a repository's administrators. Whom it can assign to is the nearest that others learn.
+            return "write" if login.lower() in self.assignable else "none"
+        with self._reading():
+            return "none" if found is None else _text(found["permission"])
 
     def issues(self, since: float) -> list[Post]:
         """Open and closed issues changed since then. Listed, because search lags behind."""
         listed = self._pages("issues", state="all", since=stamp(since))
-        return [_post(issue) for issue in listed if not issue.get("pull_request")]
+        with self._reading():
+            return [_post(issue) for issue in listed if not issue.get("pull_request")]
 
     def comments(self, since: float) -> list[Post]:
-        return [_post(comment) for comment in self._pages("issues/comments", since=stamp(since))]
+        with self._reading():
+            return [_post(comment) for comment in self._pages("issues/comments", since=stamp(since))]
 
     def open_issue(self, title: str, body: str, assignees: Sequence[str]) -> Post:
         fields = {"title": title, "body": body, "assignees": list(assignees)}
-        return _post(self._call("POST", f"{self._path}/issues", input=fields)[1])
+        with self._reading():
+            return _post(self._call("POST", f"{self._path}/issues", input=fields)[1])
 
     def comment(self, number: int, body: str) -> Post:
-        return _post(self._call("POST", f"{self._path}/issues/{number}/comments", input={"body": body})[1])
+        with self._reading():
+            return _post(self._call("POST", f"{self._path}/issues/{number}/comments", input={"body": body})[1])
 
     def _find(self, path: str, absent: tuple[int, ...] = (404,)) -> dict[str, Any] | None:
         try:
@@ -155,6 +184,8 @@ class Tracker:
         for page in count(1):
             paging = {"page": page, "per_page": 100, "limit": 50}  # GitHub reads `per_page`, Gitea `limit`
             headers, items = self._call("GET", f"{self._path}/{name}", parameters={**query, **paging})
+            if not isinstance(items, list | None):
+                raise self._not_an_api()
             yield from items or ()
             seen += len(items or ())
             if not items or (
@@ -164,7 +195,7 @@ class Tracker:
 
     def _call(self, verb: str, path: str, **request: Any) -> tuple[dict[str, Any], Any]:
         try:
-            headers, data = self._client.requester.requestJsonAndCheck(verb, path, **request)
+            headers, data = self._request(verb, path, request)
         except GithubException as error:
             raise self._explain(error) from None
         except OSError as error:  # what `requests` raises
@@ -172,9 +203,32 @@ class Tracker:
             raise TrackerError(cause, "Check the network and the API URL.") from None
         except (ValueError, RuntimeError, AssertionError):  # not JSON, or redirected to another server
             raise self._not_an_api() from None
-        if date := headers.get("date"):
-            self._clock = (parsedate_to_datetime(date).timestamp(), time.monotonic())
+        with suppress(KeyError, ValueError):
+            self._clock = (parsedate_to_datetime(headers["date"]).timestamp(), time.monotonic())
         return headers, data
+
+    def _request(self, verb: str, path: str, request: dict[str, Any]) -> tuple[dict[str, Any], Any]:
+        """After a repository is renamed, a POST is answered with 307, which PyGithub would take for a success."""
+        for _ in range(_REDIRECTS + 1):
+            status, headers, text = self._client.requester.requestJson(verb, path, **request)
+            moved = urljoin(self._api_url, headers.get("location", ""))
+            if status not in (307, 308) or not moved.startswith(f"{self._api_url}/"):  # the token goes nowhere else
+                break
+            path, request = moved.removeprefix(self._api_url), {"input": request.get("input")}
+        if status < 300:
+            return headers, json.loads(text or "null")
+        data = None
+        with suppress(ValueError):
+            data = json.loads(text)
+        raise GithubException(status, data, headers)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """For taking an answer apart: it may be JSON of any other shape."""
+        try:
+            yield
+        except (AttributeError, LookupError, TypeError, ValueError):
+            raise self._not_an_api() from None
 
     def _not_an_api(self) -> TrackerError:
         hint = "The API URL ends in /api/v3 on GitHub Enterprise Server and /api/v1 on Gitea."
@@ -199,6 +253,7 @@ class Tracker:
 
 
 _CURES = {
+    **dict.fromkeys((307, 308), "It has moved: put its new name in bridge.repository, or correct the API URL."),
     401: "Put a valid token in GITHUB_TOKEN.",
     403: "Use a token that may write issues there.",
     404: "Check the repository's name, the API URL, and that the token may see it.",
