@@ -5,7 +5,7 @@ from chalkboard.actions import Action, Answer, Input, Sandboxed
 from chalkboard.base import Environment, Hint, Refused, addresses, count, do, theirs
 from chalkboard.delivery.hub import Hub
 from chalkboard.format.invitation import Invitation, parse
-from chalkboard.git import failures, mirror
+from chalkboard.git import failures, mirror, project_settings
 from chalkboard.git.location import Location, locate
 from chalkboard.mail import unread_file
 from chalkboard.roster import cards, invitations
@@ -73,8 +73,10 @@ def join(
         remarks += [f"Created a new hub at {location.path}."] if location.path.is_dir() else []
 
     session = Session(found._replace(location=location), asker.door)
-    if (offline := session.hub.try_sync()) and offline.code in (failures.MISSING, failures.CREDENTIALS):
-        raise Refused(offline.cause, offline.advice, code=offline.code)
+    with project_settings.adopting(found.checkout, location) as adopted:
+        if (offline := session.hub.try_sync()) and offline.code in (failures.MISSING, failures.CREDENTIALS):
+            raise Refused(offline.cause, offline.advice, code=offline.code)
+    remarks += adopted
     if invitation:
         invitations.accept(session.hub, invitation)
     if disputes := KeyHistory(session.index).disputes:

@@ -1,6 +1,7 @@
 """The private bare copy of a hub. It has no work tree, index file or merge that could be left half done."""
 
 import hashlib
+import json
 import os
 import re
 import time
@@ -11,14 +12,15 @@ from typing import IO
 
 from chalkboard.base import Environment, Refused, TryLater, files, ids, one_line
 from chalkboard.base.hints import tip
-from chalkboard.format.changes import TRAILER, Commit, Edit, Landed
-from chalkboard.git import runner
+from chalkboard.format.changes import TRAILER, Commit, Landed
+from chalkboard.git import commit_reader, runner
+from chalkboard.git.checkout import REFTABLE_HEAD
+from chalkboard.git.committer import Committer
 from chalkboard.git.failures import MirrorDamaged
 
 ReadBlobs = Callable[[Sequence[str], int], Iterator[bytes | None]]
 
-_OPERATION = re.compile(rf"^{TRAILER}: (\S+)$", re.MULTILINE)
-_LATEST_TIME = 32503680000  # the year 3000; Windows cannot spell a later time
+_INIT = ("init", "--quiet", "--bare", "--template=")
 _REQUESTS_AT_ONCE = 48  # fits the smallest pipe buffer, so that neither side can block the other
 
 
@@ -36,7 +38,7 @@ class Mirror:
     def __init__(self, path: Path, environment: Environment) -> None:
         self.path, self.environment = path, environment
         self.inherit: int | None = None  # the lock that children keep while its holder works
-        self._algorithm: str | None = None
+        self.committer: Committer | None = None  # set by the transport, which learns what the host wants
 
     def exists(self) -> bool:
         return self.path.is_dir()
@@ -62,6 +64,7 @@ class Mirror:
     def clear_stale_locks(self) -> bool:
         """Only for the holder of the hub's lock, which is the only one who may have Git write here."""
         stale = [*self.path.glob("*.lock"), *self.path.glob("refs/**/*.lock"), *self.path.glob("objects/*.lock")]
+        stale += self.path.glob("reftable/*.lock")
         for path in stale:
             path.unlink(missing_ok=True)
         return bool(stale)
@@ -74,7 +77,8 @@ class Mirror:
 
     @property
     def branch(self) -> str:
-        return self._text("HEAD").removeprefix("ref: ").strip()
+        head = self._text("HEAD").removeprefix("ref: ").strip()
+        return self.run("symbolic-ref", "HEAD").strip() if head == REFTABLE_HEAD else head
 
     def refs(self) -> dict[str, str]:
         """Every ref with its commit. If HEAD names a branch that does not exist, it is pointed at one that does."""
@@ -86,15 +90,31 @@ class Mirror:
             self.run("symbolic-ref", "HEAD", (usual or heads)[0])
         return refs
 
+    @property
+    def _algorithm(self) -> str:
+        """Never cached, since another process may have replaced the mirror."""
+        return "sha256" if self.exists() and "objectformat = sha256" in self._text("config").lower() else "sha1"
+
+    def change_algorithm(self) -> None:
+        """Git before 2.41 cannot learn an empty hub's hash algorithm, so its clone may have the wrong one."""
+        if self.refs():
+            raise self._failure("the hub now has another hash algorithm")
+        draft, other = self.path.with_name("joining.git"), "sha1" if self._algorithm == "sha256" else "sha256"
+        remove_tree(draft)
+        options = [f"--object-format={other}", f"--initial-branch={self.branch.removeprefix('refs/heads/')}"]
+        if (finished := runner.local(self.environment, [*_INIT, *options, str(draft)])).status:
+            raise self._failure(finished.errors)
+        remove_tree(self.path)
+        files.rename(draft, self.path)
+
     def blob_id(self, content: bytes) -> str:
-        if not self._algorithm and self.exists():
-            self._algorithm = "sha256" if "objectformat = sha256" in self._text("config").lower() else "sha1"
-        return hashlib.new(self._algorithm or "sha1", b"blob %d\0%b" % (len(content), content)).hexdigest()
+        return hashlib.new(self._algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
 
     def write(self, commits: Sequence[Commit], parent: str | None) -> list[str]:
         """Store `commits` in a line after `parent`, moving no ref, and give their ids."""
         stream: list[bytes] = []
         marks: dict[bytes, int] = {}
+        texts: list[tuple[str, str]] = []
         for number, commit in enumerate(commits, 1):
             edits = []
             for path, content in commit.change.files.items():
@@ -105,6 +125,7 @@ class Mirror:
                 edits.append(f"M 100644 {source} {_quoted(path)}\n" if source else f"D {_quoted(path)}\n")
             name = re.sub(r"[<>\n\0]", "", commit.actor)
             message = f"{commit.subject}\n\n{TRAILER}: {commit.operation}\n".encode()
+            texts.append((name, message.decode()))
             header = (
                 f"commit refs/staging\nmark :{number}\n"
                 f"committer {name} <{name}@chalkboard.invalid> {int(time.time())} +0000\ndata {len(message)}\n"
@@ -113,38 +134,28 @@ class Mirror:
             stream += (header.encode(), message, f"{start}{''.join(edits)}\n".encode())
         stream += (b"get-mark :%d\n" % number for number in range(1, len(commits) + 1))
         stream.append(b"reset refs/staging\n\ndone\n")
-        return self.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).split()
+        shas = self.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).split()
+        return self.committer.recommit(shas, texts, parent) if self.committer else shas
 
     def log(self, *revisions: str) -> Iterator[Landed]:
         """The first-parent commits in `revisions`, oldest first."""
-        options = "--first-parent --reverse --raw -z --root --no-abbrev --no-renames --diff-merges=first-parent"
-        arguments = [f"--git-dir={self.path}", "log", *options.split(), "--format=%H %ct %P%n%an%n%B", *revisions, "--"]
-        with runner.streaming(self.environment, arguments) as process:
-            assert process.stdout
-            fields = _fields(process.stdout)
-            commit = None
-            for field in fields:
-                if field.startswith((b":", b"\n:")):
-                    assert commit
-                    _, mode, _, blob, status = field.decode().split()
-                    edit = Edit(_path_text(next(fields)), None if status == "D" else blob, mode.startswith("100"))
-                    commit.edits.append(edit)
-                    continue
-                if commit:
-                    yield commit
-                summary, author, message = field.decode(errors="replace").split("\n", 2)
-                sha, seconds, parents = summary.split(" ", 2)  # Git prints no time where it cannot read it
-                operation = _OPERATION.search(message)
-                subject = message.partition("\n")[0]
-                when = min(int(seconds), _LATEST_TIME) if seconds.isdigit() else 0
-                commit = Landed(sha, parents.split(), when, author, subject, operation[1] if operation else None, [])
-            if process.wait():
-                raise self._failure("its history cannot be read")
-            if commit:
-                yield commit
+        return commit_reader.read(self, revisions)
+
+    def left_out(self) -> dict[str, str]:
+        """The commits that `log` gave only in part, each with a folder that was past the limits."""
+        return files.read_notes(self.path.with_name("left-out.json"))
+
+    def note_left_out(self, sha: str, folder: str) -> None:
+        folder = folder if len(folder) <= 200 else folder[:200].rpartition("/")[0]
+        files.write_atomically(
+            self.path.with_name("left-out.json"), json.dumps(self.left_out() | {sha: folder}).encode()
+        )
+
+    def has_path(self, tip: str, path: str) -> bool:
+        return runner.local(self.environment, [f"--git-dir={self.path}", "cat-file", "-e", f"{tip}:{path}"]).status == 0
 
     def operations_in(self, *revisions: str) -> list[str]:
-        return _OPERATION.findall(self.run("log", "--format=%B", *revisions, "--"))
+        return commit_reader.OPERATION.findall(self.run("log", "--format=%B", *revisions, "--"))
 
     def blobs_ever_at(self, tip: str, path: str) -> list[str]:
         changes = self.run("log", "--format=", "--raw", "--no-abbrev", "--no-renames", tip, "--", path)
@@ -153,7 +164,18 @@ class Mirror:
     def alterations(self, tip: str, paths: Sequence[str]) -> Iterator[tuple[str, str, bool]]:
         """For each edit or deletion under `paths`: the commit, the file, and whether it was deleted."""
         options = ["--first-parent", "--diff-merges=first-parent", "--no-renames", "--name-status", "--diff-filter=DMT"]
-        for block in self.run("log", *options, "--format=%x00%H", tip, "--", *paths).split("\0")[1:]:
+        revisions, listed = [tip], b""
+        if left_out := self.left_out():
+            # Git must not list those commits. Nobody can say what they did, so each counts as an edit.
+            line = self.run("rev-list", "--first-parent", tip, "--").split()
+            yield from ((sha, left_out[sha], False) for sha in line if sha in left_out)
+            revisions = ["--no-walk=unsorted", "--stdin"]
+            listed = "".join(f"{sha}\n" for sha in line if sha not in left_out).encode()
+            if not listed:
+                return
+        for block in self.run("log", *options, "--format=%x00%H", *revisions, "--", *paths, stdin=listed).split("\0")[
+            1:
+        ]:
             sha, *lines = block.split("\n")
             yield from ((sha, line[2:], line[0] == "D") for line in lines if line)
 
@@ -206,18 +228,6 @@ class Mirror:
         return content
 
 
-def _fields(output: IO[bytes]) -> Iterator[bytes]:
-    rest = b""
-    while chunk := os.read(output.fileno(), 1 << 16):
-        *fields, rest = (rest + chunk).split(b"\0")
-        yield from fields
-
-
-def _path_text(path: bytes) -> str:
-    """Git paths are bytes. Spelling out the backslash as well as what is not UTF-8 keeps that reversible."""
-    return path.replace(b"\\", b"\\x5c").decode(errors="backslashreplace")
-
-
 def _quoted(path: str) -> str:
     octal = re.sub(r'\\x(..)|["\n]', lambda found: f"\\{int(found[1], 16) if found[1] else ord(found[0]):03o}", path)
     return f'"{octal}"'
@@ -229,7 +239,7 @@ def create_hub(path: Path, environment: Environment) -> None:
     draft = path.with_name(f".{ids.new_id()}.tmp")
     # The sender's outbox entry is deleted once the push returns, so the hub must have it on disk by then.
     for arguments in (
-        ["init", "--quiet", "--bare", "--template=", "--initial-branch=main", str(draft)],
+        [*_INIT, "--initial-branch=main", "--object-format=sha1", str(draft)],  # every host takes SHA-1
         [f"--git-dir={draft}", "config", "core.fsync", "committed"],
     ):
         if (finished := runner.local(environment, arguments)).status:

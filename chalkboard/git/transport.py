@@ -9,7 +9,8 @@ from pathlib import Path
 
 from chalkboard.base import TryLater, files
 from chalkboard.format.layout import OVERFLOW_REFS
-from chalkboard.git import failures, runner
+from chalkboard.git import failures, project_settings, runner
+from chalkboard.git.committer import Committer
 from chalkboard.git.location import Location
 from chalkboard.git.mirror import Mirror, remove_tree
 from chalkboard.git.throttle import Throttle, asked_pause
@@ -28,11 +29,14 @@ class Transport:
         self.timeout = timeout
         self._folder = mirror.path.parent
         self._throttle = Throttle(self._folder, location.name)
+        self._committer = mirror.committer = Committer(
+            self._folder, lambda arguments: self._run([f"--git-dir={mirror.path}", *arguments])
+        )
 
     def fetch(self) -> None:
         if self.mirror.exists():
             options = ("--prune", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
-            self._call(lambda url: [*self._configured(url), "fetch", *options, _REMOTE])
+            self._call(lambda url: [*self._configured(url), "fetch", *options, _REMOTE], repeatable=True)
             self._follow_default_branch()
             return
         draft = self._folder / "joining.git"
@@ -60,7 +64,16 @@ class Transport:
 
     def push(self, sha: str, ref: str, expected: str | None, *options: str) -> None:
         """Move `ref` only if it is still at `expected`. A plain push could put back what an owner has just purged."""
-        self._push(*options, f"--force-with-lease={ref}:{expected or ''}", _REMOTE, f"{sha}:{ref}")
+        try:
+            self._push(*options, f"--force-with-lease={ref}:{expected or ''}", _REMOTE, f"{sha}:{ref}")
+        except failures.HubError as error:
+            if self._committer.obey(error.code):
+                raise failures.write_again(error) from None
+            if error.code == failures.REJECTED:
+                pushed = self.mirror.log(sha, *([f"^{expected}"] if expected else []))
+                names = (name for commit in pushed for name in (commit.subject, *(edit.path for edit in commit.edits)))
+                error.names_content = any(name and name in error.host_said for name in names)
+            raise
 
     def delete(self, refs: Sequence[str]) -> None:
         self._push(_REMOTE, *(f":{ref}" for ref in refs))
@@ -69,7 +82,8 @@ class Transport:
         options = ["--porcelain", "--progress", "--no-verify", "--no-signed", "--no-follow-tags"]
         if hub := self._local_git_dir():
             # A hub on this machine runs under the user's own config, whose global hooks are not the hub's.
-            settings = ["-c", "receive.denyCurrentBranch=updateInstead"]
+            # On macOS, Git's usual way to sync leaves the push in the drive's cache.
+            settings = ["-c", "receive.denyCurrentBranch=updateInstead", "-c", "core.fsyncMethod=fsync"]
             if b"hookspath" not in (hub / "config").read_bytes().lower():
                 settings += ["-c", f"core.hooksPath={(hub / 'hooks').as_posix()}"]
             options.append("--receive-pack=" + shlex.join(["git", *settings, "receive-pack"]))
@@ -84,7 +98,18 @@ class Transport:
         settings += ["push.negotiate=false", "push.recurseSubmodules=no", "fetch.writeCommitGraph=false"]
         return [f"--git-dir={self.mirror.path}", *(word for setting in settings for word in ("-c", setting))]
 
-    def _call(self, arguments: Callable[[str], list[str]]) -> str:
+    def _call(self, arguments: Callable[[str], list[str]], *, repeatable: bool = False) -> str:
+        try:
+            return self._reach(arguments)
+        except failures.HubError as error:
+            if error.code != failures.OTHER_HASH:
+                raise
+            self.mirror.change_algorithm()
+            if repeatable:
+                return self._reach(arguments)
+            raise failures.write_again(error) from None
+
+    def _reach(self, arguments: Callable[[str], list[str]]) -> str:
         """Try each way to reach the hub, starting with the one that last worked. Gives what Git printed."""
         self._throttle.require_open()
         urls, remembered = self.location.urls, self._folder / "prefers-ssh"
@@ -93,7 +118,8 @@ class Transport:
         errors: list[TryLater] = []
         for url in urls:
             finished = self._run(arguments(url))
-            if finished.status and ".lock" in finished.errors and self.mirror.clear_stale_locks():
+            locked = re.search(r"\.lock|cannot lock references", finished.errors)
+            if finished.status and locked and self.mirror.clear_stale_locks():
                 finished = self._run(arguments(url))
             if finished.status == 0:
                 self._throttle.clear()
@@ -113,9 +139,9 @@ class Transport:
         raise errors[0]
 
     def _run(self, arguments: list[str]) -> runner.Finished:
-        return runner.remote(
-            self.mirror.environment, arguments, self._folder / "git.log", self.timeout, self.mirror.inherit
-        )
+        environment = self.mirror.environment
+        arguments = [*project_settings.options(self.location, environment), *arguments]
+        return runner.remote(environment, arguments, self._folder / "git.log", self.timeout, self.mirror.inherit)
 
     def _local_git_dir(self) -> Path | None:
         path = self.location.path
@@ -140,7 +166,8 @@ class Transport:
     def _clear_abandoned_hub_locks(self) -> None:
         """A hub on this machine has no server to tidy up after a push that was killed while it moved a ref."""
         if hub := self._local_git_dir():
-            for path in (hub / "HEAD.lock", hub / "packed-refs.lock", hub / f"{self.mirror.branch}.lock"):
+            for name in ("HEAD", "packed-refs", "reftable/tables.list", self.mirror.branch):
+                path = hub / f"{name}.lock"
                 with suppress(OSError):
                     if time.time() - path.stat().st_mtime > _ABANDONED_LOCK_SECONDS:
                         path.unlink()
