@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple, TypeVar
 
 from chalkboard.base import ChalkboardError, Environment, Refused, TryLater, clock, files, limits
-from chalkboard.delivery import budget, lock
+from chalkboard.delivery import budget, lock, repair
 from chalkboard.delivery.courier import Courier
 from chalkboard.delivery.outbox import Entry, Outbox
 from chalkboard.git.failures import CREDENTIALS, MISSING, TIMEOUT, UNREACHABLE, MirrorDamaged
@@ -220,12 +220,16 @@ class Hub:
                 try:
                     before = self.index.last_seq
                     return work(courier)
-                except (IndexDamaged, MirrorDamaged) as damage:
-                    if isinstance(damage, MirrorDamaged):
-                        self.mirror.discard()
+                except IndexDamaged:
                     self.index.discard()
                     self._build_index()
                     return work(courier)
+                except MirrorDamaged:
+                    repair.replace_mirror(self)
+                    try:
+                        return work(courier)
+                    except MirrorDamaged as damage:
+                        raise repair.hub_damaged(self) from damage
                 finally:
                     with suppress(OSError, TryLater):
                         self._note_push(courier, started)
@@ -283,15 +287,19 @@ class Hub:
 
     def catch_up(self) -> None:
         """Bring the index level with the mirror. Only for the holder of the lock."""
-        old_tip = self.index.tip
+        old_tip, first = self.index.tip, self.index.commit(1)
         progress = follow.catch_up(self.index, self.mirror, self.synced_at or 0)
         if progress.purged:
             with self.rewrites.open("a", encoding="ascii") as log:
                 log.write(f"{clock.stamp()} {old_tip} {self.index.tip or '-'}\n")
+            if old_tip and first and not repair.descends_from(self.index, first):
+                repair.keep_copy(self, old_tip)
             # An owner rewrites history to be rid of something, so keep no copy of it.
             remove_tree(self.derived)
             self.index.compact()
             self.mirror.forget_unreachable()
+        if self.index.tip and repair.aside(self).exists():
+            remove_tree(repair.aside(self))
         if progress.changed:
             self.note_change()
 
@@ -318,7 +326,7 @@ class Hub:
         try:
             follow.build(self.index, self.mirror)
         except MirrorDamaged:
-            self.mirror.discard()
+            repair.set_aside(self)
             follow.build(self.index, self.mirror)
         if not self.mirror.exists():
             (self.folder / "synced").unlink(missing_ok=True)
@@ -331,8 +339,7 @@ class Hub:
                 return list(read(blobs, limit))
         except MirrorDamaged:
             with self.locked():
-                self.mirror.discard()
-                self.refresh()
+                repair.replace_mirror(self)
         with self.mirror.reader() as read:
             return list(read(blobs, limit))
 

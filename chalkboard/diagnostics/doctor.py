@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from chalkboard.base import ChalkboardError, Environment, Hint, TryLater, clock, count, do, ids, one_line
+from chalkboard.delivery import repair
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import Change, Commit, layout
 from chalkboard.git import failures, runner
@@ -66,6 +67,9 @@ def examine(session: Session) -> Iterator[Finding]:
     else:
         yield _format(hub)
         yield fault("push", delay) if delay else _push_rights(hub)
+    for copy in repair.kept_copies(hub):
+        cure = f"If that was meant, delete the copy. Otherwise {repair.how_to_mend(copy)}"
+        yield Finding("hub", Health.WARNING, f"The hub once lost its whole history, which is kept in {copy}", cure)
     yield _identity(session)
     yield from _queue(session)
     yield from _backlog(hub)
