@@ -25,6 +25,7 @@ class Memory(NamedTuple):
     held: list[str]  # keys of the unread copies that UNREAD_MAIL.md has held
     told: list[str]  # ids of the notices that a check has shown
     last_notices: list[str]  # and of those in the last fruitful check
+    passed: list[str]  # keys of the copies that a check showed cut or locked, the longest ago first
 
 
 def _memory_file(session: Session) -> Path:
@@ -70,6 +71,17 @@ def unread(session: Session, limit: int = -1) -> list[Copy]:
     marked = queued_marks(session)
     copies = session.index.copies.unread(session.address, limit + len(marked) if limit >= 0 else -1)
     return [copy for copy in copies if copy.key not in marked][: limit if limit >= 0 else None]
+
+
+def next_to_show(session: Session, limit: int) -> list[Copy]:
+    """Unread mail. What a check has shown and had to leave unread goes to the back, so that it hides nothing."""
+    turns = {key: turn for turn, key in enumerate(recall(session).passed)}
+    return sorted(unread(session, limit + len(turns)), key=lambda copy: turns.get(copy.key, -1))[:limit]
+
+
+def pass_over(session: Session, keys: Sequence[str]) -> None:
+    earlier = by_keys(session, [key for key in recall(session).passed if key not in keys])
+    remember(session, passed=[*(copy.key for copy in earlier if copy.state == State.UNREAD), *keys])
 
 
 def unread_count(session: Session) -> int:

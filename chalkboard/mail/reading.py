@@ -19,6 +19,7 @@ _NOTICES_REMEMBERED = 2000
 class ReadToken(Record):
     copies: list[str]  # their keys
     notices: Sequence[str] = ()
+    passed: Sequence[str] = ()  # keys of the copies that were shown cut or locked, and so stay unread
     ends_check: bool = False  # UNREAD_MAIL.md keeps what a check showed, in case its output is lost
 
 
@@ -34,6 +35,8 @@ def mark(session: Session, token: ReadToken) -> TryLater | None:
     """Gives the reason if the mark is only queued."""
     keys = token.copies
     if token.ends_check:
+        if token.passed:
+            mailbox.pass_over(session, token.passed)
         if keys or token.notices:
             memory, notices = mailbox.recall(session), list(token.notices)
             told = (memory.told + notices)[-_NOTICES_REMEMBERED:]
@@ -57,7 +60,7 @@ def check(
 
     Without `limit`, as much is given as fits in `budget` characters. A longer body is cut, unless `whole` is set.
     """
-    copies = mailbox.unread(session, unread_report.MOST if limit is None else limit)
+    copies = mailbox.next_to_show(session, unread_report.MOST if limit is None else limit)
     if limit is None:
         copies, messages = unread_report.fitting(session, copies, budget, whole=whole)
     else:
@@ -65,8 +68,9 @@ def check(
     token = token_for(session, copies, messages) or ReadToken(copies=[])
     inbox = unread_report.inbox(session, view, messages, mailbox.unread_count(session) - len(token.copies))
     _write_down(session, peek)
-    token = token.replace(notices=[notice.id for notice in inbox.notices], ends_check=True)
-    is_fruitful = token.copies or token.notices or session.index.copies.read_with_twins(view.team)
+    passed = [copy.key for copy, mail in zip(copies, messages, strict=True) if not mail.is_whole]
+    token = token.replace(notices=[notice.id for notice in inbox.notices], passed=passed, ends_check=True)
+    is_fruitful = token.copies or token.notices or passed or session.index.copies.read_with_twins(view.team)
     return inbox, token if is_fruitful and not (peek or view.offline) else None
 
 

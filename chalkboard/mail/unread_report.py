@@ -16,6 +16,7 @@ MOST = 50
 _EXCERPT = 1000
 _ALERTS_OF_A_KIND = 5
 _HELD_REMEMBERED = 500
+_PASSED_IN_FILE = 3  # of the mail that checks have left unread; more would crowd out what the last one marked read
 
 
 def fitting(session: Session, copies: list[Copy], budget: int, *, whole: bool = False) -> tuple[list[Copy], list[Mail]]:
@@ -89,7 +90,10 @@ def refresh(session: Session) -> None:
     # Otherwise a slow writer could replace the file with an older view.
     with files.locked(session.hub.folder / "lock-bulletin", 30):
         memory = mailbox.recall(session)
-        copies, messages = fitting(session, mailbox.unread(session, MOST), BUDGET)
+        copies, messages = fitting(session, mailbox.next_to_show(session, MOST), BUDGET)
+        left_unread = {copy.key for copy, mail in zip(copies, messages, strict=True) if not mail.is_whole}
+        omitted = [key for key in memory.passed if key in left_unread][_PASSED_IN_FILE:]
+        messages = [mail for copy, mail in zip(copies, messages, strict=True) if copy.key not in omitted]
         view = View(session.address, session.hub.location.name, session.hub.synced_at)
         found = inbox(session, view, messages, mailbox.unread_count(session) - sum(mail.is_whole for mail in messages))
         found = found._replace(notices=[*notices.by_ids(session, memory.last_notices), *found.notices])
