@@ -78,8 +78,8 @@ def examine(session: Session) -> Iterator[Finding]:
 def _format(hub: Hub) -> Finding:
     index, name = hub.index, hub.location.name
     policy = index.document(layout.POLICY)
-    if policy and policy.problem:
-        detail = f"{layout.POLICY} {policy.problem}, so its last good version applies"
+    if policy and (slip := hub_policy.slip_in(policy)):
+        detail = f"{layout.POLICY} {slip}, so its last good version applies"
         return Finding("hub", Health.FAULT, detail, "Correct that file on the hub.")
     if obstacle := hub_policy.why_read_only(index):
         return fault("hub", obstacle)

@@ -1,15 +1,31 @@
 """Reading the hub's policy."""
 
+import re
+
 from chalkboard.base import Refused, one_line
 from chalkboard.format import Fields, documents, layout
-from chalkboard.index import Index
+from chalkboard.index import Document, Index
+
+_UPGRADE = f"Please upgrade Chalkboard. If this is a slip, correct {layout.POLICY} on the hub with plain Git."
+
+
+def slip_in(policy: Document) -> str | None:
+    """What is wrong with a version of the file. A line indented by mistake becomes part of the value above it."""
+    if policy.problem:
+        return policy.problem
+    fields = policy.fields
+    if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", str(fields.get("format", layout.FORMAT))):
+        return "has a `format` that is not a number"
+    if not all(re.fullmatch(r"\S+", need) for need in documents.strings(fields.get("requires"))):
+        return "has a `requires` that is not a list of names"
+    return None
 
 
 def current(index: Index) -> Fields:
     """The policy in force. A slip in the file leaves the version before it in force, and `doctor` reports it."""
     document = index.document(layout.POLICY)
-    if document and document.problem:
-        document = next((old for old in reversed(index.versions(layout.POLICY)) if not old.problem), None)
+    if document and slip_in(document):
+        document = next((old for old in reversed(index.versions(layout.POLICY)) if not slip_in(old)), None)
     return document.fields if document else {}
 
 
@@ -27,11 +43,11 @@ def needs_setting_up(index: Index) -> bool:
 
 def _newer_format(policy: Fields) -> Refused | None:
     number = str(policy.get("format", layout.FORMAT))
-    if number in ("0", "1", "1.0"):
+    if float(number) <= layout.FORMAT:
         return None
     return Refused(
         f"This hub has format {one_line(number, 20)}, and this version knows only format {layout.FORMAT}.",
-        "Please upgrade Chalkboard.",
+        _UPGRADE,
         code="upgrade",
     )
 
@@ -46,7 +62,7 @@ def why_read_only(index: Index) -> Refused | None:
     if lacking := layout.lacking(policy):
         return Refused(
             f"This hub requires {one_line(lacking, 100)}, which this version lacks, so it can only read.",
-            "Please upgrade Chalkboard.",
+            _UPGRADE,
             code="upgrade",
         )
     return _newer_format(policy)
