@@ -26,6 +26,7 @@ _FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, Recursi
 _BLIPS_RETRIED = 2
 _DELETED_AT_ONCE = 10  # a host may run a silent hook for each ref, and the push must end before our timeout
 _CONTENDED_SECONDS = 10  # after a lost race, new mail overflows for this long without racing first
+_HOST_KNOWN_SECONDS = 3600  # for this long, a host is taken to go on showing overflow refs, or hiding them
 
 
 class Plan(NamedTuple):
@@ -187,11 +188,27 @@ class Courier:
         for entry in plan.finished + [entry for entry, _ in plan.commits if not entry.operation.attended]:
             self.hub.outbox.remove(entry)
 
-    def _overflow_at_once(self) -> bool:
+    def _noted(self, name: str, seconds: float) -> bool:
         try:
-            if not 0 <= time.time() - (self.hub.folder / "contended").stat().st_mtime < _CONTENDED_SECONDS:
-                return False
+            return 0 <= time.time() - (self.hub.folder / name).stat().st_mtime < seconds
         except FileNotFoundError:
+            return False
+
+    def _is_readable(self, ref: str, operation: str) -> bool:
+        """Whether others can fetch what was just pushed to `ref`. Some hosts take such refs and never list them."""
+        hub = self.hub
+        if self._noted("overflow-shown", _HOST_KNOWN_SECONDS):
+            return True
+        self.fetch()
+        shown = ref in follow.overflow_refs(hub.index) or hub.index.has_operation(operation)
+        (hub.folder / ("overflow-shown" if shown else "overflow-hidden")).touch()
+        if not shown:
+            with suppress(HubError):
+                hub.transport.delete([ref])
+        return shown
+
+    def _overflow_at_once(self) -> bool:
+        if not self._noted("contended", _CONTENDED_SECONDS):
             return False
         entries = self._pending()
         if not all(_may_overflow(entry) and not entry.suspect for entry in entries):
@@ -206,15 +223,20 @@ class Courier:
         mail = [(entry, commit) for entry, commit in plan.commits if _may_overflow(entry)]
         if not mail or self._overflow_refused or hub_policy.is_first_generation(hub.index):
             return False
+        if self._noted("overflow-hidden", _HOST_KNOWN_SECONDS):
+            return False
         commits = [commit for _, commit in mail]
         sha = hub.mirror.write(commits, None)[-1]
+        # Refs are folded in order of name, which keeps one sender's mail in order.
+        ref = f"{OVERFLOW_REFS}{mail[0][0].name[:20]}-{ids.new_id()}"
         try:
-            # Refs are folded in order of name, which keeps one sender's mail in order.
-            hub.transport.push(sha, f"{OVERFLOW_REFS}{mail[0][0].name[:20]}-{ids.new_id()}", None)
+            hub.transport.push(sha, ref, None)
         except HubError:
             self._overflow_refused = True
             return False
         hub.catch_up()
+        if not self._is_readable(ref, commits[-1].operation):
+            return False
         if lost_race:
             (hub.folder / "contended").touch()
         self.overflowed = True

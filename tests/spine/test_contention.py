@@ -122,6 +122,15 @@ def test_a_host_that_refuses_overflow_refs_gets_retries_on_the_branch(world, con
     assert (len(world.mail()), overflow_refs(world)) == (1, [])
 
 
+@pytest.mark.parametrize("setting", ["uploadpack.hideRefs", "transfer.hideRefs"])
+def test_a_host_that_hides_overflow_refs_gets_retries_on_the_branch(world, contended, setting):
+    backend, frontend = world.agent("backend", "one"), world.agent("frontend", "two")
+    git(world.hub, "config", setting, "refs/chalkboard")
+    contended[0] = 3
+    sent = frontend.send("backend")
+    assert ([mail["id"] for mail in backend.check()], overflow_refs(world)) == ([sent], [])
+
+
 @pytest.mark.parametrize("why", ["keyed", "first generation"])
 def test_some_mail_never_overflows(world, contended, why):
     if why == "first generation":
