@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from chalkboard.base import ChalkboardError, Environment, TryLater, files
+from chalkboard.delivery import losses
 from chalkboard.delivery.hub import Hub
 from chalkboard.git import runner
 from chalkboard.git.location import Location
@@ -42,6 +43,7 @@ def start(hub: Hub, *, fetch: bool = False, repack: bool = False) -> None:
 
 def repack(hub: Hub) -> None:
     hub.mirror.repack()
+    losses.forget_old_deliveries(hub)
     # What killed commands left behind.
     for pattern in ("**/.*.tmp", "mirror.git/objects/*/tmp_*", "returned/*.dropped"):
         for path in hub.folder.glob(pattern):

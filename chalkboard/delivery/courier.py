@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from chalkboard.base import ChalkboardError, Refused, TryLater, ids, one_line
-from chalkboard.delivery.outbox import Entry
+from chalkboard.delivery.outbox import UNDO, Entry
 from chalkboard.format import Commit
 from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import failures
@@ -158,9 +158,9 @@ class Courier:
                     continue
                 try:
                     if hub.outbox.is_abandoned(entry):
-                        operation = operation._replace(id=f"{operation.id}-undo", attended=False)
+                        operation = operation._replace(id=operation.id + UNDO, attended=False)
                         entry = entry._replace(operation=operation)
-                        must_undo = landed and not index.has_operation(operation.id)
+                        must_undo = landed and not (index.has_operation(operation.id) or hub.outbox.is_copied(entry))
                         change = operation.payload.undo(index, operation.actor) if must_undo else None
                     elif landed and operation.attended:
                         continue
@@ -186,7 +186,7 @@ class Courier:
             self.hub.outbox.send_back(entry, refusal)
         # An attended operation is removed by its own command; if that has gone, the next turn undoes it.
         for entry in plan.finished + [entry for entry, _ in plan.commits if not entry.operation.attended]:
-            self.hub.outbox.remove(entry)
+            self.hub.outbox.finish(entry)
 
     def _noted(self, name: str, seconds: float) -> bool:
         try:
@@ -242,7 +242,7 @@ class Courier:
         self.overflowed = True
         self.delivered += commits
         for entry, _ in mail:
-            hub.outbox.remove(entry)
+            hub.outbox.finish(entry)
         return (
             not plan.refusals
             and not plan.finished

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple, TypeVar
 
 from chalkboard.base import ChalkboardError, Environment, Refused, TryLater, clock, files, limits
-from chalkboard.delivery import budget, lock, repair
+from chalkboard.delivery import budget, lock, losses, repair
 from chalkboard.delivery.courier import Courier
 from chalkboard.delivery.outbox import Entry, Outbox
 from chalkboard.git.failures import CREDENTIALS, MISSING, TIMEOUT, UNREACHABLE, MirrorDamaged
@@ -168,7 +168,7 @@ class Hub:
 
             delay = self._deliver_until(decided, once=False) or _unexplained()
             if decided():
-                self.outbox.remove(entry)
+                self.outbox.finish(entry)
                 if refusal := self.outbox.take_refusal(entry):
                     raise refusal
                 return
@@ -281,6 +281,7 @@ class Hub:
         if follow.overflow_refs(self.index) or not self.transport.known_unchanged(self.index.tip):
             self.transport.fetch()
             self.catch_up()
+        losses.review(self)
         stamp = self.folder / "synced"
         stamp.touch()
         os.utime(stamp, (began, began))
@@ -288,7 +289,8 @@ class Hub:
     def catch_up(self) -> None:
         """Bring the index level with the mirror. Only for the holder of the lock."""
         old_tip, first = self.index.tip, self.index.commit(1)
-        progress = follow.catch_up(self.index, self.mirror, self.synced_at or 0)
+        with losses.watching(self):
+            progress = follow.catch_up(self.index, self.mirror, self.synced_at or 0)
         if progress.purged:
             with self.rewrites.open("a", encoding="ascii") as log:
                 log.write(f"{clock.stamp()} {old_tip} {self.index.tip or '-'}\n")

@@ -1,7 +1,7 @@
 """Operations that have been accepted and are not yet on the hub, one durable file each.
 
 A file's name says all that a waiter needs: it is queued while it is in `outbox/`, it came back if it is in `returned/`,
-and otherwise it is done.
+and otherwise it is done. What the hub could still lose is kept for a while in `delivered/`.
 """
 
 import json
@@ -17,6 +17,7 @@ from chalkboard.base import ChalkboardError, Hint, Refused, clock, files
 from chalkboard.operations import Carried, Operation, Payload
 
 VERSION = 1
+UNDO = "-undo"  # ends the id of the operation that takes another back
 
 
 class Entry(NamedTuple):
@@ -26,12 +27,14 @@ class Entry(NamedTuple):
     suspect: bool = False  # the hub has rejected it on its own
     pushed: bool = False  # kept for attended operations only: it may have reached the hub
     refusal: ChalkboardError | None = None
+    home: int | None = None  # for attended operations: the inode of the queue that their command watches
 
 
 class Outbox:
     def __init__(self, folder: Path) -> None:
         self.queue = folder / "outbox"
         self.returns = folder / "returned"
+        self.deliveries = folder / "delivered"
 
     def names(self) -> list[str]:
         return _names(self.queue)
@@ -50,6 +53,9 @@ class Outbox:
 
     def returned(self) -> list[Entry]:
         return [entry for name in _names(self.returns) if (entry := _load(self.returns / name))]
+
+    def delivered(self) -> Iterator[Entry]:
+        return (entry for name in _names(self.deliveries) if (entry := _load(self.deliveries / name)))
 
     def holds(self, entry: Entry) -> bool:
         return (self.queue / entry.name).exists()
@@ -72,6 +78,7 @@ class Outbox:
             Entry(f"{first + offset:020}.{operation.kind}.{os.urandom(4).hex()}.json", operation, clock.stamp())
             for offset, operation in enumerate(batch)
         ]
+        entries = [entry._replace(home=self._inode()) if entry.operation.attended else entry for entry in entries]
         try:
             _store(self.queue, *entries)
         except OSError:
@@ -87,6 +94,25 @@ class Outbox:
 
     def remove(self, entry: Entry) -> None:
         files.remove(self.queue / entry.name)
+
+    def finish(self, entry: Entry) -> None:
+        """`entry` is on the hub."""
+        operation = entry.operation
+        if type(operation.payload).is_lost is Payload.is_lost or operation.id.endswith(UNDO):
+            self.remove(entry)
+            return
+        self.deliveries.mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):
+            files.rename(self.queue / entry.name, self.deliveries / entry.name)
+
+    def forget_delivery(self, entry: Entry) -> None:
+        files.remove(self.deliveries / entry.name)
+
+    def take_back_return(self, entry: Entry) -> None:
+        """What came back has turned out to be on the hub."""
+        self.deliveries.mkdir(exist_ok=True)
+        _store(self.deliveries, entry._replace(refusal=None))
+        self.forget_return(entry)
 
     def send_back(self, entry: Entry, error: ChalkboardError) -> None:
         self.returns.mkdir(exist_ok=True)
@@ -131,6 +157,13 @@ class Outbox:
             with suppress(OSError):
                 self._attendance(operation).unlink()
 
+    def _inode(self) -> int:
+        return self.queue.stat().st_ino
+
+    def is_copied(self, entry: Entry) -> bool:
+        """Whether it came with a copy of a state folder. Its command may have had its verdict in the original."""
+        return entry.home not in (None, self._inode())
+
     def is_abandoned(self, entry: Entry) -> bool:
         if not entry.operation.attended:
             return False
@@ -152,6 +185,8 @@ def _record(entry: Entry) -> bytes:
     operation, payload = entry.operation, entry.operation.payload
     record = {"version": VERSION, **operation._asdict(), **entry._asdict(), "kind": operation.kind}
     del record["name"], record["operation"], record["payload"]
+    if entry.home is None:
+        del record["home"]
     if error := entry.refusal:
         record["refusal"] = {"code": error.code, "cause": error.cause, "hint": error.hint, "details": error.details}
         record["advice"] = error.advice.parts  # whoever collects it may have come through another door
@@ -171,6 +206,7 @@ def _load(path: Path) -> Entry | None:
         operation = Operation(record["id"], record["actor"], payload, record["attended"])
         advice = {"hint": Hint.from_json(record["advice"])} if "advice" in record else {}
         refusal = Refused(**record["refusal"] | advice) if record["refusal"] else None
-        return Entry(path.name, operation, record["accepted"], record["suspect"], record["pushed"], refusal)
+        marks = record["suspect"], record["pushed"], refusal, record.get("home")
+        return Entry(path.name, operation, record["accepted"], *marks)
     except (FileNotFoundError, PermissionError, ValueError, KeyError, TypeError):
         return None

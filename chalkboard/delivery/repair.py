@@ -60,6 +60,10 @@ def descends_from(index: Index, first: CommitRow) -> bool:
     return bool(index.seq_of(first.sha) or (first.operation and index.has_operation(first.operation)))
 
 
+def kept_copy(hub: "Hub", tip: str) -> Path:
+    return hub.folder / f"kept-{tip[:12]}.git"
+
+
 def kept_copies(hub: "Hub") -> list[Path]:
     return sorted(hub.folder.glob("kept-*.git"))
 
@@ -73,5 +77,5 @@ def keep_copy(hub: "Hub", tip: str) -> None:
     shutil.copytree(aside(hub) if aside(hub).exists() else hub.mirror.path, draft.path)
     with suppress(MirrorDamaged):
         draft.run("update-ref", draft.branch, tip)
-    remove_tree(kept := hub.folder / f"kept-{tip[:12]}.git")
+    remove_tree(kept := kept_copy(hub, tip))
     files.rename(draft.path, kept)

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from chalkboard.base import addresses, clock, do, ids, one_line, quote
+from chalkboard.delivery import losses, repair
 from chalkboard.format import EventKind
 from chalkboard.index import Copy, Event
 from chalkboard.mail import mailbox, render
@@ -19,8 +20,8 @@ _NEWS_SECONDS = 7 * 86400
 
 class Notice(NamedTuple):
     id: str
-    kind: str  # note, withdrawn, contact_request or contact_accepted
-    target: str  # the message that it is about, or the team
+    kind: str  # note, withdrawn, contact_request, contact_accepted, rewritten or lease_lost
+    target: str  # the message that it is about, the team, the hub or the lease
     text: str  # ready to print: other people's words in it are quoted
 
 
@@ -37,6 +38,7 @@ def by_ids(session: Session, wanted: list[str]) -> list[Notice]:
 
 def _notices(session: Session, memory: mailbox.Memory, wanted: Callable[[str], bool]) -> Iterator[Notice]:
     index, me = session.index, session.address
+    yield from (notice for notice in _of_losses(session) if wanted(notice.id))
     news = index.events.news(me, clock.stamp(time.time() - _NEWS_SECONDS), _LOOKED_AT)
     seen = [key.partition("/")[0] for key in memory.held]
     seen += [event.target for event in news if event.kind == EventKind.LATE_READ]
@@ -46,6 +48,27 @@ def _notices(session: Session, memory: mailbox.Memory, wanted: Callable[[str], b
     for event in news:
         if event.kind != EventKind.LATE_READ and wanted(event.id) and (notice := _of_event(session, event)):
             yield notice._replace(text=_with_doubt(session, event, notice.text))
+
+
+def _of_losses(session: Session) -> Iterator[Notice]:
+    hub = session.hub
+    for when, old_tip in losses.rewrites(hub):
+        if when > clock.stamp(time.time() - _NEWS_SECONDS):
+            text = session.say(
+                f"HUB REWRITTEN: at {when} the hub was found to have lost history, as after a purge or a restore from "
+                "backup. Mail may be gone, or be shown again. What it lost of yours is in " + do("mail outbox") + "."
+            )
+            if repair.kept_copy(hub, old_tip).exists():
+                text += session.say(" The old history is kept on this machine: see " + do("doctor") + ".")
+            yield Notice(ids.derived_id("rewritten", when, old_tip), "rewritten", hub.location.name, text)
+    for lease in losses.lost_leases(hub):
+        if lease.holder == session.address:
+            pattern = one_line(lease.pattern)
+            text = session.say(
+                f"LEASE LOST: the hub no longer has your lease on {pattern!r} until {lease.expires}, "
+                "so others may take those files. To take it again: " + do("reserve", pattern)
+            )
+            yield Notice(ids.derived_id("lease_lost", lease.id, lease.expires), "lease_lost", lease.id, text)
 
 
 def _withdrawn(session: Session, copy: Copy) -> str:

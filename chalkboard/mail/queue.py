@@ -1,9 +1,10 @@
-"""Seeing and dropping what is queued or came back."""
+"""Seeing, dropping and resending what is queued or came back."""
 
 from contextlib import suppress
 from typing import NamedTuple
 
-from chalkboard.base import Refused, TryLater, do, one_line
+from chalkboard.base import Refused, TryLater, do, ids, one_line
+from chalkboard.delivery import losses
 from chalkboard.delivery.outbox import Entry
 from chalkboard.index import follow
 from chalkboard.operations import UnknownPayload
@@ -89,6 +90,29 @@ def show(session: Session, prefix: str) -> tuple[OutboxItem, str]:
     return _item(session, entry), payload.message.body if isinstance(payload, SendPayload) else ""
 
 
+def resend(session: Session, prefix: str) -> tuple[OutboxItem, TryLater | None]:
+    """Queue again, byte for byte, what the hub has lost. Gives the reason if it is only queued."""
+    hub = session.hub
+    with hub.locked():
+        entry = _find(session, prefix)[-1]
+        item, payload = _item(session, entry), entry.operation.payload
+        if not entry.refusal:
+            raise Refused(f"{item.id} is still queued.", "To deliver it now: " + do("mail flush"))
+        if entry.refusal.code != losses.LOST:
+            hint = "Put that right and send it anew. For its text: " + do("mail outbox", item.id)
+            raise Refused(f"{item.id} was refused, not lost. {entry.refusal.cause}", hint)
+        # A purge leaves the record of the operation and of its key, and either would make this count as done.
+        if isinstance(payload, SendPayload) and payload.key and hub.index.document(payload.key.path):
+            payload = payload.replace(key=None)
+        queued = hub.accept([entry.operation._replace(id=ids.new_id(), payload=payload)])
+        hub.outbox.forget_return(entry)
+    (outcome,) = hub.deliver(queued)
+    if outcome.refusal:
+        hub.outbox.send_back(entry, entry.refusal)  # it may be the last copy
+        raise outcome.refusal
+    return item._replace(status="queued" if outcome.delay else "sent", reason=None), outcome.delay
+
+
 def drop(session: Session, prefix: str) -> tuple[OutboxItem, bool]:
     """Forget an item. The flag says whether it is certain never to have reached the hub."""
     hub = session.hub
@@ -102,7 +126,7 @@ def drop(session: Session, prefix: str) -> tuple[OutboxItem, bool]:
         for entry in entries:
             waiting = {commit.operation for commit in follow.overflow_commits(hub.index)}
             if not entry.refusal and (hub.index.has_operation(entry.operation.id) or entry.operation.id in waiting):
-                hub.outbox.remove(entry)
+                hub.outbox.finish(entry)
                 raise Refused("It is too late: that has reached the hub.", "Try " + do("mail withdraw", "ID") + ".")
             hub.outbox.drop(entry)
     return _item(session, entries[-1]), certain

@@ -29,6 +29,10 @@ class Payload(Record):
         """Take back a verdict whose command never learned of it."""
         return None
 
+    def is_lost(self, index: Index, actor: str) -> bool:
+        """Whether the hub, which once took this, now lacks it. Only kinds that define it are kept after delivery."""
+        return False
+
     def may_overflow(self, actor: str) -> bool:
         """Whether it only adds mail, and so may bypass a contended branch."""
         return False

@@ -13,6 +13,10 @@ class ReleasePayload(Payload):
     only_dead: bool = False
     mail: dict[str, SendPayload] | None = None  # by holder
 
+    def is_lost(self, index: Index, actor: str) -> bool:
+        found = filter(None, (leases.read(index.document(path)) for path in self.leases))
+        return not self.only_dead and any(one.id == self.leases[one.path] and not one.is_dead for one in found)
+
     def apply(self, index: Index, actor: str) -> Change | None:
         found = filter(None, (leases.read(index.document(path)) for path in self.leases))
         ending = [one for one in found if one.id == self.leases[one.path] and (one.is_dead or not self.only_dead)]

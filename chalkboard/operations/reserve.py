@@ -14,11 +14,14 @@ class ReservePayload(Payload):
     files: dict[str, str]  # from each lease's path to its finished text
     renewal: bool  # they must still be on the hub
 
-    def _wanted(self) -> list[Lease]:
+    def wanted(self) -> list[Lease]:
         return [lease for path, text in self.files.items() if (lease := leases.from_fields(path, documents.load(text)))]
 
+    def is_lost(self, index: Index, actor: str) -> bool:
+        return any(lease not in map(leases.read, index.versions(lease.path)) for lease in self.wanted())
+
     def apply(self, index: Index, actor: str) -> Change:
-        wanted, holder, renewal = self._wanted(), actor, self.renewal
+        wanted, holder, renewal = self.wanted(), actor, self.renewal
         directory.require_distinct(index, holder)
         present = leases.recorded(index, wanted[0].project)
         present_ids = {lease.id for lease in present}
@@ -46,7 +49,7 @@ class ReservePayload(Payload):
     def undo(self, index: Index, actor: str) -> Change | None:
         """Take back a grant that its command never saw. A lease that it replaced returns, if that is still possible."""
         files: Files = {}
-        wanted = self._wanted()
+        wanted = self.wanted()
         for lease in wanted:
             now = index.document(lease.path)
             if not now or leases.read(now) != lease:

@@ -45,6 +45,9 @@ class SendPayload(Payload):
     def message(self) -> Message:
         return message.parse(self.name, self.text.encode(), "")
 
+    def is_lost(self, index: Index, actor: str) -> bool:
+        return not index.copies.first(self.id)
+
     def may_overflow(self, actor: str) -> bool:
         # A key needs a verdict, and a delegate's mail is judged by its place on the branch.
         return not self.key and "~" not in actor

@@ -12,6 +12,9 @@ class WithdrawPayload(Payload):
     events: dict[str, EventFile]  # by recipient
     superseded_by: str | None = None  # only those who have that message lose this one
 
+    def is_lost(self, index: Index, actor: str) -> bool:
+        return self.apply(index, actor) is not None
+
     def apply(self, index: Index, actor: str) -> Change | None:
         wanted = set(self.events)
         if self.superseded_by:

@@ -7,21 +7,29 @@ from chalkboard.session import Session
 
 
 class ShowOutbox(Action[None], command="mail outbox", sandboxed=Sandboxed.ASKS):
-    """List what is queued or came back; with ID, show it or drop it. Delivers nothing."""
+    """List what is queued or came back; with ID, show, drop or resend it."""
 
     item_id: Annotated[str | None, argument("[ID]")] = None
     drop: Annotated[bool, Input("Forget ID, so that it is never delivered.")] = False
+    resend: Annotated[bool, Input("Send ID again, after the hub has lost it.")] = False
     everyone: Annotated[bool, Input("List every identity's items on this machine.", flag="--all", local=True)] = False
 
     def check(self) -> None:
         if self.drop and not self.item_id:
             raise BadUsage("--drop needs the ID of what to drop.")
+        if self.resend and (self.drop or not self.item_id):
+            raise BadUsage("--resend needs an ID, and does not go with --drop.")
 
     def run(self, session: Session) -> Answer[None]:
         if not self.item_id:
             items = queue.items(session, everyone=self.everyone)
             text = "\n".join(item.describe() for item in items) or "Nothing is queued."
             return Answer(None, {"items": [item._asdict() for item in items]}, text)
+        if self.resend:
+            item, delay = queue.resend(session, self.item_id)
+            unread_report.refresh_quietly(session)
+            text = f"{item.status} {item.id}" + (f". {delay}" if delay else "")
+            return Answer(None, {"items": [item._asdict()]}, text)
         if not self.drop:
             item, body = queue.show(session, self.item_id)
             text = item.describe() + (f"\n\n{quote(body)}" if body else "")
