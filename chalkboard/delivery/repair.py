@@ -51,7 +51,7 @@ def hub_damaged(hub: "Hub") -> HubError:
 
 
 def how_to_mend(copy: Path) -> str:
-    command = f"git --git-dir={shell_word(str(copy))} push --all NEW"
+    command = f'git -C {shell_word(str(copy))} push NEW "refs/heads/*"'
     return f"run `{command}` with NEW an empty repository, and put that in the hub's place."
 
 

@@ -19,7 +19,8 @@ def empty_object(repository, sha):
 def mend_as_told(world, said):
     new = world.root / "new.git"
     git(world.root, "init", "-q", "--bare", "-b", "main", new)
-    subprocess.run([*shlex.split(re.search(r"`(git --git-dir.*?) NEW`", said)[1]), new], check=True)
+    words = shlex.split(re.search(r"`(git -C .*?)`", said)[1])
+    subprocess.run([new if word == "NEW" else word for word in words], check=True)
     remove_tree(world.hub)
     new.rename(world.hub)
 
