@@ -131,7 +131,9 @@ def _queue(session: Session) -> Iterator[Finding]:
         )
     if waiting := len(follow.overflow_commits(hub.index)):
         yield Finding("queue", Health.WARNING, f"{waiting} in overflow refs", "Run " + do("mail flush") + ".")
-    if not items and not hub.outbox.names():
+    elsewhere = queue.elsewhere(session)
+    yield from (Finding("queue", Health.WARNING, *found) for found in elsewhere)
+    if not items and not elsewhere and not hub.outbox.names():
         yield Finding("queue", Health.OK, "empty")
 
 

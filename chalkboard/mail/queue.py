@@ -3,9 +3,9 @@
 from contextlib import suppress
 from typing import NamedTuple
 
-from chalkboard.base import Refused, TryLater, do, ids, one_line
+from chalkboard.base import Hint, Refused, TryLater, count, do, ids, one_line
 from chalkboard.delivery import losses
-from chalkboard.delivery.outbox import Entry
+from chalkboard.delivery.outbox import Entry, Outbox
 from chalkboard.index import follow
 from chalkboard.operations import UnknownPayload
 from chalkboard.operations.send import SendPayload
@@ -57,6 +57,24 @@ def _entries(session: Session, actor: str | None) -> list[Entry]:
 
 def items(session: Session, *, everyone: bool = False) -> list[OutboxItem]:
     return [_item(session, entry) for entry in _entries(session, None if everyone else session.address)]
+
+
+def elsewhere(session: Session) -> list[tuple[str, Hint]]:
+    """What this machine has queued for other hubs, one of which may be this hub's old address; each with its cure."""
+    here = session.hub.folder
+    cure = "Run " + do("mail flush", hub="THAT") + ", or if it has moved: " + do("hub move", "URL", hub="THAT") + "."
+    queues = {folder: len(Outbox(folder).names()) for folder in sorted(here.parent.glob("*/")) if folder != here}
+    return [
+        (f"{count(queued, 'operation')} queued for another hub, in {folder}", cure)
+        for folder, queued in queues.items()
+        if queued
+    ]
+
+
+def remark_on_elsewhere(session: Session) -> bool:
+    found = elsewhere(session)
+    session.remark(*(f"{what}. " + cure for what, cure in found))
+    return bool(found)
 
 
 def returned(session: Session) -> list[OutboxItem]:

@@ -71,6 +71,15 @@ def bind(environment: Environment, location: Location, anchor: Anchor, address: 
     files.write_atomically(path, json.dumps({"address": address, **anchor._asdict()}).encode(), mode=0o600)
 
 
+def copy(environment: Environment, old: Location, new: Location) -> None:
+    """Make what is bound on a hub hold at its new address too."""
+    for path in (environment.config / "bindings").glob("*.json"):
+        stored = files.read_notes(path)
+        anchor = Anchor(*(stored.get(field, "") for field in Anchor._fields))
+        if path == _path(environment, old, anchor) and not _path(environment, new, anchor).exists():
+            bind(environment, new, anchor, stored["address"])
+
+
 def unbind(environment: Environment, location: Location, anchors: list[Anchor]) -> Anchor:
     """Remove the first of these that is bound."""
     for anchor in anchors:

@@ -1,5 +1,6 @@
 from chalkboard.actions import Action, Answer, Sandboxed
 from chalkboard.base import TryLater, count, do
+from chalkboard.mail import queue
 from chalkboard.session import Session
 
 
@@ -16,6 +17,7 @@ class FlushOutbox(Action[None], command="mail flush", sandboxed=Sandboxed.ASKS):
         delivered = sum(not outbox.holds(entry) for entry in before) - returned
         if queued and not delay and (any(map(outbox.holds, before)) or outbox.unreadable()):
             delay = TryLater(f"{count(queued, 'operation')} could not be delivered.", "See " + do("mail outbox") + ".")
+        queue.remark_on_elsewhere(session)
         fields: dict[str, object] = {"delivered": delivered, "queued": queued, "returned": returned}
         text = f"{delivered} delivered, {queued} still queued"
         text += session.say(f", {returned} came back: see " + do("mail outbox")) if returned else ""

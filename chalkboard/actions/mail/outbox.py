@@ -23,7 +23,8 @@ class ShowOutbox(Action[None], command="mail outbox", sandboxed=Sandboxed.ASKS):
     def run(self, session: Session) -> Answer[None]:
         if not self.item_id:
             items = queue.items(session, everyone=self.everyone)
-            text = "\n".join(item.describe() for item in items) or "Nothing is queued."
+            nothing = "Nothing is queued for this hub." if queue.remark_on_elsewhere(session) else "Nothing is queued."
+            text = "\n".join(item.describe() for item in items) or nothing
             return Answer(None, {"items": [item._asdict() for item in items]}, text)
         if self.resend:
             item, delay = queue.resend(session, self.item_id)
