@@ -2,14 +2,14 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
-from chalkboard.base import Environment, Hint, Refused, addresses, count, do, theirs
+from chalkboard.base import Environment, Hint, Refused, addresses, do, theirs
 from chalkboard.delivery.hub import Hub
 from chalkboard.git import failures, mirror
 from chalkboard.git.location import Location, locate
 from chalkboard.mail import unread_file
 from chalkboard.roster import cards
 from chalkboard.rules import directory, hub_policy
-from chalkboard.session import Session, config
+from chalkboard.session import Session, config, new_address
 from chalkboard.session.workspace import Workspace, discover
 
 
@@ -71,14 +71,12 @@ def join(asker: Session, team: str | None, description: str | None = None, ssh_k
         directory.require_distinct(session.index, address)
     except Refused as doubt:
         remarks.append(f"Joining as a new team, though the hub has {' and '.join(doubt.details['suggestions'])}.")
-    delay, card_remarks = cards.join(session, description, ssh_key)
-
     already = found.config_path == path and found.settings.get("hub_repo")
     previous = locate(already, path.parent.parent) if already else None
     keeps_spelling = previous == location
-    if previous and previous.key != location.key and (left := len(Hub(previous, environment).outbox.names())):
-        flush = do("mail flush", hub=previous.name)
-        remarks.append(f"warning: {count(left, 'operation')} still queued for {previous.name}. To deliver: " + flush)
+    remarks += new_address.follow_or_warn(Hub(previous, environment), session.hub) if previous else []
+    delay, card_remarks = cards.join(session, description, ssh_key)
+
     # Its name holds no credential, which is kept out of a file that may be committed.
     config.update_section(path, {"team_id": address} | ({} if keeps_spelling else {"hub_repo": location.name}))
     workspace = discover(environment)
