@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
-from chalkboard.base import Environment, Hint, Refused, addresses, count, do, theirs
+from chalkboard.base import Environment, Hint, Refused, addresses, do, theirs
 from chalkboard.delivery.hub import Hub
 from chalkboard.format.invitation import Invitation, parse
 from chalkboard.git import failures, mirror, project_settings
@@ -11,8 +11,8 @@ from chalkboard.mail import unread_file
 from chalkboard.roster import cards, invitations
 from chalkboard.rules import directory, hub_policy, rival_claims
 from chalkboard.rules.key_history import KeyHistory
-from chalkboard.session import Session, config
-from chalkboard.session.workspace import Workspace, discover
+from chalkboard.session import Session, config, new_address
+from chalkboard.session.workspace import Workspace, configured_hub, discover
 
 
 class Joined(NamedTuple):
@@ -87,14 +87,12 @@ def join(
         directory.require_distinct(session.index, address)
     except Refused as doubt:
         remarks.append(f"Joining as a new team, though the hub has {' and '.join(doubt.details['suggestions'])}.")
+    already = found.config_path == path and found.settings.get("hub_repo")
+    previous = configured_hub(already, path, found.checkout) if already else None
+    keeps_spelling = previous == location
+    remarks += new_address.follow_or_warn(Hub(previous, environment), session.hub) if previous else []
     delay, card_remarks = cards.join(session, description, ssh_key)
 
-    already = found.config_path == path and found.settings.get("hub_repo")
-    previous = locate(already, path.parent.parent) if already else None
-    keeps_spelling = previous == location
-    if previous and previous.key != location.key and (left := len(Hub(previous, environment).outbox.names())):
-        flush = do("mail flush", hub=previous.name)
-        remarks.append(f"warning: {count(left, 'operation')} still queued for {previous.name}. To deliver: " + flush)
     # Its name holds no credential, which is kept out of a file that may be committed.
     config.update_section(path, {"team_id": address} | ({} if keeps_spelling else {"hub_repo": location.name}))
     workspace = discover(environment)

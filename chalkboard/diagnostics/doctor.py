@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from chalkboard.base import ChalkboardError, Environment, Hint, TryLater, clock, count, do, ids, one_line
+from chalkboard.delivery import repair
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import Change, Commit, layout
 from chalkboard.git import failures, runner
@@ -66,6 +67,9 @@ def examine(session: Session) -> Iterator[Finding]:
     else:
         yield _format(hub)
         yield fault("push", delay) if delay else _push_rights(hub)
+    for copy in repair.kept_copies(hub):
+        cure = f"If that was meant, delete the copy. Otherwise {repair.how_to_mend(copy)}"
+        yield Finding("hub", Health.WARNING, f"The hub once lost its whole history, which is kept in {copy}", cure)
     yield _identity(session)
     yield from _queue(session)
     yield from _backlog(hub)
@@ -75,8 +79,8 @@ def examine(session: Session) -> Iterator[Finding]:
 def _format(hub: Hub) -> Finding:
     index, name = hub.index, hub.location.name
     policy = index.document(layout.POLICY)
-    if policy and policy.problem:
-        detail = f"{layout.POLICY} {policy.problem}, so its last good version applies"
+    if policy and (slip := hub_policy.slip_in(policy)):
+        detail = f"{layout.POLICY} {slip}, so its last good version applies"
         return Finding("hub", Health.FAULT, detail, "Correct that file on the hub.")
     if obstacle := hub_policy.why_read_only(index):
         return fault("hub", obstacle)
@@ -128,7 +132,9 @@ def _queue(session: Session) -> Iterator[Finding]:
         )
     if waiting := len(follow.overflow_commits(hub.index)):
         yield Finding("queue", Health.WARNING, f"{waiting} in overflow refs", "Run " + do("mail flush") + ".")
-    if not items and not hub.outbox.names():
+    elsewhere = queue.elsewhere(session)
+    yield from (Finding("queue", Health.WARNING, *found) for found in elsewhere)
+    if not items and not elsewhere and not hub.outbox.names():
         yield Finding("queue", Health.OK, "empty")
 
 

@@ -1,10 +1,11 @@
-"""Seeing and dropping what is queued or came back."""
+"""Seeing, dropping and resending what is queued or came back."""
 
 from contextlib import suppress
 from typing import NamedTuple
 
-from chalkboard.base import Refused, TryLater, do, one_line
-from chalkboard.delivery.outbox import Entry
+from chalkboard.base import Hint, Refused, TryLater, count, do, ids, one_line
+from chalkboard.delivery import losses
+from chalkboard.delivery.outbox import Entry, Outbox
 from chalkboard.index import follow
 from chalkboard.operations import UnknownPayload
 from chalkboard.operations.send import SendPayload
@@ -58,6 +59,24 @@ def items(session: Session, *, everyone: bool = False) -> list[OutboxItem]:
     return [_item(session, entry) for entry in _entries(session, None if everyone else session.address)]
 
 
+def elsewhere(session: Session) -> list[tuple[str, Hint]]:
+    """What this machine has queued for other hubs, one of which may be this hub's old address; each with its cure."""
+    here = session.hub.folder
+    cure = "Run " + do("mail flush", hub="THAT") + ", or if it has moved: " + do("hub move", "URL", hub="THAT") + "."
+    queues = {folder: len(Outbox(folder).names()) for folder in sorted(here.parent.glob("*/")) if folder != here}
+    return [
+        (f"{count(queued, 'operation')} queued for another hub, in {folder}", cure)
+        for folder, queued in queues.items()
+        if queued
+    ]
+
+
+def remark_on_elsewhere(session: Session) -> bool:
+    found = elsewhere(session)
+    session.remark(*(f"{what}. " + cure for what, cure in found))
+    return bool(found)
+
+
 def returned(session: Session) -> list[OutboxItem]:
     mine = (entry for entry in session.hub.outbox.returned() if entry.operation.actor == session.address)
     return [_item(session, entry) for entry in mine if not entry.operation.attended]
@@ -89,6 +108,29 @@ def show(session: Session, prefix: str) -> tuple[OutboxItem, str]:
     return _item(session, entry), payload.message.body if isinstance(payload, SendPayload) else ""
 
 
+def resend(session: Session, prefix: str) -> tuple[OutboxItem, TryLater | None]:
+    """Queue again, byte for byte, what the hub has lost. Gives the reason if it is only queued."""
+    hub = session.hub
+    with hub.locked():
+        entry = _find(session, prefix)[-1]
+        item, payload = _item(session, entry), entry.operation.payload
+        if not entry.refusal:
+            raise Refused(f"{item.id} is still queued.", "To deliver it now: " + do("mail flush"))
+        if entry.refusal.code != losses.LOST:
+            hint = "Put that right and send it anew. For its text: " + do("mail outbox", item.id)
+            raise Refused(f"{item.id} was refused, not lost. {entry.refusal.cause}", hint)
+        # A purge leaves the record of the operation and of its key, and either would make this count as done.
+        if isinstance(payload, SendPayload) and payload.key and hub.index.document(payload.key.path):
+            payload = payload.replace(key=None)
+        queued = hub.accept([entry.operation._replace(id=ids.new_id(), payload=payload)])
+        hub.outbox.forget_return(entry)
+    (outcome,) = hub.deliver(queued)
+    if outcome.refusal:
+        hub.outbox.send_back(entry, entry.refusal)  # it may be the last copy
+        raise outcome.refusal
+    return item._replace(status="queued" if outcome.delay else "sent", reason=None), outcome.delay
+
+
 def drop(session: Session, prefix: str) -> tuple[OutboxItem, bool]:
     """Forget an item. The flag says whether it is certain never to have reached the hub."""
     hub = session.hub
@@ -102,7 +144,7 @@ def drop(session: Session, prefix: str) -> tuple[OutboxItem, bool]:
         for entry in entries:
             waiting = {commit.operation for commit in follow.overflow_commits(hub.index)}
             if not entry.refusal and (hub.index.has_operation(entry.operation.id) or entry.operation.id in waiting):
-                hub.outbox.remove(entry)
+                hub.outbox.finish(entry)
                 raise Refused("It is too late: that has reached the hub.", "Try " + do("mail withdraw", "ID") + ".")
             hub.outbox.drop(entry)
     return _item(session, entries[-1]), certain

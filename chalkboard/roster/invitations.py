@@ -3,6 +3,7 @@
 from typing import NoReturn
 
 from chalkboard.base import Refused, do, theirs
+from chalkboard.delivery import moving
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import sshsig
 from chalkboard.format.invitation import Invitation
@@ -52,16 +53,8 @@ def accept(hub: Hub, invitation: Invitation) -> None:
         later = line.trace(hub.mirror, tip, commit, commit, known)
         if later is None or _is_settled_otherwise(known, invited | later):
             _refuse("The invitation contradicts the history that this machine has seen.")
-        _adopt(hub, tip, known | invited | later)
+        moving.adopt_line(hub, tip, known | invited | later)
         owner_keys = KeyHistory(hub.index).owner_keys(hub.index.seq_of(commit) or 0)
         if invitation.owner_key not in map(sshsig.fingerprint, owner_keys):
-            _adopt(hub, tip, known)
+            moving.adopt_line(hub, tip, known)
             _refuse("The key that the invitation names is not an owner's on this hub.")
-
-
-def _adopt(hub: Hub, tip: str, turns: line.Turns) -> None:
-    seen = SeenLine(hub.index)
-    if turns != seen.turns():
-        # The index goes first: if this is interrupted, the next command builds it from whichever line is on disk.
-        hub.index.discard()
-        seen.replace(tip, turns)

@@ -35,7 +35,8 @@ def parse(words, commands):
     """Raises click's error if `words` would not be understood. Runs nothing."""
     path = max((path for path in commands if list(path) == words[: len(path)]), key=len)
     assert not isinstance(commands[path], click.Group), words
-    commands[path].make_context(path[-1], words[len(path) :]).close()
+    # Click keeps the help option that it first makes, so it must be the one that `aim` asks for.
+    commands[path].make_context(path[-1], words[len(path) :], help_option_names=["-h", "--help"]).close()
 
 
 def test_every_hinted_command_exists_and_parses():

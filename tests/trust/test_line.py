@@ -168,3 +168,14 @@ def test_a_bad_invitation_is_refused_and_changes_nothing(world, backend, fronten
         assert why in agent.aim("init", "--invitation", text, status=1).err
     assert (world.tip(), missing.exists()) == (tip, False)
     assert (owners(new), owners(frontend)) == ([], ["backend"])
+
+
+def test_a_machine_that_follows_the_hub_to_a_new_address_keeps_the_line(world, backend, frontend):
+    backend.send("frontend", "Before")
+    trusts(frontend)
+    second_root(world)
+    before = trusts(frontend)
+    git(world.root, "clone", "-q", "--bare", world.hub, moved := world.root / "moved.git")
+    frontend.aim("hub", "move", moved)
+    assert trusts(frontend) == before == {"Before": "verified", "Thief": "forged"}
+    assert owners(frontend) == ["backend"]
