@@ -32,6 +32,7 @@ __all__ = [
 
 _HOMES = dict.fromkeys(("ChalkboardError", "Refused", "TryLater"), "base")
 _HOMES |= {"Lease": "rules.leases", "Mail": "mail.present", "Member": "roster.listing", "Receipt": "mail.receipts"}
+_HOMES |= {"Sent": "mail.sending"}
 
 
 def __getattr__(name: str) -> object:

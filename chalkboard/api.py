@@ -11,10 +11,8 @@ from typing import Self, TypeVar
 import chalkboard
 from chalkboard import process
 from chalkboard.actions import Action
-from chalkboard.actions.mail.send import Importance, SendBatch, SendMail
 from chalkboard.delivery.hub import Hub
-from chalkboard.mail.draft import Draft
-from chalkboard.mail.sending import Sent
+from chalkboard.mail.draft import Draft, Importance
 from chalkboard.session import Session
 from chalkboard.session.workspace import discover
 
@@ -56,12 +54,16 @@ class PostOffice:
             done.mark.perform(self._session)
         return done.value
 
-    def send(self, draft: Draft) -> Sent:
+    def send(self, draft: Draft) -> chalkboard.Sent:
         """Raises Refused. With the hub out of reach the status is `queued`, and it must not be sent again."""
+        from chalkboard.actions.mail.send import SendMail
+
         return self._do(SendMail(**_anchored(draft)._asdict()))
 
-    def send_many(self, drafts: Sequence[Draft]) -> builtins.list[Sent]:
+    def send_many(self, drafts: Sequence[Draft]) -> builtins.list[chalkboard.Sent]:
         """Send in one push. A bad draft raises Refused before any is accepted; one the hub refuses is `returned`."""
+        from chalkboard.actions.mail.send import SendBatch
+
         return self._do(SendBatch(drafts=[*map(_anchored, drafts)]))
 
     def reply(
@@ -75,7 +77,7 @@ class PostOffice:
         ack: bool | None = None,
         attachments: Sequence[Path] = (),
         idempotency_key: str | None = None,
-    ) -> Sent:
+    ) -> chalkboard.Sent:
         """Answer a message, which marks it read and settles its receipt."""
         from chalkboard.actions.mail.reply import ReplyToMail
 

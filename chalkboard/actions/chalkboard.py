@@ -2,11 +2,10 @@ from collections.abc import Sequence
 from typing import Annotated, Self
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
-from chalkboard.actions.mail.send import Importance
 from chalkboard.base import BadUsage, Refused, TryLater, do, quote, tip
 from chalkboard.format import secrets
 from chalkboard.mail import sending
-from chalkboard.mail.draft import Draft, checked
+from chalkboard.mail.draft import Draft, Importance, checked
 from chalkboard.rules import directory
 from chalkboard.sentence import interpret, model
 from chalkboard.sentence.model import Model

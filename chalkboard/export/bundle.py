@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Refused, TryLater, addresses, clock, do, files, ids, one_line, tip
-from chalkboard.export import manifest, mbox
+from chalkboard.export import manifest
 from chalkboard.export.gathering import Gathering
 from chalkboard.format import sshsig
 from chalkboard.index.oversight import Selection
@@ -20,7 +20,7 @@ from chalkboard.rules import directory, ownership
 from chalkboard.session import Session, keystore, signing
 from chalkboard.session.keystore import Key
 
-FORMATS = {"site": "index.html", "mbox": mbox.NAME}  # with the file to open
+FORMATS = {"site": "index.html", "mbox": "mail.mbox"}  # with the file to open
 
 
 class Exported(NamedTuple):
@@ -62,6 +62,8 @@ def _write(session: Session, folder: Path, chosen: Selection, form: str, key: Ke
         raise Refused(cause, "Widen the filters; " + do("log") + " shows what there is.", code="not_found")
     with _building(folder) as draft:
         if form == "mbox":
+            from chalkboard.export import mbox
+
             mbox.write(draft, mail)
         else:
             from chalkboard.export import static_site

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 from chalkboard.base import Refused, addresses, ids, limits, text, tip
 from chalkboard.format import subjects
 from chalkboard.format.message import IMPORTANCE
 
+Importance = Literal["low", "normal", "high", "urgent"]
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
 _ATTACH = tip("attach", ", or send it with {}") + "."
 

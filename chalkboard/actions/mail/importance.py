@@ -1,10 +1,10 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
-from chalkboard.actions.mail.send import Importance
 from chalkboard.base import Refused
 from chalkboard.format import EventKind
 from chalkboard.mail import outgoing
+from chalkboard.mail.draft import Importance
 from chalkboard.operations.importance import ImportancePayload
 from chalkboard.session import Session, signing
 

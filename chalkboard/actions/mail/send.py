@@ -1,17 +1,16 @@
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.base import TryLater, clock, do
 from chalkboard.index.tables import Copy
 from chalkboard.mail import sending
-from chalkboard.mail.draft import Draft, checked, interpret_escapes
+from chalkboard.mail.draft import Draft, Importance, checked, interpret_escapes
 from chalkboard.mail.sending import Sent
 from chalkboard.rules import mail_state
 from chalkboard.session import Session
 
-Importance = Literal["low", "normal", "high", "urgent"]
 _POLL_SECONDS = 3.0
 
 

@@ -1,6 +1,5 @@
 """The rest of `aim hook`: a full look at local state, and what to tell the agent at this moment."""
 
-import argparse
 import gc
 import json
 import os
@@ -39,15 +38,17 @@ def respond(event: HostEvent) -> int:
 
 
 def _workspace(event: HostEvent) -> Workspace:
-    parser = argparse.ArgumentParser(exit_on_error=False, add_help=False)
-    parser.add_argument("--as", dest="address")
-    parser.add_argument("--hub")
-    options, unknown = parser.parse_known_args(event.options)
+    options = {}
+    words = iter(event.options)
+    for word in words:
+        name, has_value, value = word.partition("=")
+        options[name] = value if has_value else next(words, "")
+    unknown = [name for name, value in options.items() if name not in ("--as", "--hub") or not value]
     if unknown or event.host not in catalog.HOSTS:
         raise Refused(f"{(unknown or [event.host])[0]!r} is not understood.", "See `aim hook --help`.")
     invoked = PurePath(sys.argv[0]).stem
     environment = process.environment(event.folder, program=invoked if invoked.startswith("aim") else "aim")
-    return discover(environment, options.hub, options.address, event.session)
+    return discover(environment, options.get("--hub"), options.get("--as"), event.session)
 
 
 def _look(event: HostEvent, session: Session) -> str:

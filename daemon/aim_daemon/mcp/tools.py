@@ -14,13 +14,14 @@ from aim_daemon.mcp.workers import Workers
 from chalkboard.actions.mail.ack import AckMail
 from chalkboard.actions.mail.reply import ReplyToMail
 from chalkboard.actions.mail.search import SearchMail
-from chalkboard.actions.mail.send import Importance, SendMail
+from chalkboard.actions.mail.send import SendMail
 from chalkboard.actions.mail.withdraw import WithdrawMail
 from chalkboard.actions.release import Release
 from chalkboard.actions.reserve import Reserve
 from chalkboard.actions.roster import SetCard
 from chalkboard.delivery.watcher import Watcher
 from chalkboard.mail import announcing
+from chalkboard.mail.draft import Importance
 from chalkboard.session import Session
 
 # Models often give one name where a list is asked for.
