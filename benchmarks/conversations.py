@@ -4,13 +4,12 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.harness import TEAMS, Bench, medians, seconds
-from chalkboard.actions import resume
 from chalkboard.actions.mail.list import ListMail
 from chalkboard.actions.mail.thread import ShowThread
+from chalkboard.actions.resume import ShowResume
+from chalkboard.actions.who import ListRoster
 from chalkboard.base import clock, ids
-from chalkboard.mail import tracking
 from chalkboard.mail.search import Query, search
-from chalkboard.roster import listing
 
 
 def run(bench: Bench) -> None:
@@ -33,7 +32,7 @@ def run(bench: Bench) -> None:
             "List read and unread mail": lambda: list(
                 ListMail(include_read=True, max_age=None).perform(session).value.messages
             ),
-            "List sent mail": lambda: list(tracking.sent(session, 50).messages),
+            "List sent mail": lambda: list(ListMail(sent=True, max_age=None).perform(session).value.messages),
             "Show a thread": lambda: list(
                 ShowThread(reference=ids.derived_id(str(middle)), max_age=None).perform(session).value.messages
             ),
@@ -41,5 +40,5 @@ def run(bench: Bench) -> None:
         for work, action in targets.items():
             assert action(), work
             bench.figure(f"{work}, at {size}", 1000 * medians(action)[0], "ms", at_most=50)
-        for work, other in (("Who", partial(listing.who, session)), ("Resume", partial(resume.resume, session))):
-            bench.figure(f"{work}, at {size}", 1000 * medians(partial(other, max_age=None))[0], "ms")
+        for work, other in (("Who", ListRoster(max_age=None)), ("Resume", ShowResume(max_age=None))):
+            bench.figure(f"{work}, at {size}", 1000 * medians(partial(other.perform, session))[0], "ms")
