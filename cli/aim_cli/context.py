@@ -53,19 +53,24 @@ def is_sandboxed(session: Session) -> bool:
     return bool(workspace.location and workspace.address and sandbox.state_is_read_only(session.hub))
 
 
-def prepared(session: Session, *, patient: bool = False) -> Session:
+def prepared(session: Session) -> Session:
     """`session`, after sending what sandboxes have left in its drop folder."""
-    workspace = session.workspace
     if is_sandboxed(session):
         session.warn("the state folder is read-only here, and this command cannot go through the daemon.")
-    elif workspace.location and workspace.address and sandbox.is_in_use(workspace):
+    else:
+        _empty_drop_folder(session, patient=False)
+    return session
+
+
+def _empty_drop_folder(session: Session, *, patient: bool) -> None:
+    workspace = session.workspace
+    if workspace.location and workspace.address and sandbox.is_in_use(workspace):
         from aim_cli import relay
 
         try:
             relay.empty_drop_folder(session, patient=patient)
         except (ChalkboardError, OSError) as error:
             session.warn(f"the drop folder was not emptied. {error}")
-    return session
 
 
 def open_session() -> Session:
@@ -76,12 +81,14 @@ def open_session() -> Session:
 def performer(asker: Session, action: Action[Any]) -> Callable[[Action[Any]], Answer[Any]]:
     """What performs `action`, and the mark that follows it: this process or, in a sandbox, the daemon."""
     action.check()
-    if action.sandboxed in (Sandboxed.ASKS, Sandboxed.QUEUES) and is_sandboxed(asker):
-        from aim_cli import relay
+    if action.sandboxed == Sandboxed.FAILS:
+        prepared(asker)
+    elif action.sandboxed != Sandboxed.RUNS:
+        if is_sandboxed(asker):
+            from aim_cli import relay
 
-        return partial(relay.hand_over, asker)
-    if action.sandboxed != Sandboxed.RUNS:
-        prepared(asker, patient=action.command == "mail flush")
+            return partial(relay.hand_over, asker)
+        _empty_drop_folder(asker, patient=action.command == "mail flush")
     return lambda each: each.perform(asker)
 
 
