@@ -48,8 +48,10 @@ def team_named(session: Session, name: str) -> str:
     return team
 
 
-def _find(session: Session, team: str, typed: str) -> ListedKey:
+def _find(session: Session, name: str, typed: str) -> ListedKey:
     """The key that `typed` names. Only a whole fingerprint will do: a key can be made to match part of one."""
+    session.hub.sync()
+    team = team_named(session, name)
     entries = listing(session, team)
     fingerprint = typed.strip().rstrip("=.")
     for entry in entries:
@@ -70,11 +72,15 @@ def _public_key(session: Session, typed: str) -> str | None:
     return sshsig.public_key(typed) or (keystore.load(session.environment, Path(typed)).public if is_file else None)
 
 
+def _revoked() -> Refused:
+    return Refused("That key has been revoked, and never comes back.", "Use a new key.", code="key_revoked")
+
+
 def _changed(card: Fields, add: str | None = None, revoke: str | None = None) -> Fields:
     keys = [key for key in dict.fromkeys([*ownership.keys(card), add]) if key and sshsig.fingerprint(key) != revoke]
     revoked = [fingerprint for fingerprint in dict.fromkeys([*ownership.revoked(card), revoke]) if fingerprint]
     if add and sshsig.fingerprint(add) in revoked:
-        raise Refused("That key has been revoked, and never comes back.", "Use a new key.", code="key_revoked")
+        raise _revoked()
     return card | {"keys": keys} | ({"revoked_keys": revoked} if revoked else {})
 
 
@@ -89,13 +95,11 @@ class ApproveKey(Action[ListedKey], command="key approve"):
     key: Annotated[str, argument()]
 
     def run(self, session: Session) -> Answer[ListedKey]:
-        session.hub.sync()
-        team = team_named(session, self.team)
-        entry = _find(session, team, self.key)
+        entry = _find(session, self.team, self.key)
         if not entry.key:
-            raise Refused("That key has been revoked, and never comes back.", "Use a new key.", code="key_revoked")
-        subject = f"Key: {session.address} approves {entry.fingerprint} for {team}"
-        cards.decide(session, team, subject, lambda card: _changed(card, add=entry.key))
+            raise _revoked()
+        subject = f"Key: {session.address} approves {entry.fingerprint} for {entry.team}"
+        cards.decide(session, entry.team, subject, lambda card: _changed(card, add=entry.key))
         return answer(entry._replace(status="approved"))
 
 
@@ -109,9 +113,7 @@ class RevokeKey(Action[ListedKey], command="key revoke"):
     key: Annotated[str, argument()]
 
     def run(self, session: Session) -> Answer[ListedKey]:
-        session.hub.sync()
-        team = team_named(session, self.team)
-        entry = _find(session, team, self.key)
+        entry = _find(session, self.team, self.key)
 
         def change(card: Fields) -> Fields:
             if set(KeyHistory(session.index).owner_keys()) == {entry.key}:
@@ -121,7 +123,7 @@ class RevokeKey(Action[ListedKey], command="key revoke"):
                 )
             return _changed(card, revoke=entry.fingerprint)
 
-        cards.decide(session, team, f"Key: {session.address} revokes {entry.fingerprint} of {team}", change)
+        cards.decide(session, entry.team, f"Key: {session.address} revokes {entry.fingerprint} of {entry.team}", change)
         return answer(entry._replace(status="revoked"))
 
 

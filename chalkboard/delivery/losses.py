@@ -114,10 +114,10 @@ def lost_leases(hub: "Hub") -> list["Lease"]:
     return found
 
 
-def rewrites(hub: "Hub") -> list[tuple[str, str]]:
-    """When each was seen, and the tip before it."""
+def rewrites(hub: "Hub") -> list[tuple[str, str, str]]:
+    """When each was seen, and the tips before and after it."""
     try:
         lines = hub.rewrites.read_text(encoding="ascii").splitlines()
     except FileNotFoundError:
         return []
-    return [(words[0], words[1]) for words in map(str.split, lines) if len(words) == 3]
+    return [(words[0], words[1], words[2]) for words in map(str.split, lines) if len(words) == 3]

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from chalkboard.base import Hint, addresses, clock, count, do, one_line, theirs
+from chalkboard.delivery import losses
 from chalkboard.delivery.hub import Hub
 from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.format import EventKind, State, documents, layout
@@ -126,8 +127,7 @@ def _immutable_files(hub: Hub) -> Iterator[_Incident]:
 
 
 def _rewrites(hub: Hub) -> Iterator[_Incident]:
-    for entry in hub.rewrites.read_text(encoding="ascii").splitlines() if hub.rewrites.exists() else ():
-        when, old, new = entry.split()
+    for when, old, new in losses.rewrites(hub):
         yield _Incident(_REWRITTEN, None, f"history was rewritten: at {when} {new[:10]} had replaced {old[:10]}")
 
 

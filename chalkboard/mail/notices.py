@@ -52,7 +52,7 @@ def _notices(session: Session, memory: mailbox.Memory, wanted: Callable[[str], b
 
 def _of_losses(session: Session) -> Iterator[Notice]:
     hub = session.hub
-    for when, old_tip in losses.rewrites(hub):
+    for when, old_tip, _ in losses.rewrites(hub):
         if when > clock.stamp(time.time() - _NEWS_SECONDS):
             text = session.say(
                 f"HUB REWRITTEN: at {when} the hub was found to have lost history, as after a purge or a restore from "
