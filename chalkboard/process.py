@@ -1,18 +1,25 @@
 """The one module of the library that looks at the process. Run as a program, it does a hub's background chores."""
 
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 
 from chalkboard.base import Environment
 
+_XDG = {"state": ".local/state", "config": ".config", "data": ".local/share"}
+
 
 def _own_folder(variables: Mapping[str, str], kind: str) -> Path:
     if chosen := variables.get(f"AIM_{kind.upper()}_DIR"):
         return Path(chosen).expanduser().absolute()
-    import platformdirs
+    if sys.platform == "linux":  # importing platformdirs would add a tenth to every command
+        named = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
+        base = Path(named if os.path.isabs(named) else Path.home() / _XDG[kind], "aim-chalkboard")
+    else:
+        import platformdirs
 
-    base: Path = getattr(platformdirs, f"user_{kind}_path")("aim-chalkboard", appauthor=False)
+        base = getattr(platformdirs, f"user_{kind}_path")("aim-chalkboard", appauthor=False)
     # macOS and Windows use one folder for all three kinds, and wiping the state must spare the others.
     return base / kind
 

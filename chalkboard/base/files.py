@@ -1,6 +1,7 @@
 """Writes that a crash cannot leave half done, and locks that die with their holder, on every platform."""
 
 import json
+import math
 import os
 import sys
 import time
@@ -149,3 +150,12 @@ def write_each(folder: Path, contents: Mapping[str, bytes], *, durable: bool = F
         raise
     if durable and drafts:
         _sync_folder(folder)
+
+
+def age(path: Path) -> float:
+    """Seconds since `path` was last written. A file that is missing, or dated in the future, is endlessly old."""
+    try:
+        passed = time.time() - path.stat().st_mtime
+    except FileNotFoundError:
+        return math.inf
+    return passed if passed >= 0 else math.inf

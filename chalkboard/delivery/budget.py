@@ -3,7 +3,6 @@
 It applies only while a daemon runs here, since otherwise nothing would come back for the mail that waits.
 """
 
-import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -27,12 +26,9 @@ def require_turn(hub: "Hub") -> None:
     """Raise TryLater if all that is queued should wait for the daemon's next push."""
     if not (interval := _interval(hub)):
         return
-    try:
-        passed = time.time() - (hub.folder / "pushed").stat().st_mtime
-    except FileNotFoundError:
-        return
+    passed = files.age(hub.folder / "pushed")
     if (
-        0 <= passed < interval
+        passed < interval
         and all(entry.operation.payload.may_await_budget() for entry in hub.outbox.entries())
         and any(map(files.is_locked, (hub.folder / "daemons").glob("*.lock")))
     ):

@@ -9,11 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from chalkboard.base import ChalkboardError, Environment, TryLater, files
-from chalkboard.delivery import losses
 from chalkboard.delivery.hub import Hub
 from chalkboard.git import runner
 from chalkboard.git.location import Location
-from chalkboard.index import follow
 
 _FOLD_ROUNDS = 5
 _LULL_SECONDS = 3  # a fold holds the lock, so it waits for a lull on this machine
@@ -42,6 +40,8 @@ def start(hub: Hub, *, fetch: bool = False, repack: bool = False) -> None:
 
 
 def repack(hub: Hub) -> None:
+    from chalkboard.delivery import losses
+
     hub.mirror.repack()
     losses.forget_old_deliveries(hub)
     # What killed commands left behind.
@@ -54,13 +54,12 @@ def repack(hub: Hub) -> None:
 
 def fold(hub: Hub) -> None:
     for round_number in range(1, _FOLD_ROUNDS + 1):
-        if not hub.folder.exists() or not (follow.overflow_refs(hub.index) or hub.outbox.names()):
+        if not hub.folder.exists() or not (hub.index.overflow_refs() or hub.outbox.names()):
             return
         # Wait out the rush that caused the overflow; one fold then serves every sender.
         time.sleep(round_number * (1 + os.urandom(1)[0] / 64))
         with suppress(TryLater, FileNotFoundError):
-            busy = 0 <= time.time() - hub.folder.joinpath("changed").stat().st_mtime < _LULL_SECONDS
-            if not busy or round_number == _FOLD_ROUNDS:
+            if files.age(hub.folder / "changed") >= _LULL_SECONDS or round_number == _FOLD_ROUNDS:
                 hub.sync(fold=True)
 
 

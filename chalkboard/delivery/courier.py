@@ -4,26 +4,31 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-from chalkboard.base import Refused, TryLater, ids, one_line
+from chalkboard.base import Refused, TryLater, files, ids, one_line
+from chalkboard.delivery import budget, doorbell
 from chalkboard.delivery.outbox import UNDO, Entry
 from chalkboard.format import Commit
 from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import failures
-from chalkboard.git.failures import HubError
-from chalkboard.index import follow
+from chalkboard.git.failures import HubError, MirrorDamaged
+from chalkboard.index import staging
+from chalkboard.index.database import IndexDamaged
 from chalkboard.operations import UnknownPayload
 from chalkboard.rules import hub_policy
 
 if TYPE_CHECKING:
     from chalkboard.delivery.hub import Hub
 
+Result = TypeVar("Result")
+
 _REJECTIONS = (failures.REJECTED, failures.BAD_CONTENT)
 _RACES = (failures.MOVED, failures.RACE)
 # An operation that raises one of these would raise it again at every turn, and hold up all that is behind it.
 _FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _BLIPS_RETRIED = 2
+_COMMITS_BETWEEN_REPACKS = 250
 _DELETED_AT_ONCE = 10  # a host may run a silent hook for each ref, and the push must end before our timeout
 _CONTENDED_SECONDS = 10  # after a lost race, new mail overflows for this long without racing first
 _HOST_KNOWN_SECONDS = 3600  # for this long, a host is taken to go on showing overflow refs, or hiding them
@@ -52,11 +57,68 @@ class Courier:
         self.delivered: list[Commit] = []
         self._queued_before_fetch: set[str] = set()
         self._overflow_refused = self._insist_on_folding = False
+        self._seq_before = 0
+
+    def take_turn(self, work: "Callable[[Courier], Result]") -> Result:
+        """Do `work`, mending a damaged index or mirror on the way."""
+        hub, started = self.hub, time.time()
+        try:
+            self._seq_before = hub.index.last_seq
+            return work(self)
+        except (IndexDamaged, MirrorDamaged) as damage:
+            from chalkboard.delivery import fetching, repair
+
+            if isinstance(damage, IndexDamaged):
+                fetching.rebuild_index(hub)
+                return work(self)
+            fetching.replace_mirror(hub)
+            try:
+                return work(self)
+            except MirrorDamaged as again:
+                raise repair.hub_damaged(hub) from again
+        finally:
+            with suppress(OSError, TryLater):
+                self._note_push(started)
+
+    def _note_push(self, started: float) -> None:
+        if not self.delivered:
+            return
+        budget.note_push(self.hub)
+        if (senders := len({commit.actor for commit in self.delivered}) + len(self.hub.outbox.names())) > 1:
+            now = time.time()
+            (self.hub.folder / "crowd").write_text(f"{senders} {now} {now - started}", encoding="ascii")
+
+    def gather(self) -> None:
+        """Senders released by the last push are often about to send again; a short wait lets them share the next."""
+        with suppress(OSError, ValueError):
+            senders, pushed_at, push_seconds = map(float, (self.hub.folder / "crowd").read_bytes().split())
+            until = min(pushed_at, time.time()) + min(push_seconds / 3, 0.25)
+            while time.time() < until and len(self.hub.outbox.names()) < senders:
+                time.sleep(0.005)
+
+    def after_turn(self) -> None:
+        """What needs no lock."""
+        hub, before = self.hub, self._seq_before
+        if self.delivered:
+            doorbell.ring(hub, self.delivered)
+        with suppress(TryLater, OSError):
+            repack = before > 0 and hub.index.last_seq // _COMMITS_BETWEEN_REPACKS > before // _COMMITS_BETWEEN_REPACKS
+            if self.overflowed or repack or (self.delivered and hub.index.spent_overflow_refs()):
+                from chalkboard.delivery import chores
+
+                chores.start(hub, repack=repack)
 
     def fetch(self) -> None:
+        from chalkboard.delivery import fetching
+
         queued = set(self.hub.outbox.names())
-        self.hub.refresh()
+        fetching.refresh(self.hub)
         self.fetched, self._queued_before_fetch = True, queued
+
+    def _catch_up(self) -> None:
+        from chalkboard.delivery import fetching
+
+        fetching.catch_up(self.hub)
 
     def deliver(self, *, insist_on_folding: bool = False) -> None:
         """Leave nothing in the outbox that the hub would take, or raise why not."""
@@ -124,7 +186,7 @@ class Courier:
             ):
                 return None, None
             if commits := plan.folds + [commit for _, commit in plan.commits]:
-                shas = hub.mirror.write(commits, tip)
+                shas = hub.transport.write(commits, tip)
                 for entry, _ in plan.commits:
                     if entry.operation.attended and not entry.pushed:
                         hub.outbox.update(entry._replace(pushed=True))
@@ -132,7 +194,7 @@ class Courier:
                     hub.transport.push(shas[-1], hub.mirror.branch, tip)
                 except HubError as failure:
                     return plan, failure
-                follow.confirm(index, shas)
+                staging.confirm(index, shas)
                 self.delivered += commits
                 keep()
         return plan, None
@@ -141,14 +203,14 @@ class Courier:
         """Apply each operation in turn to the index, so that each sees the ones before it."""
         hub, index = self.hub, self.hub.index
         plan = Plan([], [], [], [])
-        overflow = follow.overflow_commits(index)
+        overflow = index.overflow_commits()
         if not entries and not overflow:
             return plan
         if obstacle := hub_policy.why_read_only(index):
             raise TryLater(obstacle.cause, obstacle.advice, code=obstacle.code)
         with hub.mirror.reader() as read:
-            staging = follow.Staging(index, hub.mirror, read, folding=fold)
-            plan.folds.extend(staging.fold(commit) for commit in overflow if fold)
+            staged = staging.Staging(index, hub.mirror, read, folding=fold)
+            plan.folds.extend(staged.fold(commit) for commit in overflow if fold)
             left_in_overflow = set() if fold else {commit.operation for commit in overflow}
             for entry in entries:
                 operation = entry.operation
@@ -174,7 +236,7 @@ class Courier:
                     plan.refusals.append((entry, Refused(cause, "Please report this bug.", code="bug")))
                     continue
                 if change:
-                    plan.commits.append((entry, staging.add(Commit(operation.id, operation.actor, change))))
+                    plan.commits.append((entry, staged.add(Commit(operation.id, operation.actor, change))))
                 else:
                     plan.finished.append(entry)
         return plan
@@ -189,10 +251,7 @@ class Courier:
             self.hub.outbox.finish(entry)
 
     def _noted(self, name: str, seconds: float) -> bool:
-        try:
-            return 0 <= time.time() - (self.hub.folder / name).stat().st_mtime < seconds
-        except FileNotFoundError:
-            return False
+        return files.age(self.hub.folder / name) < seconds
 
     def _is_readable(self, ref: str, operation: str) -> bool:
         """Whether others can fetch what was just pushed to `ref`. Some hosts take such refs and never list them."""
@@ -200,7 +259,7 @@ class Courier:
         if self._noted("overflow-shown", _HOST_KNOWN_SECONDS):
             return True
         self.fetch()
-        shown = ref in follow.overflow_refs(hub.index) or hub.index.has_operation(operation)
+        shown = ref in hub.index.overflow_refs() or hub.index.has_operation(operation)
         (hub.folder / ("overflow-shown" if shown else "overflow-hidden")).touch()
         if not shown:
             with suppress(HubError):
@@ -226,7 +285,7 @@ class Courier:
         if self._noted("overflow-hidden", _HOST_KNOWN_SECONDS):
             return False
         commits = [commit for _, commit in mail]
-        sha = hub.mirror.write(commits, None)[-1]
+        sha = hub.transport.write(commits, None)[-1]
         # Refs are folded in order of name, which keeps one sender's mail in order.
         ref = f"{OVERFLOW_REFS}{mail[0][0].name[:20]}-{ids.new_id()}"
         try:
@@ -234,7 +293,7 @@ class Courier:
         except HubError:
             self._overflow_refused = True
             return False
-        hub.catch_up()
+        self._catch_up()
         if not self._is_readable(ref, commits[-1].operation):
             return False
         if lost_race:
@@ -254,7 +313,7 @@ class Courier:
         entries = self._pending()
         if not entries:
             raise rejection
-        if len(entries) == 1 and not follow.overflow_commits(self.hub.index):
+        if len(entries) == 1 and not self.hub.index.overflow_commits():
             self._blame(entries[0], rejection, sure=False)
         else:
             # Read marks may be about mail that is still in overflow, so that goes first.
@@ -292,11 +351,11 @@ class Courier:
 
     def delete_spent_overflow(self) -> None:
         """Best effort, and a push of its own, so that it can never fail a delivery."""
-        spent = follow.spent_overflow_refs(self.hub.index)
+        spent = self.hub.index.spent_overflow_refs()
         with suppress(HubError):
             while spent and time.monotonic() < self.deadline:
                 self.hub.transport.delete(spent[:_DELETED_AT_ONCE])
                 del spent[:_DELETED_AT_ONCE]
-                self.hub.catch_up()
+                self._catch_up()
                 if self._pending():
                     return  # mail is waiting for the lock

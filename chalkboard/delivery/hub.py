@@ -5,26 +5,28 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple, TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from chalkboard.base import ChalkboardError, Environment, Refused, TryLater, clock, files, limits
-from chalkboard.delivery import budget, lock, losses, repair
-from chalkboard.delivery.courier import Courier
+from chalkboard.delivery import budget, lock
 from chalkboard.delivery.outbox import Entry, Outbox
 from chalkboard.git.failures import CREDENTIALS, MISSING, TIMEOUT, UNREACHABLE, MirrorDamaged
 from chalkboard.git.location import Location
-from chalkboard.git.mirror import Mirror, remove_tree
-from chalkboard.git.transport import Transport
-from chalkboard.index import Index, follow
+from chalkboard.git.mirror import Mirror
+from chalkboard.index import Index
 from chalkboard.index.database import IndexDamaged
 from chalkboard.operations import Operation, Payload
 from chalkboard.rules import hub_policy, settling
+
+if TYPE_CHECKING:  # a hook only reads, and starts sooner without these
+    from chalkboard.delivery.courier import Courier
+    from chalkboard.git.transport import Transport
 
 Result = TypeVar("Result")
 
 FRESH_SECONDS = 15.0  # a push this soon after a fetch does not fetch first
 _DEFAULT_TIMEOUT = 15.0
-_COMMITS_BETWEEN_REPACKS = 250
 
 
 class Outcome(NamedTuple):
@@ -47,13 +49,19 @@ class Hub:
         self.bridged = self.folder / "bridged"  # touched whenever the bridge has run here without a fault
         self.rewrites = self.folder / "rewrites"  # a line for each that was seen: when, the old tip, the new tip
         chosen = environment.get("AIM_TIMEOUT")
-        timeout = timeout or (chosen and clock.duration(chosen)) or _DEFAULT_TIMEOUT
-        self.patience = patience or 3 * timeout
+        self.timeout = timeout or (chosen and clock.duration(chosen)) or _DEFAULT_TIMEOUT
+        self.patience = patience or 3 * self.timeout
         self.mirror = Mirror(self.folder / "mirror.git", environment)
-        self.transport = Transport(location, self.mirror, timeout)
+
         self.outbox = Outbox(self.folder)
         self.index = Index(self.folder, self._rebuild_index, settling.derive)
         self._holder: int | None = None
+
+    @cached_property
+    def transport(self) -> "Transport":
+        from chalkboard.git.transport import Transport
+
+        return Transport(self.location, self.mirror, self.timeout)
 
     def close(self) -> None:
         self.index.close()
@@ -91,9 +99,9 @@ class Hub:
             return self.is_fresh(time.time() - asked + max_age)
 
         def has_work() -> bool:
-            return bool(self.outbox.names() or (fold and follow.overflow_refs(self.index)))
+            return bool(self.outbox.names() or (fold and self.index.overflow_refs()))
 
-        def work(courier: Courier) -> TryLater | None:
+        def work(courier: "Courier") -> TryLater | None:
             if not current():
                 courier.fetch()
             try:
@@ -183,10 +191,10 @@ class Hub:
         raise delay
 
     def _deliver_until(self, done: Callable[[], bool], once: bool) -> TryLater | None:
-        def work(courier: Courier) -> None:
+        def work(courier: "Courier") -> None:
             budget.require_turn(self)
-            self._gather()
-            if not self.is_fresh(FRESH_SECONDS):
+            courier.gather()
+            if not self.is_fresh(FRESH_SECONDS) or self.transport.has_moved(self.index.tip):
                 courier.fetch()
             courier.deliver()
 
@@ -199,64 +207,6 @@ class Hub:
             said = str(error) if isinstance(error, OSError | Refused) else repr(error)
             return TryLater(f"Delivery could not run: {said}", code="local")
         return None
-
-    def _gather(self) -> None:
-        """Senders released by the last push are often about to send again; a short wait lets them share the next."""
-        with suppress(OSError, ValueError):
-            senders, pushed_at, push_seconds = map(float, (self.folder / "crowd").read_bytes().split())
-            until = min(pushed_at, time.time()) + min(push_seconds / 3, 0.25)
-            while time.time() < until and len(self.outbox.names()) < senders:
-                time.sleep(0.005)
-
-    def _turn(
-        self, work: Callable[[Courier], Result], unless: Callable[[], bool], *, once: bool = False
-    ) -> Result | None:
-        courier, before = None, 0
-        try:
-            with self.locked(unless) as held:
-                if not held:
-                    return None
-                courier, started = Courier(self, once=once), time.time()
-                try:
-                    before = self.index.last_seq
-                    return work(courier)
-                except IndexDamaged:
-                    self.index.discard()
-                    self._build_index()
-                    return work(courier)
-                except MirrorDamaged:
-                    repair.replace_mirror(self)
-                    try:
-                        return work(courier)
-                    except MirrorDamaged as damage:
-                        raise repair.hub_damaged(self) from damage
-                finally:
-                    with suppress(OSError, TryLater):
-                        self._note_push(courier, started)
-        finally:
-            if courier:
-                self._after_turn(courier, before)
-
-    def _note_push(self, courier: Courier, started: float) -> None:
-        if not courier.delivered:
-            return
-        budget.note_push(self)
-        if (senders := len({commit.actor for commit in courier.delivered}) + len(self.outbox.names())) > 1:
-            now = time.time()
-            (self.folder / "crowd").write_text(f"{senders} {now} {now - started}", encoding="ascii")
-
-    def _after_turn(self, courier: Courier, seq_before: int) -> None:
-        if courier.delivered:
-            from chalkboard.delivery import doorbell
-
-            doorbell.ring(self, courier.delivered)
-        with suppress(TryLater, OSError):
-            grown = self.index.last_seq // _COMMITS_BETWEEN_REPACKS > seq_before // _COMMITS_BETWEEN_REPACKS
-            repack = grown and seq_before > 0
-            if courier.overflowed or repack or (courier.delivered and follow.spent_overflow_refs(self.index)):
-                from chalkboard.delivery import chores
-
-                chores.start(self, repack=repack)
 
     @contextmanager
     def locked(self, unless: Callable[[], bool] = bool, patience: float | None = None) -> Iterator[bool]:
@@ -275,35 +225,21 @@ class Hub:
             finally:
                 self._holder = self.mirror.inherit = None
 
-    def refresh(self) -> None:
-        """Fetch and index. Only for the holder of the lock."""
-        began = time.time()
-        if follow.overflow_refs(self.index) or not self.transport.known_unchanged(self.index.tip):
-            self.transport.fetch()
-            self.catch_up()
-        losses.review(self)
-        stamp = self.folder / "synced"
-        stamp.touch()
-        os.utime(stamp, (began, began))
+    def _turn(
+        self, work: "Callable[[Courier], Result]", unless: Callable[[], bool], *, once: bool = False
+    ) -> Result | None:
+        courier = None
+        try:
+            with self.locked(unless) as held:
+                if not held:
+                    return None
+                from chalkboard.delivery.courier import Courier
 
-    def catch_up(self) -> None:
-        """Bring the index level with the mirror. Only for the holder of the lock."""
-        old_tip, first = self.index.tip, self.index.commit(1)
-        with losses.watching(self):
-            progress = follow.catch_up(self.index, self.mirror, self.synced_at or 0)
-        if progress.purged:
-            with self.rewrites.open("a", encoding="ascii") as log:
-                log.write(f"{clock.stamp()} {old_tip} {self.index.tip or '-'}\n")
-            if old_tip and first and not repair.descends_from(self.index, first):
-                repair.keep_copy(self, old_tip)
-            # An owner rewrites history to be rid of something, so keep no copy of it.
-            remove_tree(self.derived)
-            self.index.compact()
-            self.mirror.forget_unreachable()
-        if self.index.tip and repair.aside(self).exists():
-            remove_tree(repair.aside(self))
-        if progress.changed:
-            self.note_change()
+                courier = Courier(self, once=once)
+                return courier.take_turn(work)
+        finally:
+            if courier:
+                courier.after_turn()
 
     def note_change(self) -> None:
         """Replace the `changed` file, which lets a watcher see that the index has moved without opening it."""
@@ -318,21 +254,11 @@ class Hub:
             return b""
 
     def _rebuild_index(self, damaged: bool) -> None:
+        from chalkboard.delivery import fetching
+
         with self.locked(lambda: not damaged and self.index.is_built()) as held:
             if held and (damaged or not self.index.is_built()):
-                self.index.discard()
-                self._build_index()
-
-    def _build_index(self) -> None:
-        remove_tree(self.derived)
-        try:
-            follow.build(self.index, self.mirror)
-        except MirrorDamaged:
-            repair.set_aside(self)
-            follow.build(self.index, self.mirror)
-        if not self.mirror.exists():
-            (self.folder / "synced").unlink(missing_ok=True)
-        self.note_change()
+                fetching.rebuild_index(self)
 
     def read_blobs(self, blobs: Sequence[str], limit: int = limits.FILE_BYTES) -> list[bytes | None]:
         """The content of each blob, or None where it is over `limit` bytes."""
@@ -340,8 +266,10 @@ class Hub:
             with self.mirror.reader() as read:
                 return list(read(blobs, limit))
         except MirrorDamaged:
+            from chalkboard.delivery import fetching
+
             with self.locked():
-                repair.replace_mirror(self)
+                fetching.replace_mirror(self)
         with self.mirror.reader() as read:
             return list(read(blobs, limit))
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from chalkboard.base import Refused, do, files
 from chalkboard.delivery.outbox import UNDO, Entry
 from chalkboard.format import documents
-from chalkboard.index import follow
 
 if TYPE_CHECKING:
     from chalkboard.delivery.hub import Hub
@@ -30,10 +29,10 @@ def ask_for_review(hub: "Hub") -> None:
 def watching(hub: "Hub") -> Iterator[None]:
     """Around a catch-up, to see what can be lost without a rewrite: an overflow ref, or a grant that is undone."""
     index = hub.index
-    seq, waiting = index.last_seq, {commit.operation for commit in follow.overflow_commits(index)}
+    seq, waiting = index.last_seq, {commit.operation for commit in index.overflow_commits()}
     yield
     if waiting:
-        waiting -= {commit.operation for commit in follow.overflow_commits(index)}
+        waiting -= {commit.operation for commit in index.overflow_commits()}
     new = map(index.commit, range(seq + 1, index.last_seq + 1) if seq else ())
     if not all(map(index.has_operation, waiting)) or any(one and (one.operation or "").endswith(UNDO) for one in new):
         ask_for_review(hub)

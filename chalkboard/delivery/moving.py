@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from chalkboard.base import files
-from chalkboard.delivery import losses, repair
+from chalkboard.delivery import fetching, losses, repair
 from chalkboard.delivery.hub import Hub
 from chalkboard.git import line
-from chalkboard.index import follow
 from chalkboard.index.seen import SeenLine
 
 # Copied and not moved: another workspace on this machine may use the old address for a while yet.
@@ -23,12 +22,12 @@ def fill(old: Hub, new: Hub) -> None:
     from chalkboard.git.transport import Transport
 
     with old.locked():
-        old.catch_up()
-        transport = Transport(new.location, old.mirror, new.transport.timeout)
+        fetching.catch_up(old)
+        transport = Transport(new.location, old.mirror, new.timeout)
         if tip := old.index.tip:
             transport.push(tip, old.mirror.branch, None)
         refs = old.mirror.refs()
-        for ref in follow.overflow_refs(old.index):
+        for ref in old.index.overflow_refs():
             transport.push(refs[ref], ref, None)
 
 

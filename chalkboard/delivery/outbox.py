@@ -98,7 +98,7 @@ class Outbox:
     def finish(self, entry: Entry) -> None:
         """`entry` is on the hub."""
         operation = entry.operation
-        if type(operation.payload).is_lost is Payload.is_lost or operation.id.endswith(UNDO):
+        if not operation.payload.may_be_lost or operation.id.endswith(UNDO):
             self.remove(entry)
             return
         self.deliveries.mkdir(exist_ok=True)

@@ -29,18 +29,17 @@ def set_aside(hub: "Hub") -> None:
         files.rename(hub.mirror.path, aside(hub))
 
 
-def replace_mirror(hub: "Hub") -> None:
+def clone_again(hub: "Hub") -> None:
     """Git's words do not say which side is damaged. A new clone does, since it uses nothing of ours."""
     fresh = Mirror(hub.folder / "replacement.git", hub.environment)
     fresh.inherit = hub.mirror.inherit
     remove_tree(fresh.path)
     try:
-        Transport(hub.location, fresh, hub.transport.timeout).fetch()
+        Transport(hub.location, fresh, hub.timeout).fetch()
     except MirrorDamaged as damage:
         raise hub_damaged(hub) from damage
     set_aside(hub)
     files.rename(fresh.path, hub.mirror.path)
-    hub.catch_up()
 
 
 def hub_damaged(hub: "Hub") -> HubError:

@@ -12,7 +12,6 @@ from chalkboard.delivery import repair
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import Change, Commit, layout
 from chalkboard.git import failures, runner
-from chalkboard.index import follow
 from chalkboard.mail import queue, render
 from chalkboard.reservations import git_hooks
 from chalkboard.rules import directory, hub_policy, leases
@@ -93,7 +92,7 @@ def _format(hub: Hub) -> Finding:
 def _push_rights(hub: Hub) -> Finding:
     with hub.locked():
         tip = hub.index.tip
-        (sha,) = hub.mirror.write([Commit(ids.new_id(), "doctor", Change("Probe", {}))], tip)
+        (sha,) = hub.transport.write([Commit(ids.new_id(), "doctor", Change("Probe", {}))], tip)
         try:
             hub.transport.push(sha, hub.mirror.branch, tip, "--dry-run")
         except TryLater as error:
@@ -130,7 +129,7 @@ def _queue(session: Session) -> Iterator[Finding]:
             f"{path} is damaged, unreadable or from a later version",
             "Upgrade Chalkboard, or delete it.",
         )
-    if waiting := len(follow.overflow_commits(hub.index)):
+    if waiting := len(hub.index.overflow_commits()):
         yield Finding("queue", Health.WARNING, f"{waiting} in overflow refs", "Run " + do("mail flush") + ".")
     elsewhere = queue.elsewhere(session)
     yield from (Finding("queue", Health.WARNING, *found) for found in elsewhere)

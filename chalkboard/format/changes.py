@@ -43,6 +43,14 @@ class Commit(NamedTuple):
         is_plain = not any(mark in line.lower() for mark in ("#", "@", "gh-", "/", "["))  # which spares the pattern
         return line if is_plain else re.sub(_HOST_COMMAND, "\\g<0>\u2060", line)
 
+    @property
+    def author(self) -> str:
+        return re.sub(r"[<>\n\0]", "", self.actor)
+
+    @property
+    def message(self) -> str:
+        return f"{self.subject}\n\n{TRAILER}: {self.operation}\n"
+
 
 class Edit(NamedTuple):
     path: str

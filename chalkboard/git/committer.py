@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from chalkboard.base import files, one_line
+from chalkboard.format.changes import Commit
 from chalkboard.git import runner
 from chalkboard.git.failures import UNKNOWN_COMMITTER, UNSIGNED, HubError
 
@@ -34,15 +35,15 @@ class Committer:
         files.write_atomically(self._note, rule.encode())
         return True
 
-    def recommit(self, shas: list[str], texts: Sequence[tuple[str, str]], parent: str | None) -> list[str]:
-        """The same line of commits, as the host wants it. `texts` has each one's author and message, which stay."""
+    def recommit(self, shas: list[str], commits: Sequence[Commit], parent: str | None) -> list[str]:
+        """The same line of commits, as the host wants it. Each keeps its author and message."""
         if not (rule := self._rule()):
             return shas
         made = []
-        for sha, (author, message) in zip(shas, texts, strict=True):
-            settings = ["-c", f"author.name={author}", "-c", "i18n.commitEncoding=UTF-8"]
+        for sha, commit in zip(shas, commits, strict=True):
+            settings = ["-c", f"author.name={commit.author}", "-c", "i18n.commitEncoding=UTF-8"]
             options = ["-S"] * (rule == UNSIGNED) + (["-p", parent] if parent else [])
-            finished = self._run([*settings, "commit-tree", *options, "-m", message, f"{sha}^{{tree}}"])
+            finished = self._run([*settings, "commit-tree", *options, "-m", commit.message, f"{sha}^{{tree}}"])
             found = re.search(r"^[0-9a-f]{40,64}$", finished.errors, re.MULTILINE)
             if finished.status != 0 or not found:
                 files.remove(self._note)  # the host may have dropped its rule, and says so again if not

@@ -12,10 +12,9 @@ from typing import IO
 
 from chalkboard.base import Environment, Refused, TryLater, files, ids, one_line
 from chalkboard.base.hints import tip
-from chalkboard.format.changes import TRAILER, Commit, Landed
-from chalkboard.git import commit_reader, runner
+from chalkboard.format.changes import Commit, Landed
+from chalkboard.git import runner
 from chalkboard.git.checkout import REFTABLE_HEAD
-from chalkboard.git.committer import Committer
 from chalkboard.git.failures import MirrorDamaged
 
 ReadBlobs = Callable[[Sequence[str], int], Iterator[bytes | None]]
@@ -38,7 +37,6 @@ class Mirror:
     def __init__(self, path: Path, environment: Environment) -> None:
         self.path, self.environment = path, environment
         self.inherit: int | None = None  # the lock that children keep while its holder works
-        self.committer: Committer | None = None  # set by the transport, which learns what the host wants
 
     def exists(self) -> bool:
         return self.path.is_dir()
@@ -114,7 +112,7 @@ class Mirror:
         """Store `commits` in a line after `parent`, moving no ref, and give their ids."""
         stream: list[bytes] = []
         marks: dict[bytes, int] = {}
-        texts: list[tuple[str, str]] = []
+
         for number, commit in enumerate(commits, 1):
             edits = []
             for path, content in commit.change.files.items():
@@ -123,9 +121,7 @@ class Mirror:
                     stream += (b"blob\nmark :%d\ndata %d\n" % (marks[content], len(content)), content)
                 source = f":{marks[content]}" if isinstance(content, bytes) else content
                 edits.append(f"M 100644 {source} {_quoted(path)}\n" if source else f"D {_quoted(path)}\n")
-            name = re.sub(r"[<>\n\0]", "", commit.actor)
-            message = f"{commit.subject}\n\n{TRAILER}: {commit.operation}\n".encode()
-            texts.append((name, message.decode()))
+            name, message = commit.author, commit.message.encode()
             header = (
                 f"commit refs/staging\nmark :{number}\n"
                 f"committer {name} <{name}@chalkboard.invalid> {int(time.time())} +0000\ndata {len(message)}\n"
@@ -134,11 +130,13 @@ class Mirror:
             stream += (header.encode(), message, f"{start}{''.join(edits)}\n".encode())
         stream += (b"get-mark :%d\n" % number for number in range(1, len(commits) + 1))
         stream.append(b"reset refs/staging\n\ndone\n")
-        shas = self.run("fast-import", "--quiet", "--done", stdin=b"".join(stream)).split()
-        return self.committer.recommit(shas, texts, parent) if self.committer else shas
+        # Its pack is unpacked at once, and the outbox is what must be durable.
+        return self.run("-c", "core.fsync=none", "fast-import", "--quiet", "--done", stdin=b"".join(stream)).split()
 
     def log(self, *revisions: str) -> Iterator[Landed]:
         """The first-parent commits in `revisions`, oldest first."""
+        from chalkboard.git import commit_reader
+
         return commit_reader.read(self, revisions)
 
     def left_out(self) -> dict[str, str]:
@@ -155,6 +153,8 @@ class Mirror:
         return runner.local(self.environment, [f"--git-dir={self.path}", "cat-file", "-e", f"{tip}:{path}"]).status == 0
 
     def operations_in(self, *revisions: str) -> list[str]:
+        from chalkboard.git import commit_reader
+
         return commit_reader.OPERATION.findall(self.run("log", "--format=%B", *revisions, "--"))
 
     def blobs_ever_at(self, tip: str, path: str) -> list[str]:

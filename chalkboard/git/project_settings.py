@@ -14,7 +14,7 @@ from chalkboard.git import runner
 from chalkboard.git.checkout import Checkout
 from chalkboard.git.location import Location
 
-_ADOPTED = re.compile(
+_ADOPTED = (
     r"core\.(?:sshcommand|askpass|gitproxy)|ssh\.variant|(?:credential|http|gpg)\..+|url\..+\.(?:push)?insteadof"
     r"|user\.(?:name|email|signingkey)|commit\.gpgsign"
 )
@@ -36,7 +36,7 @@ def _listed(environment: Environment, *where: str) -> dict[str, list[str]]:
     found: dict[str, list[str]] = {}
     for scope, entry in zip(fields[::2], fields[1::2], strict=False):
         key, has_value, value = entry.partition("\n")
-        if scope != "command" and _ADOPTED.fullmatch(key):
+        if scope != "command" and re.fullmatch(_ADOPTED, key):
             found.setdefault(key, []).append(value if has_value else "true")
     return found
 

@@ -1,5 +1,6 @@
 """The calls that cross from the mirror to the hub."""
 
+import os
 import re
 import shlex
 import time
@@ -8,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from chalkboard.base import TryLater, files
+from chalkboard.format.changes import Commit
 from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import failures, project_settings, runner
 from chalkboard.git.committer import Committer
@@ -29,16 +31,19 @@ class Transport:
         self.timeout = timeout
         self._folder = mirror.path.parent
         self._throttle = Throttle(self._folder, location.name)
-        self._committer = mirror.committer = Committer(
-            self._folder, lambda arguments: self._run([f"--git-dir={mirror.path}", *arguments])
-        )
+        self._committer = Committer(self._folder, lambda arguments: self._run([f"--git-dir={mirror.path}", *arguments]))
 
-    def fetch(self) -> None:
+    def write(self, commits: Sequence[Commit], parent: str | None) -> list[str]:
+        """Store `commits` in the mirror as this host wants them, and give their ids."""
+        return self._committer.recommit(self.mirror.write(commits, parent), commits, parent)
+
+    def fetch(self) -> dict[str, str]:
+        """Gives the mirror's refs."""
         if self.mirror.exists():
             options = ("--prune", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
             self._call(lambda url: [*self._configured(url), "fetch", *options, _REMOTE], repeatable=True)
-            self._follow_default_branch()
-            return
+            self._follow_default_branch(refs := self.mirror.refs())
+            return refs
         draft = self._folder / "joining.git"
 
         def clone(url: str) -> list[str]:
@@ -52,10 +57,10 @@ class Transport:
         config = draft / "config"
         config.write_bytes(re.sub(rb'\[remote "origin"\]\r?\n(?:\t.*\n)*', b"", config.read_bytes()))
         files.rename(draft, self.mirror.path)
+        return self.mirror.refs()
 
-    def _follow_default_branch(self) -> None:
+    def _follow_default_branch(self, refs: dict[str, str]) -> None:
         """An owner may choose another default branch and keep the old one, where no newcomer would look for mail."""
-        refs = self.mirror.refs()
         candidates = [ref for ref, sha in refs.items() if ref.startswith("refs/heads/") and sha == refs.get(_HUB_HEAD)]
         if candidates and candidates != [self.mirror.branch]:
             said = self._call(lambda url: [*self._configured(url), "ls-remote", "--symref", _REMOTE, "HEAD"])
@@ -86,6 +91,9 @@ class Transport:
             settings = ["-c", "receive.denyCurrentBranch=updateInstead", "-c", "core.fsyncMethod=fsync"]
             if b"hookspath" not in (hub / "config").read_bytes().lower():
                 settings += ["-c", f"core.hooksPath={(hub / 'hooks').as_posix()}"]
+            # Asking whether it needs packing is a tenth of a push, so only one push in 16 does.
+            if os.urandom(1)[0] >= 16:
+                settings += ["-c", "receive.autogc=false"]
             options.append("--receive-pack=" + shlex.join(["git", *settings, "receive-pack"]))
         try:
             self._call(lambda url: [*self._configured(url), "push", *options, *arguments])
@@ -147,11 +155,11 @@ class Transport:
         path = self.location.path
         return next((folder for folder in (path / ".git", path) if (folder / "HEAD").is_file()), None) if path else None
 
-    def known_unchanged(self, tip: str | None) -> bool:
-        """Whether a hub on this machine is seen to be at `tip` with no overflow, which saves starting Git."""
+    def has_moved(self, tip: str | None) -> bool | None:
+        """Whether the hub has left `tip`; None if only a fetch can tell. It spares starting Git for a local hub."""
         hub = self._local_git_dir()
         if not hub or not self.mirror.exists():
-            return False
+            return None
         try:
             packed = hub / "packed-refs"
             overflow = any((hub / OVERFLOW_REFS).glob("*")) or (
@@ -159,9 +167,9 @@ class Transport:
             )
             branch = self.mirror.branch
             head, sha = ((hub / name).read_text(encoding="utf-8").strip() for name in ("HEAD", branch))
-            return not overflow and (head, sha) == (f"ref: {branch}", tip)
+            return None if overflow or head != f"ref: {branch}" else sha != tip
         except OSError:
-            return False
+            return None
 
     def _clear_abandoned_hub_locks(self) -> None:
         """A hub on this machine has no server to tidy up after a push that was killed while it moved a ref."""

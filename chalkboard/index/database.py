@@ -6,13 +6,14 @@ import sqlite3
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from chalkboard.base import TryLater, files
 from chalkboard.index import tables
 
+_LOG_BYTES = 1 << 20  # whoever opens the index first reads the whole log
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 _NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
@@ -27,7 +28,8 @@ class _Link:
 
     def __init__(self, path: Path) -> None:
         self.database = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-        weakref.finalize(self, self.database.close)
+        self.closing = weakref.finalize(self, self.database.close)
+        self.closing.atexit = False
         self.inode = path.stat().st_ino
 
 
@@ -118,6 +120,12 @@ class Database:
                 yield database.commit
             finally:
                 database.rollback()
+                self._close_at_exit_if_due()
+
+    def _close_at_exit_if_due(self) -> None:
+        """Closing copies the log into the file and waits four times for the disk, so most commands leave it open."""
+        with suppress(AttributeError, OSError):
+            self._threads.link.closing.atexit = os.stat(f"{self.path}-wal").st_size > _LOG_BYTES
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:

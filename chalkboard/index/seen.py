@@ -3,10 +3,13 @@
 import json
 import re
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from chalkboard.base import files
-from chalkboard.git.line import Turn, Turns
 from chalkboard.index.store import Index
+
+if TYPE_CHECKING:
+    from chalkboard.git.line import Turns
 
 
 class SeenLine:
@@ -22,21 +25,23 @@ class SeenLine:
                 return sha.decode()
         return None
 
-    def turns(self) -> Turns:
+    def turns(self) -> "Turns":
+        from chalkboard.git.line import Turn  # a send only extends the line
+
         try:
             return {merge: Turn(*turn) for merge, turn in files.read_notes(self._turns).items()}
         except TypeError:
             return {}
 
-    def extend(self, tip: str, turns: Turns | None = None) -> None:
+    def extend(self, tip: str, turns: "Turns | None" = None) -> None:
         # The turns first, and for good: from a later tip, they could no longer be worked out.
         if turns and (merged := (known := self.turns()) | turns) != known:
             self._write_turns(merged)
         files.write_atomically(self._tip, tip.encode())
 
-    def replace(self, tip: str | None, turns: Turns) -> None:
+    def replace(self, tip: str | None, turns: "Turns") -> None:
         self._write_turns(turns)
         files.write_atomically(self._tip, (tip or "").encode(), durable=True)
 
-    def _write_turns(self, turns: Turns) -> None:
+    def _write_turns(self, turns: "Turns") -> None:
         files.write_atomically(self._turns, json.dumps(turns).encode(), durable=True)

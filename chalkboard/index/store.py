@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from chalkboard.format import layout
+from chalkboard.format import Change, Commit, layout
 from chalkboard.index.copies import Copies
 from chalkboard.index.database import Database
 from chalkboard.index.events import Events
@@ -30,6 +30,9 @@ class Index(Database):
     def epoch(self) -> str:
         """Changes whenever the index starts over, which is the only time that `seq` and `n` can change meaning."""
         return str(self.value("SELECT value FROM meta WHERE key = 'epoch'"))
+
+    def set_meta(self, key: str, value: str | None) -> None:
+        self.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
 
     @property
     def last_seq(self) -> int:
@@ -84,6 +87,19 @@ class Index(Database):
         query = "SELECT blob FROM files WHERE path = ?1 UNION ALL SELECT blob FROM copies WHERE path = ?1 AND seq"
         blob: str | None = self.value(query, (path,))
         return blob
+
+    def overflow_refs(self) -> list[str]:
+        return self.column("SELECT DISTINCT ref FROM overflow")
+
+    def spent_overflow_refs(self) -> list[str]:
+        """The refs whose every operation has been seen on the branch."""
+        return self.column("SELECT ref FROM overflow GROUP BY ref HAVING min(operation IN (SELECT id FROM operations))")
+
+    def overflow_commits(self) -> list[Commit]:
+        """What is waiting to be folded."""
+        query = """SELECT operation, actor, subject, files, min(ref || printf(' %09d', rowid)) FROM overflow
+            WHERE operation NOT IN (SELECT id FROM operations) GROUP BY operation ORDER BY 5"""
+        return [Commit(row[0], row[1], Change(row[2], json.loads(row[3]))) for row in self.rows(query)]
 
     def blobs_in_overflow(self, path: str) -> list[str]:
         query = "SELECT file.value FROM overflow, json_each(overflow.files) AS file WHERE file.key = ?"

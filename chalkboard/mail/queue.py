@@ -6,7 +6,6 @@ from typing import NamedTuple
 from chalkboard.base import Hint, Refused, TryLater, count, do, ids, one_line
 from chalkboard.delivery import losses
 from chalkboard.delivery.outbox import Entry, Outbox
-from chalkboard.index import follow
 from chalkboard.operations import UnknownPayload
 from chalkboard.operations.send import SendPayload
 from chalkboard.session import Session
@@ -133,16 +132,18 @@ def resend(session: Session, prefix: str) -> tuple[OutboxItem, TryLater | None]:
 
 def drop(session: Session, prefix: str) -> tuple[OutboxItem, bool]:
     """Forget an item. The flag says whether it is certain never to have reached the hub."""
+    from chalkboard.delivery import fetching
+
     hub = session.hub
     with hub.locked():
         entries = _find(session, prefix)
         certain = all(entry.refusal for entry in entries)
         if not certain:
             with suppress(TryLater):
-                hub.refresh()
+                fetching.refresh(hub)
                 certain = True
         for entry in entries:
-            waiting = {commit.operation for commit in follow.overflow_commits(hub.index)}
+            waiting = {commit.operation for commit in hub.index.overflow_commits()}
             if not entry.refusal and (hub.index.has_operation(entry.operation.id) or entry.operation.id in waiting):
                 hub.outbox.finish(entry)
                 raise Refused("It is too late: that has reached the hub.", "Try " + do("mail withdraw", "ID") + ".")

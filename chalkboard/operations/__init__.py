@@ -6,7 +6,7 @@ Outboxes store the kind and the payload's fields, so both keep their names.
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from chalkboard.base import Record
 from chalkboard.format import Change
@@ -14,6 +14,8 @@ from chalkboard.index import Index
 
 
 class Payload(Record):
+    may_be_lost: ClassVar[bool] = False  # it is kept after delivery, and asked `is_lost` if the hub is rewound
+
     @classmethod
     def kind(cls) -> str:
         return cls.__module__.rpartition(".")[2]
@@ -30,7 +32,7 @@ class Payload(Record):
         return None
 
     def is_lost(self, index: Index, actor: str) -> bool:
-        """Whether the hub, which once took this, now lacks it. Only kinds that define it are kept after delivery."""
+        """Whether the hub, which once took this, now lacks it."""
         return False
 
     def may_overflow(self, actor: str) -> bool:

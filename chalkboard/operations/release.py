@@ -8,6 +8,8 @@ from chalkboard.rules import leases
 class ReleasePayload(Payload):
     """Delete leases. One that has been granted anew in the meantime stays."""
 
+    may_be_lost = True
+
     leases: dict[str, str]  # from path to id
     verb: str
     only_dead: bool = False

@@ -11,6 +11,8 @@ _FORGOTTEN_SECONDS = 7 * 86400
 class ReservePayload(Payload):
     """Grant or renew leases, all or none."""
 
+    may_be_lost = True
+
     files: dict[str, str]  # from each lease's path to its finished text
     renewal: bool  # they must still be on the hub
 

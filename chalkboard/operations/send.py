@@ -28,6 +28,8 @@ class KeyFile(Record):
 class SendPayload(Payload):
     """Put a finished message into its recipients' inboxes. Another payload can carry one, to share its commit."""
 
+    may_be_lost = True
+
     id: str
     name: str
     verb: str

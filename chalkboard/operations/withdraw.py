@@ -7,6 +7,8 @@ from chalkboard.operations import Payload, moves
 class WithdrawPayload(Payload):
     """Take a message back from those who have not read it."""
 
+    may_be_lost = True
+
     target: str
     subject: str
     events: dict[str, EventFile]  # by recipient

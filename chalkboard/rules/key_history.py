@@ -13,9 +13,8 @@ from weakref import WeakKeyDictionary
 from chalkboard.base import addresses, files
 from chalkboard.format import Fields, layout, sshsig
 from chalkboard.index import Document, Index, tables
-from chalkboard.rules import ownership, rival_claims
-from chalkboard.rules.ownership import Era, Government, KeyStanding
-from chalkboard.rules.rival_claims import Dispute
+from chalkboard.rules import ownership
+from chalkboard.rules.ownership import Dispute, Era, Government, KeyStanding
 
 NOW = tables.END
 
@@ -66,6 +65,8 @@ class KeyHistory:
         for fork, merge, side in sides:
             while versions and versions[0].seq <= merge:
                 self._judge(versions.popleft())
+            from chalkboard.rules import rival_claims
+
             if dispute := rival_claims.judge(self, fork, merge, side):
                 self._state.disputes.append(dispute)
         for version in versions:

@@ -138,3 +138,10 @@ def key_standing(eras: Sequence[Era], key: str, seq: int) -> KeyStanding:
 def asker(team: str) -> str:
     """The card that a new key for `team` asks to be on. One postmaster key speaks for both offices."""
     return addresses.POSTMASTER if team in OFFICES else team
+
+
+class Dispute(NamedTuple):
+    fork: int  # the last commit that both sides share; what arrived until then keeps its verdict
+    merge: int
+    teams: list[str]
+    over_owners: bool

@@ -5,22 +5,15 @@ never did, is in dispute. Its order is its pusher's choice, so every version tha
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from chalkboard.base import Hint, addresses, do, first_few, theirs
 from chalkboard.format import Fields, documents, layout, sshsig
 from chalkboard.index import Document
 from chalkboard.rules import ownership
-from chalkboard.rules.ownership import Government
+from chalkboard.rules.ownership import Dispute, Government
 
 CURE = "Have a hub owner run " + theirs("hub invite") + ", then run " + do("init", invitation="TEXT") + " here."
-
-
-class Dispute(NamedTuple):
-    fork: int  # the last commit that both sides share; what arrived until then keeps its verdict
-    merge: int
-    teams: list[str]
-    over_owners: bool
 
 
 class JudgedLine(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from chalkboard.base import Refused, addresses, theirs
 from chalkboard.format import documents, sealing
 from chalkboard.index import Index
-from chalkboard.rules import delegation, rival_claims
+from chalkboard.rules import delegation
 from chalkboard.rules.key_history import KeyHistory
 
 
@@ -37,6 +37,8 @@ def recipient_keys(index: Index, recipients: Sequence[str]) -> list[str]:
     history, found = KeyHistory(index), set[str]()
     for address in recipients:
         if history.is_disputed(addresses.team_of(address)):
+            from chalkboard.rules import rival_claims
+
             cause = f"This mail is to be sealed, and this hub's history holds rival claims to {address}."
             raise Refused(cause, rival_claims.CURE, code="rival_claims")
         if not (keys := keys_of(history, address)):

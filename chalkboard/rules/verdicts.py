@@ -6,7 +6,7 @@ from typing import NamedTuple
 from chalkboard.base import Hint, addresses
 from chalkboard.format import EventKind, State, documents, layout
 from chalkboard.index import Copy, Document, Event, Index
-from chalkboard.rules import delegation, directory, key_requests, ownership, rival_claims
+from chalkboard.rules import delegation, directory, key_requests, ownership
 from chalkboard.rules.key_history import NOW, KeyHistory, signer_of
 from chalkboard.rules.ownership import KeyStanding
 
@@ -79,6 +79,8 @@ def _judge(index: Index, author: str | None, file: Copy | Event | Document) -> V
     if isinstance(file, Copy) and not _names_its_recipient(index, file):
         return _forged("it was signed for other recipients and copied here")
     if history.is_disputed(team := addresses.team_of(author), seq):
+        from chalkboard.rules import rival_claims
+
         return Verdict(Trust.UNSIGNED, rival_claims.note(team))
     if "~" not in author:
         return _of_key(history, team, key, seq)

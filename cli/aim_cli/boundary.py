@@ -68,6 +68,10 @@ def _run_without_click(arguments: list[str]) -> int | None:
             from aim_cli import guard_hook
 
             return guard_hook.run(hook, program)
+        case ["guard", "check"]:
+            from aim_cli import guard_hook
+
+            return guard_hook.check()
         case ["mail", "send" | "check" | "list", *rest] | ["reserve", *rest]:
             from aim_cli import express
 

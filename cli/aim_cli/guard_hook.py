@@ -1,11 +1,11 @@
-"""What the installed Git hooks run, which is silent when all is clear. It loads no click: every commit waits for it."""
+"""The guard's checks, by hand and from the installed Git hooks. It loads no click: every commit waits for it."""
 
 import os
 import sys
 from functools import partial
 
 from aim_cli import context, output
-from chalkboard.base.errors import Refused
+from chalkboard.base.errors import Ending, Refused
 from chalkboard.git import changed_paths
 from chalkboard.git.checkout import find_checkout, require_checkout
 from chalkboard.reservations import guard
@@ -20,7 +20,24 @@ def _updates() -> list[tuple[str, str]]:
     return [(words[-3], words[-1]) for words in lines if len(words) >= 4]
 
 
+def check(commits: str | None = None) -> int:
+    """Judge `commits`, or else what is staged."""
+    try:
+        session = context.session()
+        checkout = session.workspace.require_checkout()
+        # A range is listed at once, so that a wrong one shows even on a day when nobody holds a lease.
+        listed = None if commits is None else changed_paths.in_range(checkout, commits).copy
+        verdict = guard.check(session, listed or partial(changed_paths.staged, checkout), checkout.settings())
+    except Refused as error:
+        verdict = guard.GuardResult(problem=str(error.worded(output.say)))
+    output.emit(verdict.as_json(), verdict.describe(output.say))
+    if verdict.outcome == GuardOutcome.CLEAR:
+        return Ending.DONE
+    return Ending.REFUSED if verdict.conflicts else Ending.TRY_LATER
+
+
 def run(hook: str, program: str | None) -> int:
+    """Silent when all is clear."""
     output.chosen["program"] = program or output.shell().program
     here = context.environment()
     checkout = require_checkout(find_checkout(here.folder, here))

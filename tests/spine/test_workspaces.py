@@ -5,8 +5,10 @@ import shlex
 import shutil
 from pathlib import Path
 
+import platformdirs
 import pytest
 
+from chalkboard import process
 from tests.support import schemas
 from tests.support.world import AIM, Agent, git
 
@@ -171,3 +173,15 @@ def test_the_demo_leaves_a_working_hub_and_touches_nothing_else(world, backend):
     assert [mail["subject"] for mail in waiting] == ["v1 goes away on Monday"]
     assert (world.tip(), backend.json("mail", "list")["hub"]) == (tip, world.url)
     backend.aim("demo", backend.folder / "demo", status=1)
+
+
+@pytest.mark.parametrize("xdg", [None, "", "/somewhere/else"])
+def test_the_default_folders_are_where_platformdirs_puts_them(monkeypatch, xdg):
+    for kind in ("STATE", "CONFIG", "DATA"):
+        monkeypatch.delenv(f"XDG_{kind}_HOME", raising=False)
+        if xdg is not None:
+            monkeypatch.setenv(f"XDG_{kind}_HOME", xdg)
+    found = process.environment(variables={})
+    for kind in ("state", "config", "data"):
+        base = getattr(platformdirs, f"user_{kind}_path")("aim-chalkboard", appauthor=False)
+        assert getattr(found, kind) == base / kind

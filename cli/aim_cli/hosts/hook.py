@@ -13,7 +13,6 @@ from aim_cli.hosts.memory import Told
 from aim_cli.hosts.quick import LONGEST_WAIT, HostEvent, fingerprint
 from chalkboard import process
 from chalkboard.base import Refused, count, do, files
-from chalkboard.delivery import chores
 from chalkboard.index import Copy
 from chalkboard.mail import announcing, mailbox
 from chalkboard.session import Session, config
@@ -57,6 +56,8 @@ def _look(event: HostEvent, session: Session) -> str:
     fresh = hub.is_fresh(announcing.STALE_SECONDS)
     until = ((fresh and hub.synced_at) or time.time()) + announcing.STALE_SECONDS
     if not fresh:
+        from chalkboard.delivery import chores
+
         chores.start(hub, fetch=True)
     # Before reading, so that a change made meanwhile voids the stamp.
     sources = (hub.folder / "changed", hub.folder / "outbox", workspace.config_path or workspace.root / config.CONFIG)
