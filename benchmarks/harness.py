@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,11 +36,19 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def medians(*actions: Callable[[], object], rounds: int = 21) -> list[float]:
-    """The median time of each action. They take turns, so that a noisy moment hits all of them."""
+def _in_turns(actions: Sequence[Callable[[], object]], rounds: int) -> Iterator[tuple[float, ...]]:
+    """The times of each action. They take turns, so that a noisy moment hits all of them."""
     os.sync()  # or the disk would still be writing out what was set up
-    samples = [[seconds(action) for action in actions] for _ in range(rounds + 1)][1:]
-    return [statistics.median(column) for column in zip(*samples, strict=True)]
+    return zip(*[[seconds(action) for action in actions] for _ in range(rounds + 1)][1:], strict=True)
+
+
+def medians(*actions: Callable[[], object], rounds: int = 21) -> list[float]:
+    return [statistics.median(times) for times in _in_turns(actions, rounds)]
+
+
+def bests(*actions: Callable[[], object], rounds: int = 21) -> list[float]:
+    """The mean of each action's fastest third, for differences that are smaller than a shared machine's noise."""
+    return [statistics.mean(sorted(times)[: max(1, rounds // 3)]) for times in _in_turns(actions, rounds)]
 
 
 class Baseline:

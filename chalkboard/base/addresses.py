@@ -23,6 +23,7 @@ def is_windows_device(name: str) -> bool:
     return name == "git~1" or team_of(name).partition(".")[0] in _WINDOWS_DEVICES
 
 
+@lru_cache(1024)
 def is_address(name: str) -> bool:
     return bool(_ADDRESS.fullmatch(name)) and ".." not in name and not is_windows_device(name)
 

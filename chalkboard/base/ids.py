@@ -5,7 +5,7 @@ import os
 import re
 from base64 import b32encode
 
-_FOREIGN_ID = r"[a-z0-9][a-z0-9_.:-]{0,95}"
+_FOREIGN_ID = re.compile(r"[a-z0-9][a-z0-9_.:-]{0,95}")
 
 
 def _spell(entropy: bytes) -> str:
@@ -24,4 +24,4 @@ def derived_id(*parts: str) -> str:
 def as_id(value: object) -> str | None:
     """An id that someone else wrote, or None if it could not safely be printed inside a command."""
     folded = value.strip().lower() if isinstance(value, str) else ""
-    return folded if folded and re.fullmatch(_FOREIGN_ID, folded) else None
+    return folded if folded and _FOREIGN_ID.fullmatch(folded) else None

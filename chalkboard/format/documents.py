@@ -64,10 +64,16 @@ def load_own(text: str) -> Fields | None:
         key, value = found.groups()
         if value[0] in '"[{':
             try:
-                fields[key] = _JSON.decode(value)
+                fields[key], end = _JSON.raw_decode(value)
             except (ValueError, RecursionError):
                 return None
-            if not _holds_only_strings(fields[key], _DEEPEST - 1) or "\\ud" in value or "\\uD" in value:
+            if value[end:].strip(" \t\r"):
+                return None
+            if (
+                (value[0] != '"' and not _holds_only_strings(fields[key], _DEEPEST - 1))
+                or "\\ud" in value
+                or "\\uD" in value
+            ):
                 return None
         elif _PLAIN.fullmatch(value) or value.isdigit() or key == "signature":
             fields[key] = value

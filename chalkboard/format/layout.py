@@ -63,7 +63,7 @@ def place_of(path: str) -> Place | None:
     state = _ROOTS.get(parts[0])
     if not state or len(parts) < 3 or parts[-1].startswith("."):
         return None
-    if state == State.UNREAD and len(parts) > 3:
+    if len(parts) > 3 and parts[0] == "inbox":
         if parts[2].lower() not in ("archive", "escalated"):
             return None
         state = State.READ

@@ -1,7 +1,7 @@
 """A message file, whoever wrote it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from chalkboard.base import addresses, clock, ids, limits, text
@@ -11,6 +11,7 @@ from chalkboard.format.documents import Fields, Unreadable
 IMPORTANCE = ("low", "normal", "high", "urgent")
 NORMAL, URGENT = 1, 3
 
+_OPENING = re.compile(r"\s*---[ \t]*\n")
 _FENCE = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
 _STAMP = re.compile(r"2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\dZ", re.ASCII)
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
@@ -54,7 +55,7 @@ def text_of(content: bytes | None) -> str:
 def attachment_links(attachments: object) -> str:
     """What follows the body so that a host's web view shows the attachments. The links survive archiving."""
     links = []
-    for attachment in attachments if isinstance(attachments, Sequence) else ():
+    for attachment in attachments if isinstance(attachments, list | tuple) else ():
         if isinstance(attachment, Mapping):
             name, path = re.sub(r"[^\w. -]", "_", str(attachment.get("name"))), str(attachment.get("path"))
             links.append(f"{'!' if path.endswith(_IMAGES) else ''}[{name}](/{path})\n")
@@ -68,9 +69,9 @@ def serialize(header: Mapping[str, object], body: str) -> str:
 def split(content: str) -> tuple[Fields, str]:
     """The header fields and the body of a file's text. Keys are lower case; scalars are strings."""
     # A file that was saved with other line ends reads like a clean one; in our own files the body stays exact.
-    if re.match(r"[^\n]*\r", content) or not content.startswith("---\n"):
+    if not content.startswith("---\n"):
         content = content.replace("\r\n", "\n").replace("\r", "\n")
-    opening = re.match(r"\s*---[ \t]*\n", content)
+    opening = _OPENING.match(content)
     closing = _FENCE.search(content, opening.end()) if opening else None
     if opening and closing:
         header = content[opening.end() : closing.start()]
@@ -113,14 +114,14 @@ def parse(name: str, content: bytes | None, committed: str) -> Message:
         if key in fields:
             listed = (part for item in documents.strings(fields[key]) for part in _names(item))
             fields[key] = [found for part in listed if (found := _name(part))][: limits.RECIPIENTS]
-    named = layout.date_in_name(name)
+
     importance = _IMPORTANCE_WORDS.get(take("importance").lower(), NORMAL)
     auto, asked = documents.flag(take("auto")), take("ack")
     ack = documents.flag(asked) if asked else not (in_reply_to or auto or subjects.is_receipt(subject))
     return Message(
         id=own_id or ids.derived_id(name, whole.replace("\r\n", "\n")),
         subject=subject[: limits.SUBJECT_CHARACTERS],
-        date=_date(take("date"), named) or _date(named or "", None) or committed,
+        date=_date(take("date"), name) or _date(layout.date_in_name(name) or "") or committed,
         body=body,
         fields=fields,
         digest=digest,
@@ -133,7 +134,7 @@ def parse(name: str, content: bytes | None, committed: str) -> Message:
         ack=ack and sender is not None,
         quiet=documents.flag(take("quiet")),
         auto=auto,
-        expires=_date(take("expires"), None),
+        expires=_date(take("expires")),
         legacy=own_id is None,
     )
 
@@ -153,8 +154,7 @@ def _name(typed: str) -> str | None:
     return bare if addresses.is_address(bare) else text.one_line(plain, 100)
 
 
-def _date(typed: str, named: str | None) -> str | None:
+def _date(typed: str, file_name: str = "") -> str | None:
     if not typed or _STAMP.fullmatch(typed):
         return typed or None
-
-    return clock.parse_date(typed, named)
+    return clock.parse_date(typed, layout.date_in_name(file_name))

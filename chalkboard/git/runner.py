@@ -21,6 +21,7 @@ _FIXED = {
     "GIT_ALLOW_PROTOCOL": "file:https:http:ssh:git",
     "GIT_NO_REPLACE_OBJECTS": "1",
     "GIT_DEFAULT_REF_FORMAT": "files",  # for what we create: any Git can read it, and so can we without starting one
+    "GIT_FLUSH": "0",  # or a log is written with a system call for each commit
     "LC_ALL": "C",
 }
 # An askpass program may open a window at every fetch, so it runs only if AIM_ASKPASS is set.

@@ -73,19 +73,20 @@ class Absorber:
         arrivals: list[tuple[Edit, Place]] = []
         texts: list[Edit] = []
         growth: dict[str, int] = {}
+        present = self._copies_at([edit.path for edit in commit.edits])
         for edit in commit.edits:
             if place := layout.place_of(edit.path):
-                old = self.execute("SELECT n, blob FROM copies WHERE path = ? AND seq", (edit.path,)).fetchone()
-                if old:
+                existed = edit.path in present
+                if old := present.get(edit.path):
                     vacated[old[0]] = (place.recipient, place.name, old[1])
                 if edit.blob:
                     arrivals.append((edit, place))
             else:
-                old = self._other_file(edit)
+                existed = self._other_file(edit)
                 if edit.blob and _is_document(edit.path):
                     texts.append(edit)
             if folder := _inbox_of(edit.path):
-                growth[folder] = growth.get(folder, 0) + bool(edit.blob) - bool(old)
+                growth[folder] = growth.get(folder, 0) + bool(edit.blob) - existed
         for folder, change in growth.items():
             if change:
                 self._count_in_inbox(folder, change)
@@ -107,6 +108,15 @@ class Absorber:
             contents = self.read([cast(str, edit.blob) for edit in texts if edit.regular], limits.FILE_BYTES)
             for edit in texts:
                 self._document(edit, next(contents) if edit.regular else None, commit)
+
+    def _copies_at(self, paths: list[str]) -> dict[str, tuple[int, str]]:
+        """The number and blob of each copy that is at one of `paths`."""
+        if len(paths) == 1:
+            found = self.execute("SELECT path, n, blob FROM copies WHERE path = ? AND seq", paths)
+        else:
+            query = "SELECT path, n, blob FROM copies WHERE path IN (SELECT value FROM json_each(?)) AND +seq"
+            found = self.execute(query, (json.dumps(paths),))
+        return {path: (n, blob) for path, n, blob in found}
 
     def operation(self, operation: str) -> None:
         self.execute("INSERT OR IGNORE INTO operations VALUES (?, ?)", (operation, self.seq))
@@ -196,9 +206,12 @@ class Absorber:
                 vacated.pop(same[0], None)
                 self._move(same[0], edit, place, commit)
             elif same:
-                self.execute(_INSERT_COPY, copy._replace(twin=1, owed=0)[1:])
+                self._insert(copy._replace(twin=1, owed=0))
             else:
-                self.index.derive(self.index, copy._replace(n=self.execute(_INSERT_COPY, copy[1:]).lastrowid or 0))
+                self.index.derive(self.index, Copy._make((self._insert(copy), *copy[1:])))
+
+    def _insert(self, copy: Copy) -> int:
+        return self.execute(_INSERT_COPY, copy[1:]).lastrowid or 0
 
     def _describe(self, edit: Edit, place: Place, content: bytes | None, commit: Landed, seq: int | None) -> Copy:
         blob, problem = cast(str, edit.blob), None
@@ -221,10 +234,11 @@ class Absorber:
         owed = mail.ack and not problem and not (mail.legacy and place.state == State.READ)
         return Copy(
             n=0, id=mail.id, recipient=place.recipient, state=place.state, path=edit.path, name=place.name, blob=blob,
-            seq=seq, moved=seq, twin=False, sender=mail.sender, subject=mail.subject, date=mail.date,
+            seq=seq, moved=seq, twin=0, sender=mail.sender, subject=mail.subject, date=mail.date,
             thread=thread or mail.id, in_reply_to=mail.in_reply_to, supersedes=mail.supersedes,
-            sent_importance=mail.importance, importance=mail.importance, revision=0, ack=mail.ack, owed=owed,
-            settled_by=None, quiet=mail.quiet, auto=mail.auto, expires=mail.expires, legacy=mail.legacy,
+            sent_importance=mail.importance, importance=mail.importance, revision=0, ack=int(mail.ack), owed=int(owed),
+            settled_by=None, quiet=int(mail.quiet), auto=int(mail.auto), expires=mail.expires,
+            legacy=int(mail.legacy),
             problem=problem, raw_fields=json.dumps(mail.fields), digest=mail.digest, signature=mail.signature,
         )  # fmt: skip
 

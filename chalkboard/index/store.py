@@ -140,6 +140,13 @@ class Index(Database):
         where = "seq > ? AND seq <= ? AND (path = ? OR (path > 'teams/' AND path < 'teams0'))"
         return self._documents(where, after, last, layout.POLICY, order="seq, path DESC")
 
+    def has_key_news(self, after: int, last: int) -> bool:
+        """Whether `cards_and_policies` or `rival_sides` has anything, which they seldom do."""
+        query = """SELECT 1 FROM documents WHERE path > 'teams/' AND path < 'teams0' AND seq > ?1 AND seq <= ?2
+            UNION ALL SELECT 1 FROM documents WHERE path = ?3 AND seq > ?1 AND seq <= ?2
+            UNION ALL SELECT 1 FROM rivals WHERE seq > ?1 AND seq <= ?2 LIMIT 1"""
+        return bool(self.value(query, (after, last, layout.POLICY)))
+
     def rival_sides(self, after: int, last: int) -> list[tuple[int, int, list[Document]]]:
         """For each side that may have been the hub's line: where it left ours, its merge, its cards and policies."""
         sides: dict[tuple[str, int, int], list[Document]] = {}

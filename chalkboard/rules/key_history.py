@@ -57,11 +57,14 @@ class KeyHistory:
     def _advance(self, seq: int, sha: str) -> bool:
         # Other threads hold the old state, so nothing in it is changed in place.
         old = self._state
+        if not self.index.has_key_news(old.seq, seq):
+            self._state = _State(old.epoch, seq, sha, *old[3:])
+            return False
         self._state = _State(
             old.epoch, seq, sha, dict(old.refused), dict(old.key_changes), list(old.governments), list(old.disputes)
         )
         versions, sides = deque(self.index.cards_and_policies(old.seq, seq)), self.index.rival_sides(old.seq, seq)
-        has_news = bool(versions or sides)
+
         for fork, merge, side in sides:
             while versions and versions[0].seq <= merge:
                 self._judge(versions.popleft())
@@ -71,7 +74,7 @@ class KeyHistory:
                 self._state.disputes.append(dispute)
         for version in versions:
             self._judge(version)
-        return has_news
+        return True
 
     @property
     def _cache(self) -> Path:

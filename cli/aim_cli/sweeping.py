@@ -5,7 +5,6 @@ from itertools import groupby
 import click
 
 from aim_cli import context, output, parsing
-from aim_daemon import nudge
 from aim_postmaster.bridge import access
 from aim_postmaster.report import Report
 from aim_postmaster.sweep import Alert, Setup
@@ -26,6 +25,8 @@ def setup(api_url: str | None, notify: str | None) -> Setup:
     command = notify or access.user_setting(context.environment(), "notify")
 
     def run(calls: list[Alert]) -> None:
+        from aim_daemon import nudge
+
         first = max(calls, key=lambda call: call.urgent)
         more = f" (and {len(calls) - 1} more)" * (len(calls) > 1)
         notice = f"Mail from {render.name(first.sender)}: {first.subject}{more} {first.url or ''}".rstrip()
