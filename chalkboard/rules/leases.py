@@ -32,6 +32,7 @@ class Lease(NamedTuple):
     command: bool  # held for the life of a command
     path: str  # on the hub
     trust: Trust | None = None  # filled in by `judged`
+    task: str = ""  # the key of the task that it came with, and ends with
 
     @property
     def remaining(self) -> float:
@@ -107,6 +108,7 @@ def from_fields(path: str, fields: documents.Fields) -> Lease | None:
         file=documents.flag(fields.get("file")),
         ignore_case=documents.flag(fields.get("ignore_case")),
         command=documents.flag(fields.get("command")),
+        task=ids.as_id(fields.get("task")) or "",
         path=path,
     )
 
