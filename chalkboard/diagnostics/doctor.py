@@ -98,9 +98,33 @@ def _push_rights(hub: Hub) -> Finding:
         except TryLater as error:
             if error.code != failures.MOVED:
                 return fault("push", error)
+        if tip and not hub.location.path and (blocked := _blocked_push(hub, tip)):
+            return blocked
     if hub.location.path and not os.access(hub.location.path, os.W_OK):
         return Finding("push", Health.FAULT, f"{hub.location.path} is read-only", "Give this user write access to it.")
     return Finding("push", Health.OK, "a dry run was accepted; a branch rule shows only on a real push")
+
+
+def _blocked_push(hub: Hub, tip: str) -> Finding | None:
+    """A dry run sends no update, so a proxy that refuses updates lets it pass.
+
+    This sends one that no repository can take, since a branch cannot lie inside another. Git's own refusal shows that
+    it got through, and it carries no objects.
+    """
+    try:
+        hub.transport.push(tip, f"{hub.mirror.branch}/doctor", None)
+    except TryLater as error:
+        if isinstance(error, failures.HubError) and "[remote rejected]" in error.host_said:
+            return None
+        if not re.search(r"(?:HTTP|error:) 403", error.cause):
+            return fault("push", error)
+        return Finding(
+            "push",
+            Health.FAULT,
+            f"{hub.location.name} can be read, but a push is answered with HTTP 403, so mail stays queued here",
+            "Allow pushes to that repository in the proxy or sandbox in between, or use a credential that may write.",
+        )
+    return None
 
 
 def _identity(session: Session) -> Finding:

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from chalkboard.actions import Answer, Input, Sandboxed, argument
-from chalkboard.actions.mail.send import Composing, report
+from chalkboard.actions.mail.send import Composing
 from chalkboard.mail import threads
 from chalkboard.mail.sending import Sent
 from chalkboard.session import Session
@@ -23,4 +23,8 @@ class ReplyToMail(Composing, command="mail reply", sandboxed=Sandboxed.QUEUES):
     subject: Annotated[str, Input("Use this instead of Re: and its subject.")] = ""
 
     def run(self, session: Session) -> Answer[Sent]:
-        return report(session, threads.reply(session, self.message_id, self.draft(), everyone=self.everyone))
+        return self.post(
+            session,
+            self.draft()._replace(in_reply_to=self.message_id),  # the same words to another message are no retry
+            lambda draft: threads.reply(session, self.message_id, draft, everyone=self.everyone),
+        )

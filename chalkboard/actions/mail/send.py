@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -12,6 +12,7 @@ from chalkboard.rules import mail_state
 from chalkboard.session import Session
 
 _POLL_SECONDS = 3.0
+_OFF = ("", "0", "false", "no", "off")
 
 
 class Composing(Action[Sent]):
@@ -33,10 +34,28 @@ class Composing(Action[Sent]):
     attachments: Annotated[Sequence[Path], Input("Attach a file.", "FILE", flag="--attach", local=True)] = ()
     seal: Annotated[bool, Input("Encrypt the body and attachments to the recipients.")] = False
     allow_secret: Annotated[bool, Input("Send even what looks like a key or token.")] = False
+    require_hub: Annotated[
+        bool, Input("Exit 75 unless it reaches the hub now. Safe to repeat. Also AIM_REQUIRE_HUB=1.")
+    ] = False
 
     def draft(self) -> Draft:
         given = {name: getattr(self, name) for name in Draft._fields if name in self.fields}
         return Draft(**given)._replace(body=interpret_escapes(self.body) if self.escapes else self.body)
+
+    def post(self, session: Session, draft: Draft, send: Callable[[Draft], Sent]) -> Answer[Sent]:
+        if not self.require_hub and session.environment.get("AIM_REQUIRE_HUB").strip().lower() in _OFF:
+            return report(session, send(draft))
+        from chalkboard.mail import insisting
+
+        done = report(session, sent := insisting.send(session, draft, send))
+        if sent.status != "queued":
+            return done
+        failure = TryLater(
+            f"{sent.id} is NOT on the hub. It is still queued on this machine, and is lost if the machine is.",
+            "To try again, repeat this command, which sends no second copy, or run " + do("mail flush") + ".",
+            code="queued",
+        ).worded(session.say)
+        return done._replace(text=f"{failure}\n{sent.reason}", failure=failure)
 
 
 def report(session: Session, sent: Sent) -> Answer[Sent]:
@@ -89,7 +108,7 @@ class SendMail(Composing, command="mail send", sandboxed=Sandboxed.QUEUES):
         return self.replace(wait=None) if late else self
 
     def run(self, session: Session) -> Answer[Sent]:
-        sent = report(session, sending.send(session, self.draft()))
+        sent = self.post(session, self.draft(), lambda draft: sending.send(session, draft))
         if self.wait is None:
             return sent
         session.remark(sent.text)
