@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, answer, argument
-from chalkboard.base import Refused, TryLater, addresses, do, one_line
+from chalkboard.base import Refused, TryLater, addresses, count, do, one_line
 from chalkboard.format import Fields, sealing, sshsig
 from chalkboard.roster import cards
 from chalkboard.rules import directory, key_requests, ownership, rival_claims, sealed_mail
 from chalkboard.rules.key_history import KeyHistory
-from chalkboard.session import Session, keystore, signing
+from chalkboard.session import Session, key_backup, keystore, signing, throwaway
 
 
 class ListedKey(NamedTuple):
@@ -57,6 +57,8 @@ def _find(session: Session, name: str, typed: str) -> ListedKey:
     for entry in entries:
         if entry.fingerprint in (fingerprint, f"SHA256:{fingerprint}"):
             return entry
+    if key := key_requests.find(KeyHistory(session.index), team, "SHA256:" + fingerprint.removeprefix("SHA256:")):
+        return _entry(session, team, key, "waiting")
     if not typed.startswith("SHA256:") and (key := _public_key(session, typed)):
         known = (entry for entry in entries if entry.fingerprint == sshsig.fingerprint(key))
         return next(known, _entry(session, team, key, "new"))
@@ -84,6 +86,81 @@ def _changed(card: Fields, add: str | None = None, revoke: str | None = None) ->
     return card | {"keys": keys} | ({"revoked_keys": revoked} if revoked else {})
 
 
+def _warn_of_throwaway_keys(session: Session, team: str) -> None:
+    keys = KeyHistory(session.index).keys(team)
+    if keys and all(key_requests.from_throwaway(session.index, team, key) for key in keys):
+        session.warn(f"every key of {team} is now on a CI job or a container. " + throwaway.advice(team))
+
+
+class IssueKey(Action[ListedKey], command="key issue"):
+    """Print a new, approved key for a CI job or a container, to keep as the secret AIM_KEY.
+
+    TEAM is yours, unless you are a hub owner and name another, which may be new. The key is printed once and stored
+    nowhere. Whoever has it can do all that TEAM can.
+
+    \b
+      aim key issue ci | gh secret set AIM_KEY
+    """
+
+    team: Annotated[str | None, argument()] = None
+
+    def run(self, session: Session) -> Answer[ListedKey]:
+        session.hub.sync()
+        team = directory.canonical(session.index, addresses.parse(self.team)) if self.team else session.team
+        if team != addresses.team_of(team) or team in (addresses.EVERYONE, addresses.HUMAN):
+            raise Refused(f"A key is issued to a team, and {team} is not one.", "Name a team, such as ci.")
+        cards.require_approved(session, session.team)
+        directory.require_distinct(session.index, team)
+        private, public = keystore.new_pair()
+        entry = _entry(session, team, public, "approved")
+        subject = f"Key: {session.address} issues {entry.fingerprint} for {team}"
+        inboxes = () if team in ownership.OFFICES else (team,)
+        cards.decide(session, team, subject, lambda card: _changed(card, add=public), inboxes)
+        session.remark(
+            f"Keep this as the secret {keystore.TEXT_VARIABLE}; it is not shown again. The job also needs "
+            f"AIM_TEAM={team} and AIM_HUB. To end it: " + do("key revoke", team, entry.fingerprint)
+        )
+        if team in KeyHistory(session.index).government().owners:
+            session.warn(f"{team} is a hub owner, so the job is too. For less, name another team, such as ci.")
+        secret = private.replace("\n", "")  # one line survives every store of secrets, and an env file
+        return Answer(entry, entry.as_json() | {"secret": secret}, secret)
+
+
+def _summary(keys: list[key_backup.SavedKey]) -> list[dict[str, str]]:
+    return [{"holder": key.holder, "fingerprint": sshsig.fingerprint(key.public)} for key in keys]
+
+
+class BackUpKeys(Action[None], command="key backup"):
+    """Copy all of this machine's keys, old ones too, to a new FILE. It is not encrypted: keep it as a secret."""
+
+    file: Annotated[Path, argument()]
+
+    def run(self, session: Session) -> Answer[None]:
+        path, checkout = session.environment.path(self.file), session.workspace.checkout
+        saved, left_out = key_backup.save(session.environment, path)
+        session.warn(
+            *(f"{key.fingerprint} is left out: {key.path} does not hold its private half." for key in left_out)
+        )
+        if checkout and path.is_relative_to(checkout.root) and checkout.would_commit(path):
+            session.warn(f"{path} would be committed. Move it out of this repository.")
+        holders = ", ".join(dict.fromkeys(key.holder for key in saved))
+        text = f"Saved {count(len(saved), 'key')} of {holders} in {path}. Keep it secret, and off this machine."
+        return Answer(None, {"file": str(path), "keys": _summary(saved)}, text)
+
+
+class RestoreKeys(Action[None], command="key restore"):
+    """Add the keys in a backup to this machine's. None is replaced, and a revoked key stays revoked."""
+
+    file: Annotated[Path, argument()]
+
+    def run(self, session: Session) -> Answer[None]:
+        path = session.environment.path(self.file)
+        found = key_backup.restore(session.environment, path)
+        new = [key for key, is_new in found if is_new]
+        text = f"Restored {count(len(new), 'key')}; {len(found) - len(new)} already here."
+        return Answer(None, {"file": str(path), "keys": _summary(new)}, text)
+
+
 class ApproveKey(Action[ListedKey], command="key approve"):
     """Put KEY on TEAM's card, from an approved machine of that team or as a hub owner.
 
@@ -100,6 +177,7 @@ class ApproveKey(Action[ListedKey], command="key approve"):
             raise _revoked()
         subject = f"Key: {session.address} approves {entry.fingerprint} for {entry.team}"
         cards.decide(session, entry.team, subject, lambda card: _changed(card, add=entry.key))
+        _warn_of_throwaway_keys(session, entry.team)
         return answer(entry._replace(status="approved"))
 
 
@@ -124,6 +202,7 @@ class RevokeKey(Action[ListedKey], command="key revoke"):
             return _changed(card, revoke=entry.fingerprint)
 
         cards.decide(session, entry.team, f"Key: {session.address} revokes {entry.fingerprint} of {entry.team}", change)
+        _warn_of_throwaway_keys(session, entry.team)
         return answer(entry._replace(status="revoked"))
 
 
@@ -133,10 +212,10 @@ class RotateKey(Action[ListedKey], command="key rotate"):
     key: Annotated[Path | None, Input("Change to this SSH key instead of a new one.", "FILE")] = None
 
     def run(self, session: Session) -> Answer[ListedKey]:
-        if keystore.named_by(session.environment):
+        if named := keystore.named_by(session.environment):
             raise Refused(
-                f"{keystore.KEY_VARIABLE} would go on naming the old key.",
-                "Approve the new key with " + do("key approve") + ", switch to it, then revoke the old one.",
+                f"{keystore.variable_of(named)} would go on naming the old key.",
+                "Get a new key with " + do("key issue") + ", switch to it, then revoke the old one.",
             )
         # Mail that the old key has signed must reach the branch first.
         if delay := session.hub.sync(fold=True):
@@ -150,6 +229,11 @@ class RotateKey(Action[ListedKey], command="key rotate"):
         subject = f"Key: {team} replaces {old.fingerprint} with {new.fingerprint}"
         cards.decide(session, team, subject, lambda card: _changed(card, new.public, old.fingerprint))
         signing.choose(session, team, new)
+        history = KeyHistory(session.index)
+        if history.keys(team) == [new.public] and throwaway.dies_here(new):
+            session.warn(throwaway.only_key_warning(team, is_owner=history.owner_keys() == [new.public]))
+        elif key_backup.place_of(old):
+            session.warn("your backup lacks the new key. Make another with " + do("key backup", "FILE") + ".")
         return answer(_entry(session, team, new.public, "approved"))
 
 

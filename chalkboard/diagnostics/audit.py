@@ -137,18 +137,55 @@ def _commit(index: Index, seq: int | None) -> str:
     return f"commit {commit.sha[:10]} (says {render.name(commit.author)}, {clock.stamp(commit.time)}): "
 
 
+def _incidents(hub: Hub) -> list[_Incident]:
+    index = hub.index
+    return [*_rewrites(hub), *_policies(index), *_records(index), *_messages(index), *_immutable_files(hub)]
+
+
+def acceptable(hub: Hub) -> dict[int, list[str]]:
+    """What was found in each commit. Rival claims are left out: only an invitation settles those."""
+    found: dict[int, list[str]] = {}
+    for kind, seq, what in _incidents(hub):
+        if seq and kind != _RIVALS:
+            found.setdefault(seq, []).append(what)
+    return found
+
+
+def accepted(index: Index) -> set[int]:
+    """The commits whose findings were accepted by a team that was then an owner."""
+    history = KeyHistory(index)
+    return {
+        seq
+        for event in index.events.every(EventKind.ACCEPTED)
+        if "~" not in event.actor
+        and addresses.team_of(event.actor) in history.government(event.seq).owners
+        and verdicts.of(index, event).trust == Trust.VERIFIED
+        and (seq := index.seq_of(event.target))
+        and seq < event.seq
+    }
+
+
 def findings(session: Session) -> Iterator[Finding]:
     """The latest incidents of each kind, and how many more there are."""
     hub, index, kinds = session.hub, session.index, dict[_Kind, list[_Incident]]()
     if hub_policy.needs_setting_up(index):
         return
-    for incident in (*_rewrites(hub), *_policies(index), *_records(index), *_messages(index), *_immutable_files(hub)):
-        kinds.setdefault(incident.kind, []).append(incident)
-    for (status, cure), incidents in kinds.items():
+    excused, passed = accepted(index), 0
+    for incident in _incidents(hub):
+        if incident.seq in excused and incident.kind != _RIVALS:
+            passed += 1
+        else:
+            kinds.setdefault(incident.kind, []).append(incident)
+    for kind, incidents in kinds.items():
+        status, cure = kind
+        if kind not in (_RIVALS, _REWRITTEN):
+            cure += " If it does no harm, an owner runs " + theirs("hub accept", "COMMIT") + "."
         incidents.sort(key=lambda incident: incident.seq or index.last_seq, reverse=True)
         for _, seq, what in incidents[:_SHOWN_OF_A_KIND]:
             yield Finding("audit", status, _commit(index, seq) + what, cure)
         if more := len(incidents[_SHOWN_OF_A_KIND:]):
             yield Finding("audit", status, f"{more:,} earlier of that kind", cure)
-    if not kinds:
+    if passed:
+        yield Finding("audit", Health.OK, f"{count(passed, 'finding')} accepted by an owner")
+    elif not kinds:
         yield Finding("audit", Health.OK, f"no tampering in {count(index.last_seq, 'commit')}")

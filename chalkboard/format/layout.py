@@ -43,6 +43,7 @@ class EventKind(StrEnum):
     CLAIM = "claim"
     ESCALATION = "escalation"  # the message is on the tracker
     UNFILED = "unfiled"  # it was left off, as part of a loop
+    ACCEPTED = "finding_accepted"  # by an owner, of what the audit finds in one commit
 
 
 _ROOTS = {"inbox": State.UNREAD, "quarantine": State.HELD, "withdrawn": State.WITHDRAWN}

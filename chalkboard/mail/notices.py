@@ -8,19 +8,20 @@ from typing import NamedTuple
 from chalkboard.base import addresses, clock, do, ids, one_line, quote
 from chalkboard.delivery import losses, repair
 from chalkboard.format import EventKind
-from chalkboard.index import Copy, Event
+from chalkboard.index import Copy, Event, ended_leases
 from chalkboard.mail import mailbox, render
 from chalkboard.rules import mail_state, verdicts
 from chalkboard.session import Session
 
 _AT_ONCE = 10
 _LOOKED_AT = 1000  # fewer than a reader remembers having been told
+_LAPSES_LOOKED_AT = 20
 _NEWS_SECONDS = 7 * 86400
 
 
 class Notice(NamedTuple):
     id: str
-    kind: str  # note, withdrawn, contact_request, contact_accepted, rewritten or lease_lost
+    kind: str  # note, withdrawn, contact_request, contact_accepted, rewritten, lease_lost or lease_taken
     target: str  # the message that it is about, the team, the hub or the lease
     text: str  # ready to print: other people's words in it are quoted
 
@@ -39,6 +40,7 @@ def by_ids(session: Session, wanted: list[str]) -> list[Notice]:
 def _notices(session: Session, memory: mailbox.Memory, wanted: Callable[[str], bool]) -> Iterator[Notice]:
     index, me = session.index, session.address
     yield from (notice for notice in _of_losses(session) if wanted(notice.id))
+    yield from _of_lapses(session, wanted)
     news = index.events.news(me, clock.stamp(time.time() - _NEWS_SECONDS), _LOOKED_AT)
     seen = [key.partition("/")[0] for key in memory.held]
     seen += [event.target for event in news if event.kind == EventKind.LATE_READ]
@@ -69,6 +71,25 @@ def _of_losses(session: Session) -> Iterator[Notice]:
                 "so others may take those files. To take it again: " + do("reserve", pattern)
             )
             yield Notice(ids.derived_id("lease_lost", lease.id, lease.expires), "lease_lost", lease.id, text)
+
+
+def _of_lapses(session: Session, wanted: Callable[[str], bool]) -> Iterator[Notice]:
+    since = clock.stamp(time.time() - _NEWS_SECONDS)
+    removed = ended_leases.removed_after_expiry(session.index, session.address, since, _LAPSES_LOOKED_AT)
+
+    def notice_id(path: str, blob: str) -> str:
+        return ids.derived_id("lease_taken", path, blob)
+
+    for document in (one for one in removed if wanted(notice_id(one.path, one.blob))):
+        from chalkboard.rules import lapsed_leases
+
+        if lapse := lapsed_leases.taken(session.index, document):
+            lost, taker = lapse
+            text = session.say(
+                f"LEASE TAKEN: your lease on {one_line(lost.pattern)!r} expired at {lost.expires}, and {taker.holder} "
+                "then reserved files in it. Do not edit them until you hold them again. See " + do("reservations") + "."
+            )
+            yield Notice(notice_id(document.path, document.blob), "lease_taken", lost.id, text)
 
 
 def _withdrawn(session: Session, copy: Copy) -> str:

@@ -20,4 +20,8 @@ class KeyRequestPayload(Payload):
         if not (history.has_approver(team) and is_new):
             return None
         files = founding.hub_files(index) | {self.path: self.text.encode()}
-        return Change(f"Key: {team} asks for approval of {sshsig.fingerprint(key)}", files)
+        asks = f"{team} asks for approval of {sshsig.fingerprint(key)}"
+        if older := key_requests.displaced(index, team, self.text):
+            # The audit takes any other deletion of an event for tampering.
+            return Change(f"Prune: older key requests, as {asks}", files | dict.fromkeys(older))
+        return Change(f"Key: {asks}", files)

@@ -9,7 +9,7 @@ from chalkboard.operations.write import WritePayload
 from chalkboard.rules import directory, key_requests, ownership
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.rules.ownership import KeyStanding
-from chalkboard.session import Session, keystore, signing
+from chalkboard.session import Session, keystore, signing, throwaway
 from chalkboard.session.keystore import Key
 
 _RACES = 8
@@ -153,9 +153,13 @@ def join(
         if history.standing(team, key.public) == KeyStanding.REVOKED:
             raise Refused(f"{key.path} has been revoked for {team}.", "Use another key.", code="key_revoked")
         if approved or not ownership.is_claimed(fields):
+            is_only_key = not ownership.is_claimed(fields) and throwaway.dies_here(key)
+            warning = throwaway.only_key_warning(team, is_owner=not history.government().owners)
+            remarks[:] = [session.say("warning: " + warning)] * is_only_key
             return fields | details | {"keys": list(dict.fromkeys([*keys, key.public]))}
         signing.request_approval(session, team, key)
-        advice = session.say(key_requests.how_to_approve(team, key.public))
+        signing.note_told(session, key)
+        advice = session.say(signing.how_to_be_approved(team, key))
         remarks[:] = [
             f"{team} already has a key elsewhere. This machine works at once, but its mail shows as not yet approved, "
             f"and it cannot open sealed mail or change the card. {advice}"

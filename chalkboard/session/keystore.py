@@ -8,20 +8,25 @@ A holder is a team or a delegate. Keys are never deleted, because sealed mail ne
 """
 
 import os
+import re
 import subprocess
 import time
 from base64 import b64decode
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import Environment, Refused, decode, one_line
+from chalkboard.base import Environment, Refused, decode, do, one_line
 from chalkboard.base.files import write_atomically
 from chalkboard.format import sshsig
 
 KEY_VARIABLE = "AIM_KEY_FILE"
+TEXT_VARIABLE = "AIM_KEY"
+IN_VARIABLE = Path(f"${TEXT_VARIABLE}")  # the `path` of a key that is in no file
 NO_STORE = "no_key_store"
 _OPENSSH = b"openssh-key-v1\0"
 _LARGEST_KEY_FILE = 64 * 1024
+_BEGIN, _END = (f"-----{word} OPENSSH PRIVATE KEY-----" for word in ("BEGIN", "END"))
 
 
 class Key(NamedTuple):
@@ -33,15 +38,25 @@ class Key(NamedTuple):
     def fingerprint(self) -> str:
         return sshsig.fingerprint(self.public)
 
+    def private(self) -> str:
+        return _tidy(self.environment.get(TEXT_VARIABLE)) if self.path == IN_VARIABLE else read_key_file(self.path)
+
     def sign(self, data: bytes, namespace: str = sshsig.NAMESPACE) -> str:
-        seed = _open(read_key_file(self.path))[1]
+        seed = _open(self.private())[1]
         return sshsig.sign(seed, data, namespace) if seed else _sign_with_ssh_keygen(self, data, namespace)
+
+
+def _tidy(text: str) -> str:
+    """An OpenSSH private key as a file has it, whatever a store of secrets has done to its lines and quotes."""
+    body = re.sub(r"""\\+[rn]|[\s"'\\\ufeff]""", "", text.rpartition(_BEGIN)[2].partition(_END)[0])
+    return "\n".join([_BEGIN, *(body[start : start + 70] for start in range(0, len(body), 70)), _END, ""])
 
 
 def read_key_file(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            return decode(file.read(_LARGEST_KEY_FILE)).replace("\r\n", "\n").strip() + "\n"
+            text = decode(file.read(_LARGEST_KEY_FILE))
+        return _tidy(text) if _BEGIN in text else text.replace("\r\n", "\n").strip() + "\n"
     except (OSError, UnicodeDecodeError) as error:
         reason = error.strerror if isinstance(error, OSError) else "it is not text"
         raise Refused(f"The key {path} cannot be read: {reason}.", "Restore it, or name another key.") from None
@@ -61,6 +76,16 @@ def _open(text: str) -> tuple[str | None, bytes | None]:
         return public, sshsig.unpack(private[8:], 3)[2][:32]
     except ValueError:
         return None, None
+
+
+def is_private_half(text: str, public: str) -> bool:
+    """As far as can be told without a passphrase or another program."""
+    found, seed = _open(text)
+    if not seed:
+        return found == public if _BEGIN in text else "PRIVATE KEY-----" in text and sshsig.public_key(public) == public
+    with suppress(ValueError):
+        return found == public == sshsig.signer(sshsig.sign(seed, b"", sshsig.NAMESPACE), sshsig.digest(b""))
+    return False
 
 
 def _sign_with_ssh_keygen(key: Key, data: bytes, namespace: str) -> str:
@@ -89,8 +114,12 @@ def load(environment: Environment, path: Path) -> Key:
     return Key(sshsig.require_public_key(public, str(path)), path, environment)
 
 
+def folder(environment: Environment) -> Path:
+    return environment.config / "keys"
+
+
 def _new_path(environment: Environment, holder: str) -> Path:
-    root = environment.config / "keys"
+    root = folder(environment)
     try:
         root.mkdir(mode=0o700, parents=True, exist_ok=True)
         (root / holder).mkdir(mode=0o700, exist_ok=True)
@@ -108,14 +137,23 @@ def _register(path: Path, key: Key) -> Key:
     return key
 
 
-def generate(environment: Environment, holder: str) -> Key:
+def new_pair() -> tuple[str, str]:
+    """A private key that is stored nowhere, and its public half."""
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
     from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-    path = _new_path(environment, holder)
     private = Ed25519PrivateKey.generate().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
-    write_atomically(path, private, durable=True, mode=0o600)
-    return _register(path, load(environment, path))
+    return private.decode(), str(_open(private.decode())[0])
+
+
+def store(environment: Environment, holder: str, private: str, public: str) -> Key:
+    path = _new_path(environment, holder)
+    write_atomically(path, private.encode(), durable=True, mode=0o600)
+    return _register(path, Key(public, path, environment))
+
+
+def generate(environment: Environment, holder: str) -> Key:
+    return store(environment, holder, *new_pair())
 
 
 def adopt(environment: Environment, holder: str, existing: Path) -> Key:
@@ -131,13 +169,33 @@ def adopt(environment: Environment, holder: str, existing: Path) -> Key:
 
 
 def named_by(environment: Environment) -> Key | None:
-    return load(environment, Path(named)) if (named := environment.get(KEY_VARIABLE)) else None
+    if named := environment.get(KEY_VARIABLE):
+        if "PRIVATE KEY" in named:  # the error for a missing file would print it
+            raise Refused(f"{KEY_VARIABLE} holds a key, not a file's name.", f"Put it in {TEXT_VARIABLE} instead.")
+        return load(environment, Path(named))
+    if not environment.get(TEXT_VARIABLE).strip():
+        return None
+    public, seed = _open(text := _tidy(environment.get(TEXT_VARIABLE)))
+    if not (public and seed and is_private_half(text, public)):
+        raise Refused(
+            f"{TEXT_VARIABLE} does not hold a whole Ed25519 private key without a passphrase.",
+            "Set it to all that " + do("key issue") + f" printed. A key's file goes in {KEY_VARIABLE}.",
+            code="bad_key",
+        )
+    return Key(public, IN_VARIABLE, environment)
+
+
+def variable_of(key: Key) -> str:
+    return TEXT_VARIABLE if key.path == IN_VARIABLE else KEY_VARIABLE
 
 
 def held(environment: Environment, holder: str) -> list[Key]:
     """The holder's keys on this machine, newest first, after the one that the environment names."""
-    keys = [named] if (named := named_by(environment)) else []
-    home = environment.config / "keys" / holder
+    return ([named] if (named := named_by(environment)) else []) + stored(environment, holder)
+
+
+def stored(environment: Environment, holder: str) -> list[Key]:
+    keys, home = [], folder(environment) / holder
     for name in sorted(os.listdir(home) if home.is_dir() else [], reverse=True):
         if name.endswith(".pub") and (public := sshsig.public_key(read_key_file(home / name))):
             pointer = (home / name).with_suffix(".path")

@@ -6,7 +6,7 @@ A key is made for one team on one hub, so that mail cannot be replayed from anot
 from contextlib import suppress
 from pathlib import Path
 
-from chalkboard.base import Refused, clock, do, files, ids
+from chalkboard.base import Hint, Refused, clock, do, files, ids, theirs
 from chalkboard.format import EventFile, EventKind, documents, layout, sealing, secrets
 from chalkboard.operations import Operation
 from chalkboard.operations.keyrequest import KeyRequestPayload
@@ -35,7 +35,7 @@ def unseal(session: Session, sealed: bytes) -> bytes | None:
     private_keys = []
     for key in keystore.held(session.environment, holder(session.address)):
         with suppress(Refused):
-            private_keys.append(keystore.read_key_file(key.path))
+            private_keys.append(key.private())
     return sealing.unseal(sealed, private_keys) if private_keys else None
 
 
@@ -91,14 +91,16 @@ def unapproved_key(session: Session, history: KeyHistory, team: str, *, replace_
                 key == chosen or key_requests.exists(session.index, team, key.public)
             ):
                 return key
-        if keystore.named_by(session.environment) or (
-            KeyStanding.REVOKED in standings.values() and not replace_revoked
-        ):
+        if named := keystore.named_by(session.environment):
+            raise Refused(
+                f"The key in {keystore.variable_of(named)} has been revoked for {team}.",
+                "Replace it with one from " + theirs("key issue", team) + ", run on an approved machine.",
+                code="key_revoked",
+            )
+        if KeyStanding.REVOKED in standings.values() and not replace_revoked:
             raise Refused(
                 f"This machine's key for {team} has been revoked.",
-                f"To ask for approval of a new one, unset {keystore.KEY_VARIABLE} if it is set and run "
-                + do("init", team=team)
-                + ".",
+                "To ask for approval of a new one, run " + do("init", team=team) + ".",
                 code="key_revoked",
             )
         # With the state wiped and the hub out of reach, the newest key is the likeliest to be on the card.
@@ -112,7 +114,10 @@ def request_approval(session: Session, team: str, key: Key) -> None:
     queued = [operation.payload for operation in session.hub.outbox.queued(KeyRequestPayload)]
     asked = any((payload.team, payload.key) == (team, key.public) for payload in queued)
     if not asked and not key_requests.exists(session.index, team, key.public):
-        operation_id, text = ids.new_id(), signed(key_requests.text(team, key.public), key)
+        from chalkboard.session import throwaway
+
+        operation_id = ids.new_id()
+        text = signed(key_requests.text(team, key.public, throwaway=throwaway.dies_here(key)), key)
         path = layout.event_path(clock.stamp(), operation_id)
         session.hub.accept(
             [Operation(operation_id, team, KeyRequestPayload(team=team, key=key.public, path=path, text=text))]
@@ -140,17 +145,37 @@ def key_for(session: Session) -> Key | None:
     return key
 
 
+def how_to_be_approved(team: str, key: Key) -> Hint:
+    from chalkboard.session import throwaway
+
+    return throwaway.advice(team) if throwaway.dies_here(key) else key_requests.how_to_approve(team, key.public)
+
+
+def note_told(session: Session, key: Key) -> bool:
+    """Remember that this machine was told that `key` is not approved. Gives whether that is the first time."""
+    try:
+        (session.hub.folder / f"told-{ids.derived_id(session.team, key.public)}").touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
+
+
 def warnings(session: Session) -> list[str]:
     """What a sender must know before it waits for an answer."""
     history, team = KeyHistory(session.index), session.team
-    if not history.government().require_signatures or "~" in session.address or not (key := key_for(session)):
+    is_required = history.government().require_signatures
+    if "~" in session.address or not (is_required or history.is_claimed(team)) or not (key := key_for(session)):
         return []
     if any(key.public in history.keys(voucher) for voucher in history.vouchers(team)):
         return []
-    advice = key_requests.how_to_approve(ownership.asker(team), key.public)
-    return [
-        session.say("This hub requires signatures, so mail from this machine is held until it is approved. " + advice)
-    ]
+    advice = how_to_be_approved(ownership.asker(team), key)
+    if is_required:
+        held = "This hub requires signatures, so mail from this machine is held until it is approved. "
+        return [session.say(held + advice)]
+    if not note_told(session, key):
+        return []
+    unsigned = f"This machine has no approved key for {team}, so its mail is unsigned and it cannot open sealed mail. "
+    return [session.say(unsigned + advice + " If it lost its key and has a backup: " + do("key restore", "FILE"))]
 
 
 def delegate_key(session: Session, history: KeyHistory) -> Key:

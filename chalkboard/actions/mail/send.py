@@ -34,9 +34,7 @@ class Composing(Action[Sent]):
     attachments: Annotated[Sequence[Path], Input("Attach a file.", "FILE", flag="--attach", local=True)] = ()
     seal: Annotated[bool, Input("Encrypt the body and attachments to the recipients.")] = False
     allow_secret: Annotated[bool, Input("Send even what looks like a key or token.")] = False
-    require_hub: Annotated[
-        bool, Input("Exit 75 unless it reaches the hub now. Safe to repeat. Also AIM_REQUIRE_HUB=1.")
-    ] = False
+    require_hub: Annotated[bool, Input("Exit 75 if it is only queued. Also AIM_REQUIRE_HUB=1.")] = False
 
     def draft(self) -> Draft:
         given = {name: getattr(self, name) for name in Draft._fields if name in self.fields}
@@ -50,9 +48,11 @@ class Composing(Action[Sent]):
         done = report(session, sent := insisting.send(session, draft, send))
         if sent.status != "queued":
             return done
+        # A sandbox's request has a key of its own, which a second request would not share.
+        repeat = "" if (draft.idempotency_key or "").startswith("drop:") else ", or repeat this: it is not sent twice"
         failure = TryLater(
             f"{sent.id} is NOT on the hub. It is still queued on this machine, and is lost if the machine is.",
-            "To try again, repeat this command, which sends no second copy, or run " + do("mail flush") + ".",
+            "To try again, run " + do("mail flush") + f"{repeat}.",
             code="queued",
         ).worded(session.say)
         return done._replace(text=f"{failure}\n{sent.reason}", failure=failure)
