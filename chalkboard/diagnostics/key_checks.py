@@ -67,7 +67,7 @@ def findings(session: Session) -> Iterator[Finding]:
             asked = session.index.events.about(sshsig.fingerprint(key), EventKind.KEY_REQUEST, asker)[0].seq
             if set(history.keys(asker)) <= set(history.keys(asker, asked)):
                 detail = f"throwaway machines send unsigned mail as {asker}"
-                yield Finding("key", Health.WARNING, detail, throwaway.advice(asker))
+                yield Finding("key", Health.WARNING, detail, throwaway.advice(asker, sshsig.fingerprint(key)))
             continue
         cure = key_requests.how_to_approve(asker, key) + " If not, put `revoke` in place of `approve`."
         yield Finding("key", Health.WARNING, f"a machine asks to sign as {asker}", cure)

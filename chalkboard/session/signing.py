@@ -148,7 +148,9 @@ def key_for(session: Session) -> Key | None:
 def how_to_be_approved(team: str, key: Key) -> Hint:
     from chalkboard.session import throwaway
 
-    return throwaway.advice(team) if throwaway.dies_here(key) else key_requests.how_to_approve(team, key.public)
+    if throwaway.dies_here(key):
+        return throwaway.advice(team, key.fingerprint)
+    return key_requests.how_to_approve(team, key.public)
 
 
 def note_told(session: Session, key: Key) -> bool:

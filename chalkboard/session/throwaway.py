@@ -44,8 +44,14 @@ def only_key_warning(team: str, *, is_owner: bool) -> Hint:
     )
 
 
-def advice(team: str) -> Hint:
-    return (
-        f"Give such machines one lasting key in {keystore.TEXT_VARIABLE}: on an approved machine, or as a hub owner, "
+def advice(team: str, waiting: str | None = None) -> Hint:
+    """`waiting` is the fingerprint of such a machine, which may be a container that lasts after all."""
+    lasting = (
+        f"Give CI jobs and containers one lasting key in {keystore.TEXT_VARIABLE}: on an approved machine, or as a hub owner, "
         "run " + theirs("key issue", team) + "."
+    )
+    return (
+        lasting + " If this one lasts and is genuine: " + theirs("key approve", team, waiting) + "."
+        if waiting
+        else lasting
     )

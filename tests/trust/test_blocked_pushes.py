@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import http_git
+from tests.support.gitea import Gitea
 from tests.support.world import git
 
 
@@ -32,6 +33,17 @@ def test_doctor_finds_a_proxy_that_refuses_pushes_and_leaves_nothing_on_the_hub(
     (fault,) = [check for check in backend.json("doctor", status=1)["checks"] if check["status"] == "fault"]
     assert (fault["check"], "403" in fault["detail"], "proxy" in fault["cure"]) == ("push", True, True)
     assert (git(world.hub, "for-each-ref"), git(world.hub, "count-objects", "-v")) == before
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Gitea.available(), reason="needs gitea on PATH")
+def test_a_real_host_passes_the_push_check_and_gains_no_ref(world):
+    with Gitea() as gitea:
+        world.url = gitea.create_repository("hub")
+        backend = world.agent("backend")
+        before = git(world.root, "ls-remote", world.url)
+        assert backend.json("doctor")["ok"]
+        assert git(world.root, "ls-remote", world.url) == before
 
 
 @pytest.mark.slow
