@@ -47,11 +47,9 @@ def only_key_warning(team: str, *, is_owner: bool) -> Hint:
 def advice(team: str, waiting: str | None = None) -> Hint:
     """`waiting` is the fingerprint of such a machine, which may be a container that lasts after all."""
     lasting = (
-        f"Give CI jobs and containers one lasting key in {keystore.TEXT_VARIABLE}: on an approved machine, or as a hub owner, "
-        "run " + theirs("key issue", team) + "."
+        f"Give CI jobs and containers one lasting key in {keystore.TEXT_VARIABLE}: on an approved machine, "
+        "or as a hub owner, run " + theirs("key issue", team) + "."
     )
-    return (
-        lasting + " If this one lasts and is genuine: " + theirs("key approve", team, waiting) + "."
-        if waiting
-        else lasting
-    )
+    if not waiting:
+        return lasting
+    return lasting + " If this one lasts and is genuine: " + theirs("key approve", team, waiting) + "."

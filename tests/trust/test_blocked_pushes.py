@@ -41,6 +41,7 @@ def test_a_real_host_passes_the_push_check_and_gains_no_ref(world):
     with Gitea() as gitea:
         world.url = gitea.create_repository("hub")
         backend = world.agent("backend")
+        backend.env["AIM_HUB"] = world.url  # the config does not keep its credential
         before = git(world.root, "ls-remote", world.url)
         assert backend.json("doctor")["ok"]
         assert git(world.root, "ls-remote", world.url) == before
