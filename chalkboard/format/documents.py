@@ -86,19 +86,21 @@ class NotYaml(Unreadable):
     """The text breaks YAML's syntax, though a person might still read it."""
 
 
-def load_yaml(text: str) -> Any:
+def load_yaml(text: str, most: int = _MOST_VALUES, *, distinct_keys: bool = False) -> Any:
     import yaml
 
     try:
         depth = 0
         for number, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
-            if number > _MOST_VALUES:
-                raise Unreadable(f"holds more than {_MOST_VALUES:,} YAML values")
+            if number > most:
+                raise Unreadable(f"holds more than {most:,} YAML values")
             if isinstance(event, yaml.AliasEvent):
                 raise Unreadable("uses YAML aliases, which are not allowed")
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > _DEEPEST:
                 raise Unreadable(f"nests YAML more than {_DEEPEST} levels deep")
+        if distinct_keys:
+            _require_distinct_keys(yaml.compose(text, yaml.BaseLoader))
         loaded = yaml.load(text, yaml.BaseLoader)
         # Joins the surrogate pairs that JSON escapes produce, and rejects lone halves, which no file can hold.
         return json.loads(json.dumps(loaded, ensure_ascii=False).encode("utf-16", "surrogatepass").decode("utf-16"))
@@ -107,6 +109,18 @@ def load_yaml(text: str) -> Any:
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         mark = getattr(error, "problem_mark", None)
         raise NotYaml("is not valid YAML" + (f" at line {mark.line + 1}" if mark else "")) from error
+
+
+def _require_distinct_keys(node: Any) -> None:
+    """PyYAML would keep the last of two, without a word."""
+    seen = set()
+    for child in node.value if node and isinstance(node.value, list) else ():
+        if isinstance(child, tuple):
+            key, child = child
+            if (name := str(key.value)) in seen:
+                raise Unreadable(f"has the key {name[:80]!r} twice, again at line {key.start_mark.line + 1}")
+            seen.add(name)
+        _require_distinct_keys(child)
 
 
 def load(text: str) -> Fields:

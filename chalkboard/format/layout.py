@@ -12,6 +12,7 @@ from chalkboard.format.documents import Fields
 
 FORMAT = 1
 POLICY = "chalkboard.yaml"
+TASKS = "tasks/"
 OVERFLOW_REFS = "refs/chalkboard/overflow/"
 FEATURES: frozenset[str] = frozenset()  # what a file may name under `requires:`
 
@@ -36,6 +37,12 @@ class EventKind(StrEnum):
     KEY_REQUEST = "key-request"
     PING = "ping"
     PONG = "pong"
+    TASK = "task"  # a step in a task's life
+    PLAN = "plan"  # sets how many of a plan's tasks may run at once
+    HANDOVER = "handover"  # an open question passes to whoever took over
+    GONE = "gone"
+    WAIT = "wait"
+    DECISION = "decision"
     LOOP = "loop"  # opens a loop
     HOLD = "hold"  # adds later mail to one
     RELEASE = "release"  # ends one
@@ -110,6 +117,10 @@ def lease_folder(project: str) -> str:
 
 def event_path(date: str, event_id: str) -> str:
     return f"events/{day_shards(date)}/{date[11:13]}/{event_id}.yaml"
+
+
+def task_path(key: str) -> str:
+    return f"{TASKS}{hashlib.sha256(key.lower().encode()).hexdigest()[:2]}/{key.lower()}.md"
 
 
 def _hash_shards(digest: str) -> str:

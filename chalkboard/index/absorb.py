@@ -12,11 +12,13 @@ from chalkboard.git.mirror import ReadBlobs
 from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy, Document, Event
 
-_DOCUMENT_FOLDERS = ("teams/", "events/", "keys/", "reservations/")
+_DOCUMENT_FOLDERS = ("teams/", "events/", "keys/", "reservations/", layout.TASKS)
 _INSERT_COPY = f"INSERT INTO copies VALUES (NULL{', ?' * (len(Copy._fields) - 1)})"
 
 
 def _is_document(path: str) -> bool:
+    if path.startswith(layout.TASKS):
+        return path.endswith(".md")
     return path == layout.POLICY or (path.endswith(".yaml") and path.startswith(_DOCUMENT_FOLDERS))
 
 
@@ -25,7 +27,7 @@ def _inbox_of(path: str) -> str | None:
     return parts[1] if len(parts) == 3 and parts[0] == "inbox" else None
 
 
-def _parse_document(content: bytes | None) -> tuple[Fields, bytes, str | None, str | None]:
+def _parse_document(path: str, content: bytes | None) -> tuple[Fields, bytes, str | None, str | None]:
     """Its fields, digest and signature, and why it cannot be read."""
     digest, signature = b"", None
     try:
@@ -33,7 +35,12 @@ def _parse_document(content: bytes | None) -> tuple[Fields, bytes, str | None, s
         if len(text) > 4 * limits.HEADER_BYTES:
             raise Unreadable("is over 256 KiB")
         digest, signature = documents.fingerprint(text)
-        fields = documents.load(text)
+        if path.startswith(layout.TASKS):
+            from chalkboard.format import task_file
+
+            fields = task_file.fields(text)
+        else:
+            fields = documents.load(text)
     except Unreadable as error:
         return {}, digest, signature, str(error)
     fields.pop("signature", None)
@@ -126,7 +133,7 @@ class Absorber:
         for edit, content in zip(
             edits, self.read([cast(str, edit.blob) for edit in edits], limits.FILE_BYTES), strict=True
         ):
-            fields, digest, signature, problem = _parse_document(content)
+            fields, digest, signature, problem = _parse_document(edit.path, content)
             if signature and not problem:
                 row = Document(
                     edit.path, cast(str, edit.blob), self.seq + 1, None, json.dumps(fields), digest, signature, None
@@ -243,7 +250,7 @@ class Absorber:
         )  # fmt: skip
 
     def _document(self, edit: Edit, content: bytes | None, commit: Landed) -> None:
-        fields, digest, signature, problem = _parse_document(content)
+        fields, digest, signature, problem = _parse_document(edit.path, content)
         if not edit.path.startswith("events/"):
             row = Document(
                 edit.path, cast(str, edit.blob), self.seq, None, json.dumps(fields), digest, signature, problem

@@ -7,7 +7,7 @@ from chalkboard.format import Fields, State, documents, sealing
 from chalkboard.format.message import URGENT
 
 # Part of the file's name: a new version builds its own index beside the old one.
-VERSION = 3
+VERSION = 4
 END = 1 << 62  # later than every commit
 
 TABLES = {
@@ -23,6 +23,10 @@ TABLES = {
     "rivals": "(side, fork INTEGER, path TEXT, blob, seq INTEGER, until, raw_fields, digest, signature, problem)",
     "events": """(id TEXT UNIQUE, seq INTEGER, kind TEXT, actor TEXT, target TEXT, recipient TEXT, date TEXT, path,
         raw_fields, digest, signature)""",
+    "tasks": """(key TEXT PRIMARY KEY, name, title, requester, recipient, raw_after, raw_files, project, plan,
+        seq INTEGER, position INTEGER, stage TEXT, owner TEXT, step, dropper)""",
+    "waits": "(waiter, target, subject, until TEXT, seq, PRIMARY KEY (waiter, target))",
+    "handovers": "(message, former, heir, PRIMARY KEY (message, former)) WITHOUT ROWID",
     "copies": """(n INTEGER PRIMARY KEY, id TEXT, recipient TEXT, state TEXT, path TEXT, name, blob, seq INTEGER,
         moved INTEGER, twin, sender TEXT, subject TEXT, date TEXT, thread TEXT, in_reply_to TEXT, supersedes TEXT,
         sent_importance, importance, revision, ack, owed, settled_by, quiet, auto, expires, legacy, problem,
@@ -41,6 +45,9 @@ BUILDING_INDEXES = (
 )
 INDEXES = (
     "commits (author)",
+    "tasks (stage)",
+    "tasks (seq)",
+    "waits (until)",
     "events (seq)",
     "events (kind)",
     "copies (state) WHERE state = 'held'",

@@ -13,6 +13,10 @@ from chalkboard.rules.verdicts import Trust
 
 
 def derive(index: Index, fact: Copy | Event | Document) -> None:
+    if _is_about_work(fact):
+        from chalkboard.rules import task_steps
+
+        task_steps.derive(index, fact)
     if isinstance(fact, Copy):
         _apply_mail(index, fact)
         # Overflow can bring an answer to the branch before the mail that it answers.
@@ -23,6 +27,14 @@ def derive(index: Index, fact: Copy | Event | Document) -> None:
     elif isinstance(fact, Event) or fact.path.startswith(("teams/", layout.POLICY)):
         for message_id in index.take_provisional():
             _judge_again(index, message_id)
+
+
+def _is_about_work(fact: Copy | Event | Document) -> bool:
+    if isinstance(fact, Copy):
+        return '"waits":' in fact.raw_fields
+    if isinstance(fact, Event):
+        return fact.kind in (EventKind.TASK, EventKind.WAIT, EventKind.HANDOVER)
+    return fact.path.startswith(layout.TASKS)
 
 
 def _counts(index: Index, answer: Copy | Event, message_id: str) -> bool:

@@ -104,9 +104,17 @@ class Session:
     def operation(self, payload: Payload, operation_id: str | None = None) -> Operation[Payload]:
         return Operation(operation_id or ids.new_id(), self.address, payload)
 
-    def submit(self, payload: Payload) -> TryLater | None:
-        """Queue it and wait for its delivery. Raises its refusal, and gives the reason if it is only queued."""
-        (outcome,) = self.hub.submit([self.operation(payload)])
+    def submit(
+        self, payload: Payload, operation_id: str | None = None, offline: TryLater | None = None
+    ) -> TryLater | None:
+        """Queue it and wait for its delivery. Raises its refusal, and gives the reason if it is only queued.
+
+        `offline` is why the hub has just failed to answer. It is not made to time out twice.
+        """
+        entries = self.hub.accept([self.operation(payload, operation_id)])
+        if offline:
+            return offline
+        (outcome,) = self.hub.deliver(entries)
         if outcome.refusal:
             raise outcome.refusal
         return outcome.delay

@@ -128,7 +128,7 @@ def command_for(
         more = {name: values.pop(name) for name in values.keys() - action.fields}
         given = {name: value for name, value in values.items() if source(name) != ParameterSource.DEFAULT}
         if "body" in values:
-            given["body"] = posting.typed_body(values["body"], body_file, escapes=values["escapes"])
+            given["body"] = posting.typed_body(values["body"], body_file, escapes=values.get("escapes", False))
         given |= {"whole": output.wants_json()} if "whole" in action.fields else {}
         return (perform or context.perform)(action(**given), **more)
 

@@ -13,7 +13,7 @@ from chalkboard.index import Copy, Index, sweeps
 from chalkboard.moderation import decisions
 from chalkboard.moderation.loop_rules import Detection, judge
 from chalkboard.moderation.traffic import Hop
-from chalkboard.rules import loops
+from chalkboard.rules import loops, task_state
 from chalkboard.rules.postmaster_policy import Moderator
 from chalkboard.session import Session
 
@@ -66,7 +66,7 @@ def _context(index: Index, before: int, horizon: str) -> list[Copy]:
 
 
 def _answerable(index: Index, copies: list[Copy]) -> list[Copy]:
-    """Without the postmaster's own mail, or traffic that someone has since looked at and released."""
+    """Without the postmaster's own mail, that of tasks' steps, or traffic that someone has since released."""
     releases = [(event.seq, set(loops.Loop.of(event).parties)) for event in index.events.latest(EventKind.RELEASE)]
     oldest = min(copy.seq or 0 for copy in copies)
     releases = [(seq, parties) for seq, parties in releases if seq >= oldest]
@@ -75,7 +75,8 @@ def _answerable(index: Index, copies: list[Copy]) -> list[Copy]:
         pair = {copy.sender or copy.recipient, copy.recipient}
         return any(seq >= (copy.seq or 0) and pair <= parties for seq, parties in releases)
 
-    return [copy for copy in copies if not pardoned(copy) and not decisions.is_own_mail(index, copy)]
+    kept = (copy for copy in copies if not pardoned(copy) and not task_state.reports_a_step(index, copy))
+    return [copy for copy in kept if not decisions.is_own_mail(index, copy)]
 
 
 def _hops(session: Session, copies: list[Copy]) -> Iterator[Hop]:

@@ -1,0 +1,23 @@
+from typing import Annotated
+
+from chalkboard.actions import Action, Answer, Input, Sandboxed
+from chalkboard.base import clock
+from chalkboard.reports import status
+from chalkboard.reports.status import HubStatus
+from chalkboard.session import Session
+from chalkboard.tasks import departures
+
+
+class ShowHubStatus(Action[HubStatus], command="status", sandboxed=Sandboxed.ASKS):
+    """Who is doing what: each open task with its owner and files, who waits for whom, and what needs a person."""
+
+    since: Annotated[str | None, Input("Also what was finished, decided and went wrong, as in 8h.", "TIME")] = None
+    max_age: float | None = 0
+
+    def run(self, session: Session) -> Answer[HubStatus]:
+        since, _ = clock.period(self.since, None)
+        view = session.look(self.max_age)
+        if not view.offline:
+            departures.report(session)
+        found = status.status(session, view, since)
+        return Answer(found, found.as_json(), found.describe(), view.offline)

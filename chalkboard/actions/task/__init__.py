@@ -1,0 +1,1 @@
+"""Shared work: add tasks, claim one, and say when it is done."""

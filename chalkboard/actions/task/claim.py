@@ -1,0 +1,26 @@
+from typing import Annotated
+
+from chalkboard.actions import Action, Answer, Sandboxed, argument
+from chalkboard.base import TryLater, do
+from chalkboard.rules.task_state import Task
+from chalkboard.session import Session
+from chalkboard.tasks import claiming, task_brief
+
+
+class ClaimTask(Action[Task], command="task claim", sandboxed=Sandboxed.ASKS):
+    """Take a task and lease its files: KEY, or else the next that is ready and whose files are free.
+
+    Exits 1 if there is none to be had, and 75, with nothing claimed, if the hub gave no verdict.
+    """
+
+    task_key: Annotated[str | None, argument("[KEY]")] = None
+
+    def run(self, session: Session) -> Answer[Task]:
+        row = claiming.claim(session, self.task_key)
+        brief = task_brief.brief(session, row)
+        shown = brief._replace(steps=brief.steps[:-1])  # the last is this claim
+        then = session.say("When it is finished: " + do("task done", row.name, note="RESULT"))
+        return Answer(brief.task, brief.as_json(), f"{shown.describe(session.say)}\n{then}")
+
+    def without_daemon(self, session: Session, failure: TryLater) -> Answer[Task]:
+        raise TryLater(f"Nothing is claimed. {failure.cause}", failure.advice, code=failure.code)

@@ -1,0 +1,27 @@
+from typing import Annotated
+
+from chalkboard.actions import Action, Answer, Input, Sandboxed
+from chalkboard.base import tip
+from chalkboard.index import work
+from chalkboard.rules.task_state import Task, TaskSurvey
+from chalkboard.session import Session
+from chalkboard.tasks import task_brief
+
+
+class ListTasks(Action[list[Task]], command="task list", sandboxed=Sandboxed.ASKS):
+    """List the tasks in the order that they were added. If there are too many, the oldest that have ended go first."""
+
+    limit: Annotated[int | None, Input("At most N.  [default: 50; with --json, all]", "N", least=1)] = None
+    whole: Annotated[bool, Input(listed=False)] = False
+
+    def run(self, session: Session) -> Answer[list[Task]]:
+        view, index = session.look(), session.index
+        survey, total = TaskSurvey(index), sum(work.stage_counts(index).values())
+        most = self.limit or (total if self.whole else 50)
+        rows = survey.open[:most] + work.ended_tasks(index, max(0, most - len(survey.open)))
+        tasks = [survey.task(row) for row in sorted(rows, key=lambda row: (row.seq, row.position))]
+        lines = [view.describe()] * bool(view.offline) + ([*map(task_brief.line, tasks)] or ["There is no task."])
+        if remaining := total - len(tasks):
+            lines.append(session.say(f"{remaining:,} more" + tip("limit", "; raise {} to see them")))
+        found = {"tasks": [task.as_json() for task in tasks], "remaining": remaining}
+        return Answer(tasks, view.as_json() | found, "\n".join(lines), view.offline)

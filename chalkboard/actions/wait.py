@@ -1,0 +1,69 @@
+from typing import Annotated, NamedTuple
+
+from chalkboard.actions import Action, Answer, Input, Sandboxed
+from chalkboard.actions.mail.check import marking
+from chalkboard.base import ChalkboardError, clock, do, first_lines
+from chalkboard.mail import reading, render, unread_report
+from chalkboard.mail.present import Mail
+from chalkboard.rules.task_state import Task, TaskSurvey
+from chalkboard.session import Session
+from chalkboard.tasks import task_brief
+from chalkboard.tasks.waiting import Vigil, Woken
+
+DEFAULT_TIMEOUT = "10m"
+_TASKS = 5
+
+
+class Waited(NamedTuple):
+    """What ended a wait."""
+
+    messages: list[Mail]
+    tasks: list[Task]  # those that I could claim, or the one whose end I waited for
+
+
+def ending(failure: ChalkboardError | None, session: Session) -> dict[str, object]:
+    return {"ended": failure.code, "reason": str(failure.worded(session.say))} if failure else {}
+
+
+def shown(session: Session, woken: Woken, *, is_for_anything: bool, whole: bool = False) -> Answer[Waited]:
+    view, index = session.look(None), session.index
+    if is_for_anything and woken.mail:
+        inbox, token = reading.check(session, view, None, unread_report.BUDGET, whole=whole, peek=False)
+        fields, messages, parts = inbox.as_json(), inbox.messages, inbox.parts(session.say, "")
+    else:
+        copies, messages = unread_report.fitting(session, woken.mail, unread_report.BUDGET, whole=whole)
+        token = reading.token_for(session, copies, messages)
+        fields = view.as_json() | {"messages": [mail.as_json() for mail in messages]}
+        parts = [render.QUOTED_NOTE] * bool(messages) + [render.message(mail, session.say) for mail in messages]
+    survey = TaskSurvey(index)
+    tasks = [*map(survey.task, woken.tasks)]
+    lines = first_lines([*map(task_brief.line, tasks)], _TASKS)
+    if tasks and is_for_anything:
+        lines.append(session.say("To take one: " + do("task claim")))
+    elif tasks and not messages and (step := task_brief.last_step(index, woken.tasks[0])):
+        lines.append(step.describe())
+    why = ending(woken.failure, session)
+    text = "\n\n".join(filter(None, [str(why.get("reason", "")), *parts, "\n".join(lines)]))
+    fields |= {"tasks": [task.as_json() for task in tasks[:50]], **why}
+    return Answer(Waited(messages, tasks), fields, text, woken.failure, marking(token), bool(messages))
+
+
+class WaitForNews(Action[Waited], command="wait", sandboxed=Sandboxed.ASKS):
+    """Show unread mail and mark it read, first waiting until there is some, or a task that you could claim.
+
+    Exits 75 when time runs out, or when the one you wait for is waiting for you, has retired or has gone; and 1 if the
+    task you wait for is cancelled.
+    """
+
+    target: Annotated[
+        str | None, Input("Wait only for the answer to this message, or this task's end.", "ID|KEY", flag="--for")
+    ] = None
+    timeout: Annotated[str, Input(metavar="TIME")] = DEFAULT_TIMEOUT
+    whole: Annotated[bool, Input(listed=False)] = False
+
+    def check(self) -> None:
+        clock.duration(self.timeout)
+
+    def run(self, session: Session) -> Answer[Waited]:
+        woken = Vigil.about(session, clock.duration(self.timeout), self.target).keep()
+        return shown(session, woken, is_for_anything=self.target is None, whole=self.whole)

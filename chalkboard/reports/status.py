@@ -1,0 +1,192 @@
+"""The lead's one look: who is doing what, who waits for whom, and what needs a person."""
+
+import time
+from collections import Counter
+from typing import NamedTuple
+
+from chalkboard.base import addresses, clock, count, first_few, one_line
+from chalkboard.format import EventKind
+from chalkboard.index import Event, Index, commit_log, work
+from chalkboard.mail import render
+from chalkboard.roster import presence
+from chalkboard.rules import decision_log, directory, key_requests, leases, questions, verdicts, waits
+from chalkboard.rules.key_history import KeyHistory
+from chalkboard.rules.task_state import Task, TaskState, TaskSurvey
+from chalkboard.rules.task_steps import Awaited, TaskStep
+from chalkboard.rules.waits import Wait
+from chalkboard.session import Session, View
+from chalkboard.tasks import departures, task_brief
+
+BUDGET = 4000  # characters
+_AGENTS = 40
+_HAPPENINGS = 200
+
+
+class OpenTask(NamedTuple):
+    task: Task
+    holds: list[str]
+    asks: str | None  # whom its owner's question is to
+    stranded_by: list[str]
+
+    def as_json(self) -> dict[str, object]:
+        more = {"holds": self.holds, "asks": self.asks, "stranded_by": self.stranded_by}
+        return self.task.as_json() | {name: value for name, value in more.items() if value}
+
+    def describe(self) -> str:
+        facts = task_brief.facts(self.task) + (f" to {render.name(self.asks)}" if self.asks else "")
+        facts += f" ({first_few(self.stranded_by, 2)} CANCELLED)" if self.stranded_by else ""
+        holds = first_few([one_line(pattern, 40) for pattern in self.holds], 2, " ")
+        return f"{facts} > {one_line(self.task.title, 48)}" + (f" [holds {holds}]" if holds else "")
+
+
+class AgentNow(NamedTuple):
+    address: str
+    activity: str  # in a few words
+    holds: list[str]  # leases that belong to no task
+
+
+class Happening(NamedTuple):
+    kind: str  # finished, decided or wrong
+    date: str
+    text: str
+
+
+class HubStatus(NamedTuple):
+    view: View
+    counts: dict[str, int]
+    tasks: list[OpenTask]
+    agents: list[AgentNow]
+    other_agents: int
+    waits: list[tuple[Wait, str]]  # each with what it is for, in words
+    deadlocks: list[list[str]]
+    needs_person: list[str]
+    happened: list[Happening] | None
+
+    def as_json(self) -> dict[str, object]:
+        return self.view.as_json() | {
+            "counts": self.counts,
+            "tasks": [task.as_json() for task in self.tasks],
+            "agents": [agent._asdict() for agent in self.agents],
+            "waits": [wait._asdict() for wait, _ in self.waits],
+            "deadlocks": self.deadlocks,
+            "needs_person": self.needs_person,
+            **({} if self.happened is None else {"since": [each._asdict() for each in self.happened]}),
+        }
+
+    def _sections(self) -> list[list[str]]:
+        alarms = [f"DEADLOCK: {' waits for '.join([*ring, ring[0]])}" for ring in self.deadlocks]
+        alarms += [f"Needs a person: {'; '.join(self.needs_person)}"] * bool(self.needs_person)
+        agents = [f"{agent.address} {agent.activity}" for agent in self.agents]
+        agents += [f"and {self.other_agents:,} more"] * bool(self.other_agents)
+        holding = [
+            f"{agent.address} holds > {first_few([one_line(pattern, 40) for pattern in agent.holds], 3, ' ')}"
+            for agent in self.agents
+            if agent.holds
+        ]
+        return [
+            alarms,
+            [task.describe() for task in self.tasks],
+            [f"{wait.waiter} waits for {first_few(wait.parties, 3)}{what}" for wait, what in self.waits],
+            [f"Agents: {one_line(', '.join(agents), 800)}"] * bool(agents) + holding,
+            [f"{each.date[5:16]} {each.text}" for each in reversed(self.happened or [])]
+            or ["Nothing was finished or decided in that time, and nothing went wrong."] * (self.happened is not None),
+        ]
+
+    def describe(self, budget: int = BUDGET) -> str:
+        """The sections take turns at the budget, so that none crowds out another."""
+        totals = ", ".join(f"{number:,} {state}" for state, number in self.counts.items() if number)
+        heading = [self.view.describe(), f"Tasks: {totals or 'none'}"]
+        sections = self._sections()
+        left, shown = budget - sum(map(len, heading)) - 20 * len(sections), [0] * len(sections)
+        for turn in range(max(map(len, sections))):
+            for number, lines in enumerate(sections):
+                if shown[number] == turn < len(lines) and len(lines[turn]) < left:
+                    shown[number], left = turn + 1, left - len(lines[turn]) - 1
+        for lines, number in zip(sections, shown, strict=True):
+            heading += lines[:number] + [f"and {len(lines) - number:,} more"] * (number < len(lines))
+        return "\n".join(heading)
+
+
+def _activity(session: Session, address: str) -> str:
+    if why := departures.absence(session, address):
+        return why
+    if (seen := presence.of(session, address)) and seen.activity != presence.Activity.EXITED:
+        return seen.activity
+    last = directory.last_active(session.index, address)
+    return f"active {clock.span(time.time() - last)} ago" if last else "never active"
+
+
+def _needs_person(index: Index) -> list[str]:
+    asked = [copy.id for copy in questions.open_ones(index, addresses.HUMAN) if copy.sender != addresses.HUMAN]
+    unread = [copy.id for copy in index.copies.unread(addresses.HUMAN, 1000) if copy.id not in asked]
+    held, keys = {copy.id for copy in index.copies.held()}, key_requests.waiting(KeyHistory(index))
+    found = [f"{count(len(asked), 'question')} ({first_few(asked, 2)})"] * bool(asked)
+    found += [f"{count(len(unread), 'unread message')}"] * bool(unread)
+    found += [f"{count(len(held), 'held message')}"] * bool(held)
+    return found + [f"{count(len(keys), 'key')} to approve"] * bool(keys)
+
+
+def _happening(index: Index, event: Event) -> Happening | None:
+    date, actor = one_line(event.date, 20), render.name(event.actor)
+    if event.kind == EventKind.DECISION:
+        return Happening("decided", date, f"{actor} decided > {one_line(decision_log.of_event(event).text, 200)}")
+    if event.kind == EventKind.GONE:
+        return Happening("wrong", date, f"{render.name(event.target)} had gone, with work in hand")
+    if event.kind == EventKind.LOOP:
+        return Happening("wrong", date, f"a loop was held > {one_line(event.text('reason') or '', 120)}")
+    if event.kind == EventKind.OVERDUE:
+        return Happening("wrong", date, f"urgent mail went unread: {render.name(event.target)}")
+    row = work.task(index, event.target)
+    if not row or event.text("step") == TaskStep.CLAIMED:
+        return None
+    step = task_brief.step_of(event, row.name)
+    return Happening("finished" if step.step == TaskStep.DONE else "wrong", date, step.describe(160))
+
+
+def _happened(index: Index, since: str) -> list[Happening]:
+    kinds = (EventKind.TASK, EventKind.DECISION, EventKind.GONE, EventKind.LOOP, EventKind.OVERDUE)
+    events = [event for event in work.events_since(index, kinds, since) if event.text("step") != TaskStep.CLAIMED]
+    found = [_happening(index, event) for event in events[-_HAPPENINGS:] if verdicts.is_genuine(index, event)]
+    forced = commit_log.commits(index, commit_log.Filter(kinds=["forced"], since=since), 0, index.last_seq + 1, 50)
+    found += [
+        Happening("wrong", clock.stamp(commit.time), f"a lease was broken > {one_line(commit.subject, 120)}")
+        for commit, _ in forced
+    ]
+    return sorted(filter(None, found), key=lambda each: each.date)
+
+
+def status(session: Session, view: View, since: str | None) -> HubStatus:
+    """Uses no network."""
+    index, survey = session.index, TaskSurvey(session.index)
+    live = leases.live(index)
+    holds: dict[tuple[str, str], list[str]] = {}
+    for lease in live:
+        holds.setdefault((lease.holder, lease.task), []).append(lease.pattern)
+    tasks = []
+    for row in survey.open:
+        task, question = survey.task(row), survey.questions.get(row.key)
+        asks, stranded = question and questions.answerer(index, question), [*map(survey.name, survey.stranded_by(row))]
+        tasks.append(OpenTask(task, holds.get((row.owner or "", row.key), []), asks, stranded))
+    order = list(TaskState)
+    tasks.sort(key=lambda each: (not each.stranded_by, order.index(TaskState(each.task.state))))
+    states, stages = Counter(each.task.state for each in tasks), work.stage_counts(index)
+    counts = {str(state): states[state] or stages.get(state, 0) for state in TaskState}
+
+    busy = [*(row.owner for row in survey.open if row.owner), *(lease.holder for lease in live)]
+    everyone = list(dict.fromkeys([*busy, *directory.active(index)]))
+    agents = [AgentNow(name, _activity(session, name), holds.get((name, ""), [])) for name in everyone[:_AGENTS]]
+
+    current, patterns = waits.current(index), {lease.id: lease.pattern for lease in live}
+    blocked = {question.id for question in survey.questions.values()}
+
+    def what(wait: Wait) -> str:
+        if wait.subject == Awaited.LEASE:
+            return f" to release > {one_line(patterns.get(wait.target, ''), 60)}"
+        return f" to finish {survey.name(wait.target)}" if wait.subject == Awaited.TASK else f" to answer {wait.target}"
+
+    waiting = [(wait, what(wait)) for wait in current if wait.target not in blocked]
+    happened = None if since is None else _happened(index, since)
+    others = max(0, len(everyone) - _AGENTS)
+    return HubStatus(
+        view, counts, tasks, agents, others, waiting, waits.deadlocks(current), _needs_person(index), happened
+    )

@@ -1,0 +1,64 @@
+"""Who waits for whom, and who has gone, as far as the hub knows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from chalkboard.base import clock
+from chalkboard.format import EventKind
+from chalkboard.index import Event, Index, work
+from chalkboard.rules import leases, mail_state, questions
+from chalkboard.rules.task_steps import Awaited
+
+
+class Wait(NamedTuple):
+    waiter: str
+    subject: str  # mail, task or lease
+    target: str
+    parties: list[str]  # any one of whom can end it
+
+
+def parties(index: Index, subject: str, target: str) -> list[str]:
+    """Those who are waited for. There are none once it is over, or while a task has no owner."""
+    if subject == Awaited.TASK:
+        row = work.task(index, target)
+        return [row.owner] if row and row.is_open and row.owner else []
+    if subject == Awaited.LEASE:
+        return [lease.holder for lease in leases.live(index) if lease.id == target]
+    copies = index.copies.with_id(target)
+    asked = [copy for copy in copies if copy.is_delivered and mail_state.is_current(index, copy)]
+    return [] if questions.answers(index, copies) else [questions.answerer(index, copy) for copy in asked]
+
+
+def current(index: Index) -> list[Wait]:
+    """A wait is announced with its end, and one that was cut short is over once its agent does something else."""
+    found = []
+    for row in work.waits(index, clock.stamp()):
+        is_over = row.seq and work.has_acted_since(index, row.waiter, row.seq)
+        waiter = work.heir(index, row.target, row.waiter)
+        if not is_over and (awaited := [name for name in parties(index, row.subject, row.target) if name != waiter]):
+            found.append(Wait(waiter, row.subject, row.target, awaited))
+    return found
+
+
+def chain(waits: Sequence[Wait], start: str, goal: str) -> list[Wait]:
+    """The shortest run of waits that leads from `start` to `goal`; empty if there is none."""
+    paths, seen = [(start, list[Wait]())], {start}
+    for party, path in paths:
+        for wait in (wait for wait in waits if wait.waiter == party):
+            if goal in wait.parties:
+                return [*path, wait]
+            paths += [(other, [*path, wait]) for other in wait.parties if other not in seen]
+            seen.update(wait.parties)
+    return []
+
+
+def deadlocks(waits: Sequence[Wait]) -> list[list[str]]:
+    """Each ring of agents that wait for one another, once."""
+    rings = ([wait.waiter for wait in chain(waits, name, name)] for name in sorted({wait.waiter for wait in waits}))
+    return list({frozenset(ring): ring for ring in reversed(list(rings)) if ring}.values())[::-1]
+
+
+def departure(index: Index, address: str) -> Event | None:
+    """The word that `address` has gone, unless it has been back since."""
+    events = mail_state.genuine_events(index, address, EventKind.GONE)
+    return events[-1] if events and not work.has_acted_since(index, address, events[-1].seq) else None

@@ -1,0 +1,153 @@
+"""Claiming a task. Like a reservation it is a verdict: only a push to the hub's branch grants it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from chalkboard.base import Refused, TryLater, clock, do, files, first_few, ids
+from chalkboard.format import EventKind, layout
+from chalkboard.index.work import Stage, TaskRow
+from chalkboard.operations.claim_task import ClaimTaskPayload
+from chalkboard.operations.reserve import ReservePayload
+from chalkboard.reservations import patterns, projects, reserving
+from chalkboard.rules import conflicts, directory, leases, task_state
+from chalkboard.rules.leases import Lease
+from chalkboard.rules.task_state import TaskSurvey
+from chalkboard.rules.task_steps import TaskStep
+from chalkboard.session import Session, signing
+from chalkboard.tasks import task_mail
+
+NONE_READY = "none_ready"
+_LOST_RACE = (task_state.TAKEN, conflicts.CONFLICT, "not_ready")
+
+
+def wanted_leases(session: Session, rows: Sequence[TaskRow]) -> Iterator[list[Lease]]:
+    """For each task, the leases that I would hold with it: in my project, where I will edit, if I have one."""
+    project = projects.Project("", session.workspace.root, {})
+    with suppress(Refused):
+        project = projects.of(session) if any(row.files for row in rows) else project
+    date, expires = clock.stamp(), clock.stamp(time.time() + reserving.LONGEST_TTL)
+    for row in rows:
+        key = project.key or row.project or "tasks"
+        yield [
+            Lease(
+                id=ids.new_id(),
+                project=key,
+                pattern=pattern,
+                holder=session.address,
+                shared=False,
+                reason=row.title,
+                date=date,
+                expires=expires,
+                file=patterns.names_a_file(pattern, project.root),
+                ignore_case=project.ignore_case,
+                command=False,
+                path=f"{layout.lease_folder(key)}/{ids.derived_id('task', row.key, pattern)}.yaml",
+                task=row.key,
+            )
+            for pattern in row.files
+        ]
+
+
+def grant(session: Session, wanted: Sequence[Lease]) -> ReservePayload | None:
+    texts = {lease.path: signing.signed_by(session, lease.text()) for lease in wanted}
+    return ReservePayload(files=texts, renewal=False) if texts else None
+
+
+def available(session: Session, rows: Sequence[TaskRow]) -> Iterator[tuple[TaskRow, list[Lease]]]:
+    """Those of `rows` whose files are free, each with its leases."""
+    standing = [lease for lease in leases.recorded(session.index) if not lease.is_dead] if rows else []
+    for row, wanted in zip(rows, wanted_leases(session, rows), strict=True):
+        present = [lease for lease in standing if wanted and lease.project == wanted[0].project]
+        if not conflicts.clashes(wanted, present):
+            yield row, wanted
+
+
+def waiting_for_me(session: Session) -> list[TaskRow]:
+    """The tasks that are worth waking me for: not those that I asked others for, or handed back."""
+    me = session.address
+    if directory.retirement(session.index, me):
+        return []
+    offered = TaskSurvey(session.index).offered(me)
+    rows = [row for row in offered if row.dropper != me and (row.requester != me or row.recipient == me)]
+    return [row for row, _ in available(session, rows)]
+
+
+def _decide(session: Session, row: TaskRow, wanted: list[Lease]) -> None:
+    again, place = row.stage == Stage.HELD, session.workspace.context()
+    subject = f"{row.name} is claimed: {row.title}"
+    payload = ClaimTaskPayload(
+        key=row.key,
+        event=signing.event(session, EventKind.TASK, row.key, step=TaskStep.CLAIMED, **place),
+        undoing=None if again else signing.event(session, EventKind.TASK, row.key, step=TaskStep.UNDONE),
+        grant=grant(session, wanted),
+        mail=[] if again else task_mail.notice(session, [row.requester], subject, thread=row.key, quiet=True),
+    )
+    session.decide(payload)
+
+
+def _claim_named(session: Session, key: str) -> TaskRow:
+    row = task_state.require(session.index, key)
+    TaskSurvey(session.index).require_claimable(row, session.address)
+    live = [lease for lease in task_state.leases_of(session.index, row) if lease.remaining > 86400]
+    if row.stage == Stage.HELD and len(live) >= len(row.files):
+        return row
+    try:
+        _decide(session, row, next(wanted_leases(session, [row])))
+    except Refused as refusal:
+        if refusal.code != conflicts.CONFLICT:
+            raise
+        cause = f"The files of {row.name} are not free. {refusal.cause}"
+        hint = "\nTake another with " + do("task claim") + "."
+        raise Refused(cause, hint, code=refusal.code, details=refusal.details) from None
+    return row
+
+
+def _none_ready(session: Session) -> Refused:
+    survey = TaskSurvey(session.index)
+    free = [row for row in survey.open if row.stage == Stage.FREE and survey.is_for(row, session.address)]
+    if not free:
+        cause = "No task is left for you." if survey.open else "No task is open."
+    elif offered := survey.offered(session.address):
+        cause = f"Others hold the files of {first_few([row.name for row in offered], 5)}, and nothing else is ready."
+    else:
+        cause = f"No task is ready: {first_few([row.name for row in free], 5)} must wait for others."
+    return Refused(cause, do("wait") + " returns when there is work or mail.", code=NONE_READY)
+
+
+def _claim_next(session: Session) -> TaskRow:
+    """Claimers on one machine pass over what another is claiming, so that one push can serve them all."""
+    intents, deadline = session.hub.folder / "claims", time.monotonic() + session.hub.patience
+    intents.mkdir(exist_ok=True)
+    while time.monotonic() < deadline:
+        passed_over = False
+        for row, wanted in available(session, TaskSurvey(session.index).offered(session.address)):
+            # Few files, which are never deleted: a rare collision only changes the order.
+            with files.trying(intents / ids.derived_id(row.key)[:2]) as is_mine:
+                passed_over = True
+                if not is_mine:
+                    continue
+                try:
+                    _decide(session, row, wanted)
+                except Refused as refusal:
+                    if refusal.code not in _LOST_RACE:
+                        raise
+                    deadline = time.monotonic() + session.hub.patience  # others are getting through
+                    break
+                return row
+        else:
+            if not passed_over:
+                raise _none_ready(session)
+            time.sleep(0.02)
+    raise TryLater("Other commands here are claiming all that is ready.", "Try again shortly.", code="busy")
+
+
+def claim(session: Session, key: str | None) -> TaskRow:
+    """Raises TryLater, with nothing granted, if the hub gave no verdict. Claiming what one holds is a repeat."""
+    try:
+        session.hub.sync()
+        directory.require_active(session.index, session.address)
+        row = _claim_next(session) if key is None else _claim_named(session, key)
+    except TryLater as error:
+        raise TryLater(f"Nothing is claimed. {error.cause}", error.advice, code=error.code) from None
+    return task_state.require(session.index, row.key)

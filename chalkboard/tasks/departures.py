@@ -1,0 +1,80 @@
+"""Agents that have gone while they held work. Whoever gave them that work is told, once."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+from chalkboard.base import ChalkboardError, clock, first_few
+from chalkboard.format import EventKind
+from chalkboard.index import Copy, work
+from chalkboard.operations.gone import GonePayload
+from chalkboard.roster import presence
+from chalkboard.roster.presence import Activity
+from chalkboard.rules import directory, questions, waits
+from chalkboard.session import Session, signing
+from chalkboard.tasks import task_mail
+
+
+def _exited_at(session: Session, address: str) -> float | None:
+    """Not if it has used the hub since, as it may without hooks."""
+    seen = presence.of(session, address)
+    has_exited = seen and seen.activity == Activity.EXITED and session.index.last_commit_time(address) <= seen.since
+    return seen.since if seen and has_exited else None
+
+
+def absence(session: Session, address: str) -> str | None:
+    """Why nothing is to be expected from `address`, in words that follow its name."""
+    if directory.retirement(session.index, address):
+        return "has retired"
+    if exited := _exited_at(session, address):
+        return f"exited {clock.span(time.time() - exited)} ago"
+    seen = presence.of(session, address)
+    is_back = seen and seen.activity != Activity.EXITED
+    return "has gone" if not is_back and waits.departure(session.index, address) else None
+
+
+def _requests(session: Session, address: str, before: float) -> list[Copy]:
+    index = session.index
+    held = [*questions.open_ones(index, address), *questions.accepted(index, address)]
+    theirs = [copy for copy in held if questions.answerer(index, copy) == address]
+    return [copy for copy in theirs if (index.commit_time(copy.seq) or 0) <= before]
+
+
+def _report(session: Session, address: str) -> None:
+    index, seq = session.index, session.index.last_seq
+    has_retired = bool(directory.retirement(index, address))
+    left = time.time() if has_retired else _exited_at(session, address)
+    if not left or waits.departure(index, address):
+        return
+    given: dict[str, list[str]] = {}
+    for row in work.held_tasks(index, address):
+        given.setdefault(row.requester, []).append(row.name)
+    for copy in _requests(session, address, left):
+        given.setdefault(questions.asker(index, copy), []).append(copy.id)
+    given.pop(address, None)
+    if not given and not work.held_tasks(index, address):
+        return
+    what = "has retired" if has_retired else "has gone"
+    body = f"To take over its work: {session.workspace.shell.program} task takeover {address} --reason WHY"
+    mail = [
+        each
+        for giver, held in given.items()
+        for each in task_mail.notice(
+            session, [giver], f"{address} {what}, leaving {first_few(held, 5)}", body, also_to_me=True
+        )
+    ]
+    event = signing.event(session, EventKind.GONE, address)
+    if not any(queued.payload.address == address for queued in session.hub.outbox.queued(GonePayload)):
+        session.submit(GonePayload(address=address, seq=seq, event=event, mail=mail))
+
+
+def report(session: Session, suspects: Iterable[str] | None = None) -> None:
+    """By default this looks at those who hold a task, or owe me an answer. It never fails its caller."""
+    index, me = session.index, session.address
+    if suspects is None:
+        awaited = [*index.copies.unsettled_for(me), *questions.accepted(index, me)]
+        suspects = {row.owner or "" for row in work.held_tasks(index)} | {copy.recipient for copy in awaited}
+        suspects = sorted(suspects - {me})
+    for address in suspects:
+        with suppress(ChalkboardError, OSError):
+            _report(session, address)
