@@ -7,18 +7,24 @@ from importlib import import_module
 
 TYPE_CHECKING = False  # importing `typing` would slow the host hooks, which load this package first
 if TYPE_CHECKING:
+    from chalkboard.actions.wait import Waited
     from chalkboard.api import PostOffice
     from chalkboard.base.errors import ChalkboardError, Refused, TryLater
     from chalkboard.mail.draft import Draft
     from chalkboard.mail.present import Mail
     from chalkboard.mail.receipts import Receipt
     from chalkboard.mail.sending import Sent
+    from chalkboard.reports.status import HubStatus
     from chalkboard.roster.listing import Member
     from chalkboard.rules.leases import Lease
+    from chalkboard.rules.task_state import Task
+    from chalkboard.tasks.taking_over import TakenOver
+    from chalkboard.tasks.task_brief import TaskBrief
 
 __all__ = [
     "ChalkboardError",
     "Draft",
+    "HubStatus",
     "Lease",
     "Mail",
     "Member",
@@ -26,13 +32,18 @@ __all__ = [
     "Receipt",
     "Refused",
     "Sent",
+    "TakenOver",
+    "Task",
+    "TaskBrief",
     "TryLater",
+    "Waited",
 ]
 
 
 _HOMES = dict.fromkeys(("ChalkboardError", "Refused", "TryLater"), "base")
 _HOMES |= {"Lease": "rules.leases", "Mail": "mail.present", "Member": "roster.listing", "Receipt": "mail.receipts"}
-_HOMES |= {"Sent": "mail.sending"}
+_HOMES |= {"Sent": "mail.sending", "Task": "rules.task_state", "TaskBrief": "tasks.task_brief"}
+_HOMES |= {"HubStatus": "reports.status", "TakenOver": "tasks.taking_over", "Waited": "actions.wait"}
 
 
 def __getattr__(name: str) -> object:

@@ -20,7 +20,7 @@ Value = TypeVar("Value")
 
 
 class PostOffice:
-    """One identity's mail and leases. What is not given is found as the command finds it, starting from `folder`.
+    """One identity's mail, tasks and leases. What is not given is found as the command finds it, from `folder`.
 
     `environment` replaces the process's variables. Several can be open at once, and threads may share one. Whatever
     reads the hub raises TryLater if it is out of reach.
@@ -148,6 +148,95 @@ class PostOffice:
         from chalkboard.actions.release import Release
 
         return self._do(Release(patterns=_many(patterns))).leases
+
+    def add_task(
+        self,
+        title: str,
+        body: str = "",
+        *,
+        key: str | None = None,
+        after: str | Sequence[str] = (),
+        files: str | Sequence[str] = (),
+        to: str | None = None,
+    ) -> str:
+        """Gives its key. With a `key` of your own, a retry is safe."""
+        from chalkboard.actions.task.add import AddTask
+
+        return self._do(AddTask(title=title, body=body, task_key=key, after=_many(after), files=_many(files), to=to))
+
+    def plan(self, text: str, *, limit: int | None = None) -> builtins.list[str]:
+        """Add the tasks in YAML, Markdown or a Beads export. Gives the keys that were new."""
+        from chalkboard.actions.task.plan import LoadPlan
+
+        return self._do(LoadPlan(text=text, limit=limit))
+
+    def tasks(self) -> builtins.list[chalkboard.Task]:
+        """Without bodies."""
+        from chalkboard.actions.task.list import ListTasks
+
+        return self._do(ListTasks(whole=True))
+
+    def task(self, key: str) -> chalkboard.TaskBrief:
+        from chalkboard.actions.task.show import ShowTask
+
+        return self._do(ShowTask(task_key=key))
+
+    def claim(self, key: str | None = None) -> chalkboard.Task:
+        """That task or the next, with its leases. Raises Refused; with the code `none_ready` if there is none."""
+        from chalkboard.actions.task.claim import ClaimTask
+
+        return self._do(ClaimTask(task_key=key))
+
+    def done(self, key: str, note: str = "") -> bool:
+        """False if the hub is out of reach, and this is queued. So it is with `drop` and `cancel`."""
+        from chalkboard.actions.task.done import FinishTask
+
+        return not self._do(FinishTask(task_key=key, note=note)).delay
+
+    def drop(self, key: str, note: str = "") -> bool:
+        from chalkboard.actions.task.drop import DropTask
+
+        return not self._do(DropTask(task_key=key, note=note)).delay
+
+    def cancel(self, key: str, note: str = "") -> bool:
+        from chalkboard.actions.task.cancel import CancelTask
+
+        return not self._do(CancelTask(task_key=key, note=note)).delay
+
+    def take_over(self, address: str, reason: str) -> chalkboard.TakenOver:
+        from chalkboard.actions.task.takeover import TakeOver
+
+        return self._do(TakeOver(former=address, reason=reason))
+
+    def status(self, since: str | None = None) -> chalkboard.HubStatus:
+        from chalkboard.actions.status import ShowHubStatus
+
+        return self._do(ShowHubStatus(since=since))
+
+    def wait(self, target: str | None = None, *, timeout: str = "10m") -> chalkboard.Waited:
+        """For mail or work; or for the answer to a message, or a task's end. The mail is marked read.
+
+        Raises TryLater with the code `timed_out`, `deadlock`, `gone` or `stranded`.
+        """
+        from chalkboard.actions.wait import WaitForNews
+
+        return self._do(WaitForNews(target=target, timeout=timeout, whole=True))
+
+    def decide(self, text: str, *, replaces: str | None = None, thread: str | None = None) -> str:
+        """Gives the decision's id."""
+        from chalkboard.actions.decide import Decide
+
+        return self._do(Decide(text=text, replaces=replaces, thread=thread))
+
+    def join(self, group: str) -> None:
+        from chalkboard.actions.roster import JoinGroup
+
+        self._do(JoinGroup(name=group))
+
+    def leave(self, group: str) -> None:
+        from chalkboard.actions.roster import LeaveGroup
+
+        self._do(LeaveGroup(name=group))
 
     def flush(self) -> None:
         """Deliver what is queued. Raises TryLater if any of it must stay."""

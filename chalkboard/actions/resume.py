@@ -1,15 +1,18 @@
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, NamedTuple, TypeVar
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, answer
-from chalkboard.base import Hint, clock, count, do, one_line
-from chalkboard.index import Copy
+from chalkboard.base import Hint, addresses, clock, count, do, one_line
+from chalkboard.index import Copy, work
+from chalkboard.index.work import TaskRow
 from chalkboard.mail import mailbox, notices, present, queue, render, tracking
 from chalkboard.roster import listing
 from chalkboard.roster.listing import Member
-from chalkboard.rules import leases
+from chalkboard.rules import decision_log, leases, questions
+from chalkboard.rules.task_state import TaskSurvey
 from chalkboard.session import Session, View
+from chalkboard.tasks import claiming, departures, task_brief
 
 Source = TypeVar("Source")
 
@@ -51,7 +54,9 @@ class Resume(NamedTuple):
         me = f"You are {self.me.address}{', and have retired' * self.me.retired}."
         me += f" Your card > {one_line(self.me.words(), 300)}" if self.me.words() else ""
         parts = [section.describe() for section in self.sections if section.total]
-        nothing = "Nothing was waiting at that sync." if self.view.offline else "No mail, receipts or leases are open."
+        nothing = (
+            "Nothing was waiting at that sync." if self.view.offline else "No tasks, mail, receipts or leases are open."
+        )
         return "\n\n".join(["\n".join([self.view.describe(), me, *self.alerts]), *(parts or [nothing])])
 
 
@@ -63,19 +68,34 @@ def _mail(session: Session, copy: Copy) -> Line:
     return Line(line, brief | {"subject": one_line(mail.subject, 120)})
 
 
-def _request(copy: Copy) -> Line:
-    state, subject = copy.state if copy.owed else "acknowledged", one_line(copy.subject, 120)
-    line = f"{copy.id} {copy.date[:16]}Z to {render.name(copy.recipient)} ({state}) > {subject}"
-    return Line(
-        line, {"id": copy.id, "recipient": copy.recipient, "state": state, "subject": subject, "date": copy.date}
+def _request(session: Session, copy: Copy, state: str | None) -> Line:
+    state, subject = state or (copy.state if copy.owed else "acknowledged"), one_line(copy.subject, 120)
+    to = questions.answerer(session.index, copy)
+    absence = departures.absence(session, to) if addresses.is_address(to) else None
+    line = (
+        f"{copy.id} {copy.date[:16]}Z to {render.name(to)} ({state}{f'; {to} {absence}' * bool(absence)}) > {subject}"
     )
+    fields: dict[str, object] = {"id": copy.id, "recipient": to, "state": state, "subject": subject, "date": copy.date}
+    return Line(line, fields | ({"absent": absence} if absence else {}))
+
+
+def _distinct(copies: Iterable[Copy]) -> list[Copy]:
+    return list({copy.n: copy for copy in copies}.values())
 
 
 def _sections(session: Session) -> list[Section]:
     since = clock.stamp(time.time() - _RECENT_SECONDS)
     answered = mailbox.queued_replies(session)
-    accepted = tracking.acknowledged_unanswered(session, "recipient", since)
-    awaited = tracking.awaited(session) + tracking.acknowledged_unanswered(session, "sender", since)
+    index, me = session.index, session.address
+    promised, inherited = questions.accepted(index, me), work.inherited(index, me)
+    theirs = [*tracking.acknowledged_unanswered(session, "sender", since), *promised]
+    mine = [*tracking.acknowledged_unanswered(session, "recipient", since), *promised]
+    taken_over = [copy for copy in questions.open_ones(index, me) if copy in inherited] if inherited else []
+    accepted = _distinct(copy for copy in mine + taken_over if questions.answerer(index, copy) == me)
+    awaited = _distinct(
+        copy for copy in [*tracking.awaited(session), *theirs, *taken_over] if questions.asker(index, copy) == me
+    )
+    survey, decisions = TaskSurvey(index), decision_log.standing(index)
 
     def section(key: str, title: str, step: Hint, found: Sequence[Source], item: Callable[[Source], Line]) -> Section:
         return Section(key, title, session.say(step), len(found), [item(source) for source in found[:_MOST]])
@@ -83,14 +103,24 @@ def _sections(session: Session) -> list[Section]:
     def mail(copy: Copy) -> Line:
         return _mail(session, copy)
 
+    def request(copy: Copy) -> Line:
+        return _request(session, copy, "accepted" if copy in promised else None)
+
+    def task(row: TaskRow) -> Line:
+        found = survey.task(row)
+        return Line(task_brief.line(found), found.as_json())
+
+    held = [row for row in survey.open if row.owner == me]
+    asked = sorted((row for row in survey.open if row.requester == me != row.owner), key=lambda row: not row.owner)
     unread = section("unread", "Unread", do("mail check"), mailbox.unread(session, _MOST), mail)
     return [
+        section("tasks", "Your tasks", do("task show", "KEY"), held, task),
         unread._replace(total=mailbox.unread_count(session)),
         section("owed", "Read, and owed a receipt", do("mail ack", "ID"), mailbox.owed(session), mail),
-        section("awaiting", "Replies you wait for", do("mail status", "ID"), awaited, _request),
+        section("awaiting", "Replies you wait for", do("mail status", "ID"), awaited, request),
         section(
             "accepted",
-            "Acknowledged lately, and not answered",
+            "Acknowledged or taken on, and not finished",
             do("mail reply", "ID"),
             [copy for copy in accepted if copy.id not in answered],
             mail,
@@ -101,6 +131,15 @@ def _sections(session: Session) -> list[Section]:
             do("release"),
             [leases.judged(session.index, lease) for lease in leases.live(session.index, holder=session.address)],
             lambda lease: Line(lease.describe(), lease.as_json()),
+        ),
+        section("ready", "Tasks that you could take", do("task claim"), claiming.waiting_for_me(session), task),
+        section("requested", "Tasks that you asked for", do("status"), asked, task),
+        section(
+            "decisions",
+            "Decisions",
+            "to change one, " + do("decide", "TEXT", replaces="ID"),
+            decisions,
+            lambda decision: Line(decision.describe(500), decision.as_json()),
         ),
     ]
 
@@ -119,13 +158,15 @@ def _alerts(session: Session) -> list[str]:
 
 
 class ShowResume(Action[Resume], command="resume", sandboxed=Sandboxed.ASKS):
-    """Pick up with an empty context: who you are, and the mail, receipts, replies and leases that are open."""
+    """Pick up with an empty context: who you are, the tasks, mail and leases that are open, and decisions."""
 
     budget: Annotated[int, Input("Print at most N characters.", "N", least=LEAST_BUDGET)] = BUDGET
     max_age: float | None = 0
 
     def run(self, session: Session) -> Answer[Resume]:
         view = session.look(self.max_age)
+        if not view.offline:
+            departures.report(session)
         full = _sections(session)
         shown = [section._replace(items=[]) for section in full]
         result = Resume(view, listing.member(session.index, view.team), _alerts(session), shown)

@@ -2,10 +2,12 @@ from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
 from chalkboard.actions.mail.check import marking
-from chalkboard.base import ChalkboardError, clock, do, first_lines
+from chalkboard.base import clock, do, first_lines
 from chalkboard.mail import reading, render, unread_report
 from chalkboard.mail.present import Mail
+from chalkboard.mail.sending import Sent
 from chalkboard.rules.task_state import Task, TaskSurvey
+from chalkboard.rules.task_steps import Awaited
 from chalkboard.session import Session
 from chalkboard.tasks import task_brief
 from chalkboard.tasks.waiting import Vigil, Woken
@@ -19,10 +21,6 @@ class Waited(NamedTuple):
 
     messages: list[Mail]
     tasks: list[Task]  # those that I could claim, or the one whose end I waited for
-
-
-def ending(failure: ChalkboardError | None, session: Session) -> dict[str, object]:
-    return {"ended": failure.code, "reason": str(failure.worded(session.say))} if failure else {}
 
 
 def shown(session: Session, woken: Woken, *, is_for_anything: bool, whole: bool = False) -> Answer[Waited]:
@@ -42,10 +40,24 @@ def shown(session: Session, woken: Woken, *, is_for_anything: bool, whole: bool 
         lines.append(session.say("To take one: " + do("task claim")))
     elif tasks and not messages and (step := task_brief.last_step(index, woken.tasks[0])):
         lines.append(step.describe())
-    why = ending(woken.failure, session)
+    why = {"ended": woken.failure.code, "reason": str(woken.failure.worded(session.say))} if woken.failure else {}
     text = "\n\n".join(filter(None, [str(why.get("reason", "")), *parts, "\n".join(lines)]))
     fields |= {"tasks": [task.as_json() for task in tasks[:50]], **why}
     return Answer(Waited(messages, tasks), fields, text, woken.failure, marking(token), bool(messages))
+
+
+def for_reply(session: Session, sent: Sent, seconds: float) -> Answer[Sent]:
+    """The rest of a `send` or `reply` that waits."""
+    woken = Vigil(session, seconds, Awaited.MAIL, sent.id).keep()
+    done = shown(session, woken._replace(mail=woken.mail[:1], failure=None), is_for_anything=False, whole=True)
+    if session.index.copies.first(sent.id):
+        sent = sent._replace(status="sent", reason=None)
+    fields, messages = sent.as_json(), [mail.as_json() for mail in done.value.messages]
+    if failure := woken.failure:
+        later = do("wait", **{"for": sent.id})
+        session.remark(f"{failure.worded(session.say)} Do not send again: " + later + " waits longer.")
+        fields |= {"reply": None, "ended": failure.code, "messages": messages}
+    return Answer(sent, {"reply": next(iter(messages), None)} | fields, done.text, failure, done.mark, done.has_mail)
 
 
 class WaitForNews(Action[Waited], command="wait", sandboxed=Sandboxed.ASKS):

@@ -42,8 +42,8 @@ class Record:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, tuple):
-        return list(value)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     return value.as_json() if isinstance(value, Record) else value

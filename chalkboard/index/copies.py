@@ -196,6 +196,11 @@ class Copies:
             AND (+recipient = ?2 OR +recipient IN (SELECT former FROM handovers WHERE message = ?1 AND heir = ?2))"""
         return self._column(query, (message_id, recipient, only_asking))
 
+    def was_handed_over(self, copy: Copy) -> bool:
+        """Whether someone else has taken over from its recipient."""
+        query = "SELECT 1 FROM handovers WHERE message = ? AND former = ? AND heir != former"
+        return bool(self._value(query, (copy.id, copy.recipient)))
+
     def settle(self, n: int, answer_id: str) -> None:
         self._rows("UPDATE copies SET owed = 0, settled_by = ? WHERE n = ?", (answer_id, n))
 

@@ -147,10 +147,19 @@ def events_since(index: Index, kinds: Sequence[EventKind], since: str) -> list[E
 
 
 def acceptances(index: Index, address: str, most: int) -> list[Copy]:
-    """The latest replies from or to `address` that take on work, and are their sender's last word in the thread."""
+    """The latest replies from or to `address` that take on work, unless their sender's plain reply has followed."""
     latest = "SELECT n FROM (SELECT n FROM copies WHERE {} = ?1 ORDER BY n DESC LIMIT ?2)"
     condition = f"""n IN ({latest.format("sender")} UNION {latest.format("recipient")}) AND {DELIVERED}
         AND instr(raw_fields, '"accepts":') AND NOT EXISTS (SELECT 1 FROM copies AS later
             WHERE later.thread = copies.thread AND +later.sender = copies.sender AND +later.n > copies.n
-            AND later.id != copies.id AND NOT later.ack AND later.in_reply_to IS NOT NULL)"""
+            AND later.id != copies.id AND NOT later.ack AND NOT instr(later.raw_fields, '"accepts":'))"""
     return index.copies.where(condition, address, most)
+
+
+def in_threads(index: Index, keys: Sequence[str], after: int, last: int) -> tuple[list[Copy], list[Event]]:
+    """The mail that those commits brought to the threads, a copy of each; and their tasks' steps."""
+    values = (json.dumps(keys), after, last)
+    within = f"{_IN_LIST.replace('?', '?1')} AND +seq > ?2 AND +seq <= ?3"
+    first = f"SELECT min(n) FROM copies WHERE thread {within} AND {DELIVERED} AND NOT twin GROUP BY id"
+    steps = index.rows(f"SELECT * FROM events WHERE target {within} AND +kind = 'task' ORDER BY rowid", values)
+    return index.copies.where(f"n IN ({first})", *values), [Event(*row) for row in steps]

@@ -123,6 +123,11 @@ def _prepare(
         if receipt:
             return _Prepared(Sent(message_id, "sent", [str(receipt.to)]), session.operation(receipt), answers=True)
 
+    if draft.in_reply_to and not (draft.seal or draft.auto):
+        from chalkboard.format import acceptance
+
+        extra = {**(extra or {}), "accepts": acceptance.takes_work_on(draft.body) or None}
+
     def finish() -> _Prepared:
         resolved, warnings = _address(roster, draft, earlier)
         payload = compose.payload(session, resolved, message_id, attachments, key_digest=digest, extra=extra)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from chalkboard.base import Refused, TryLater, Wording, addresses, count, do, ids, one_line, tip
 from chalkboard.format import State, subjects
-from chalkboard.index import Copy, Index
+from chalkboard.format.documents import Fields
+from chalkboard.index import Copy, Index, work
 from chalkboard.mail import mailbox, present, reading, render, sending, unread_report
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.present import Mail
@@ -79,10 +80,12 @@ def _audience(session: Session, parent: Copy, mail: Mail) -> list[str]:
     if not mail.sender or not addresses.is_address(mail.sender):
         claim = f"is from {render.name(mail.sender)}, which is not an address" if mail.sender else "names no sender"
         raise Refused(f"{parent.id} {claim}, and a recipient is never guessed.", hint, code="no_sender")
-    if directory.canonical(session.index, mail.sender) == session.address:
-        return [name for name in mail.to if addresses.is_address(name)] or [parent.recipient]
+    sender = work.heir(session.index, parent.id, mail.sender)
+    if directory.canonical(session.index, sender) == session.address:
+        named = [name for name in mail.to if addresses.is_address(name)] or [parent.recipient]
+        return [work.heir(session.index, parent.id, name) for name in named]
     try:
-        return [directory.resolve(session.index, mail.sender)]
+        return [directory.resolve(session.index, sender)]
     except Refused as refusal:
         near = "".join(f" The nearest is {name}." for name in refusal.details.get("suggestions", ())[:1])
         raise Refused(f"{refusal.cause}{near}", hint, code=refusal.code, details=refusal.details) from None
@@ -101,7 +104,7 @@ def _others(session: Session, mail: Mail, warnings: list[str]) -> list[str]:
     return found
 
 
-def reply(session: Session, prefix: str, draft: Draft, *, everyone: bool = False) -> Sent:
+def reply(session: Session, prefix: str, draft: Draft, *, everyone: bool = False, extra: Fields | None = None) -> Sent:
     """Send `draft` in answer to a message, which supplies the recipient and subject if it has none."""
     view, copies = reading.find(session, prefix)
     mine = [copy for copy in copies if copy.recipient == view.team and not copy.problem]
@@ -129,5 +132,7 @@ def reply(session: Session, prefix: str, draft: Draft, *, everyone: bool = False
         warnings.append(f"{parent.id} did not open here, and is now marked read on your other machines too.")
     # An idempotency key's digest covers these, so they are set before it is taken.
     draft = draft._replace(thread=ids.as_id(parent.thread), seal=draft.seal or mail.sealed)
-    sent = sending.send(session, draft._replace(subject=draft.subject or subjects.of_reply(parent.subject)))
+    sent = sending.send(
+        session, draft._replace(subject=draft.subject or subjects.of_reply(parent.subject)), extra=extra
+    )
     return sent._replace(warnings=[*warnings, *sent.warnings])

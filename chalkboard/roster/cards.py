@@ -17,6 +17,7 @@ _LARGEST = 200 << 10  # the index reads no document over 256 KiB
 _OWN_FIELDS = (
     *("team", "joined", "keys", "revoked_keys", "sealed", "delegates", "retired", "contact", "contacts"),
     *("description", "program", "model", "task", "repository", "branch", "aliases", "groups", "labels"),
+    "memberships",
 )
 
 

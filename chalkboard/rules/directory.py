@@ -82,8 +82,14 @@ def group(index: Index, name: str) -> Group | None:
     owner = min(_claimants(index, "groups", name), key=lambda team: bool(retirement(index, team)), default=None)
     if not owner:
         return None
-    members = documents.strings(mapping(card_of(index, owner), "groups").get(name))
-    return Group(owner, [canonical(index, member) for member in members if addresses.is_address(member)])
+    listed = documents.strings(mapping(card_of(index, owner), "groups").get(name))
+    members = dict.fromkeys((canonical(index, member) for member in listed if addresses.is_address(member)), True)
+    # An agent's own word comes before the list of the group's owner.
+    for team in _claimants(index, "memberships", name):
+        for member, joined in mapping(mapping(card_of(index, team), "memberships"), name).items():
+            if addresses.is_address(member) and addresses.team_of(member) == team:
+                members[member] = documents.flag(joined)
+    return Group(owner, [member for member, joined in members.items() if joined])
 
 
 def groups(index: Index) -> dict[str, Group]:

@@ -22,7 +22,7 @@ def is_current(index: Index, copy: Copy) -> bool:
 
 def is_owed(index: Index, copy: Copy) -> bool:
     """Whether its recipient owes a receipt."""
-    return bool(copy.owed) and copy.is_delivered and is_current(index, copy)
+    return bool(copy.owed) and copy.is_delivered and is_current(index, copy) and not index.copies.was_handed_over(copy)
 
 
 def is_worth_announcing(index: Index, copy: Copy) -> bool:

@@ -1,11 +1,13 @@
 """Mail that awaits an answer: who is to give it, and what counts as one."""
 
+import time
 from collections.abc import Sequence
 
 from chalkboard.base import clock
 from chalkboard.index import Copy, Index, work
 from chalkboard.rules import directory, mail_state, verdicts
 
+_ACCEPTED_SECONDS = 14 * 86400  # a promise that nobody has mentioned for so long is forgotten
 _ACCEPTANCES = 500  # of an address's latest messages each way
 
 
@@ -22,6 +24,10 @@ def answers(index: Index, copies: Sequence[Copy]) -> list[Copy]:
     asked = {name for copy in copies for name in (copy.recipient, answerer(index, copy))}
     replies = mail_state.replies(index, copies[0].id) if copies else []
     return [reply for reply in replies if directory.canonical(index, reply.sender or "") in asked]
+
+
+def takes_work_on(reply: Copy) -> bool:
+    return "accepts" in reply.fields
 
 
 def is_open(index: Index, copy: Copy) -> bool:
@@ -42,10 +48,18 @@ def open_ones(index: Index, address: str) -> list[Copy]:
 
 def accepted(index: Index, address: str) -> list[Copy]:
     """Requests by mail, to or from `address`, whose recipient has taken the work on and not yet reported on it."""
-    found = {
-        request.n: request
-        for reply in work.acceptances(index, address, _ACCEPTANCES)
-        for request in index.copies.with_id(reply.in_reply_to, reply.sender or "")
-        if request.is_delivered and mail_state.is_current(index, request) and verdicts.is_genuine(index, reply)
-    }
+    found, recently = {}, clock.stamp(time.time() - _ACCEPTED_SECONDS)
+    for reply in work.acceptances(index, address, _ACCEPTANCES):
+        asked = (copy for copy in index.copies.in_thread(reply.thread, 100) if copy.ack and copy.n < reply.n)
+        mine = [copy for copy in asked if reply.sender in (copy.recipient, answerer(index, copy))]
+        request = next((copy for copy in mine if copy.id == reply.in_reply_to), None) or next(iter(mine), None)
+        is_live = request and request.is_delivered and mail_state.is_current(index, request) and reply.date > recently
+        if request and is_live and verdicts.is_genuine(index, reply) and not _is_settled_by_heir(index, request):
+            found[request.n] = request
     return list(found.values())
+
+
+def _is_settled_by_heir(index: Index, request: Copy) -> bool:
+    heir = answerer(index, request)
+    replies = mail_state.replies(index, request.id, heir) if heir != request.recipient else []
+    return any(not takes_work_on(reply) for reply in replies[-1:])

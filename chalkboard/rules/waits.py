@@ -17,8 +17,11 @@ class Wait(NamedTuple):
     parties: list[str]  # any one of whom can end it
 
 
-def parties(index: Index, subject: str, target: str) -> list[str]:
-    """Those who are waited for. There are none once it is over, or while a task has no owner."""
+def parties(index: Index, subject: str, target: str, *, any_answer: bool = False) -> list[str]:
+    """Those who are waited for. There are none once it is over, or while a task has no owner.
+
+    An answer that only takes the work on leaves more to wait for, unless `any_answer` will do.
+    """
     if subject == Awaited.TASK:
         row = work.task(index, target)
         return [row.owner] if row and row.is_open and row.owner else []
@@ -26,7 +29,8 @@ def parties(index: Index, subject: str, target: str) -> list[str]:
         return [lease.holder for lease in leases.live(index) if lease.id == target]
     copies = index.copies.with_id(target)
     asked = [copy for copy in copies if copy.is_delivered and mail_state.is_current(index, copy)]
-    return [] if questions.answers(index, copies) else [questions.answerer(index, copy) for copy in asked]
+    is_over = any(any_answer or not questions.takes_work_on(reply) for reply in questions.answers(index, copies)[-1:])
+    return [] if is_over else [questions.answerer(index, copy) for copy in asked]
 
 
 def current(index: Index) -> list[Wait]:
@@ -35,7 +39,8 @@ def current(index: Index) -> list[Wait]:
     for row in work.waits(index, clock.stamp()):
         is_over = row.seq and work.has_acted_since(index, row.waiter, row.seq)
         waiter = work.heir(index, row.target, row.waiter)
-        if not is_over and (awaited := [name for name in parties(index, row.subject, row.target) if name != waiter]):
+        awaited = [] if is_over else parties(index, row.subject, row.target, any_answer=not row.seq)
+        if awaited := [name for name in awaited if name != waiter]:
             found.append(Wait(waiter, row.subject, row.target, awaited))
     return found
 

@@ -119,9 +119,9 @@ def _payload(session: Session, plan: TaskPlan, project: str, *, alone: bool) -> 
     limit: EventFile | None = None
     if name and plan.limit and plan.limit != task_state.plan_limit(index, name):
         limit = signing.event(session, EventKind.PLAN, name, limit=plan.limit)
-    shared, key = {"requester": me, "date": clock.stamp(), "project": project or None}, signing.key_for(session)
+    shared, signer = {"requester": me, "date": clock.stamp(), "project": project or None}, signing.key_for(session)
     texts = {
-        task.key: signing.signed(task_file.text(task, {**shared, "plan": name, "position": number or None}), key)
+        task.key: signing.signed(task_file.text(task, {**shared, "plan": name, "position": number or None}), signer)
         for number, task in enumerate(new)
     }
     needs = sorted({key.lower() for task in new for key in task.after} - {key.lower() for key in texts})

@@ -55,7 +55,7 @@ def _report(session: Session, address: str) -> None:
     if not given and not work.held_tasks(index, address):
         return
     what = "has retired" if has_retired else "has gone"
-    body = f"To take over its work: {session.workspace.shell.program} task takeover {address} --reason WHY"
+    body = f"Its work waits for a takeover of {address}, or for its return."
     mail = [
         each
         for giver, held in given.items()

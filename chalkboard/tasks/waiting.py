@@ -40,6 +40,7 @@ class Vigil:
         self.session, self.subject, self.target = session, subject, target
         self.deadline, self._until = time.monotonic() + seconds, until(seconds)
         self._is_first = True
+        self.only_news = False  # neither an answer that has been read nor quiet mail ends it
 
     @classmethod
     def about(cls, session: Session, seconds: float, reference: str | None) -> "Vigil":
@@ -77,12 +78,14 @@ class Vigil:
 
             mine = [copy for copy in answers if copy.recipient == session.address]
             unread = {copy.n for copy in mailbox.unread(session)} if mine else set()
-            found = [copy for copy in mine if copy.n in unread] or mine[-1:]
+            seen = [copy for copy in mine[-1:] if not (self.only_news or questions.takes_work_on(copy))]
+            found = [copy for copy in mine if copy.n in unread] or seen
             return Woken(found, []) if found else None
         if self.subject == Awaited.TASK:
             return self._task_ended()
         # Quiet mail wakes nobody, but what is already there is shown.
-        mail = mailbox.unread(session) if is_first or announcing.worth_announcing(session) else []
+        mail = announcing.worth_announcing(session)
+        mail = mailbox.unread(session) if (is_first or mail) and not self.only_news else mail
         tasks = claiming.waiting_for_me(session)
         return Woken(mail, tasks) if mail or tasks else None
 
@@ -128,17 +131,8 @@ class Vigil:
     def announce(self) -> None:
         """Let others see the wait, unless its mail has said so. The watcher delivers this."""
         session, me = self.session, self.session.address
-        said = [
-            row.until
-            for row in work.waits(session.index, clock.stamp())
-            if row[:2] == (me, self.target) and not row.seq
-        ]
-        is_queued = any(sent.id == self.target for sent in session.queued(SendPayload))
-        if (
-            self.subject
-            and not is_queued
-            and clock.seconds(self._until) > max(map(clock.seconds, said), default=0) + 60
-        ):
+        is_known = any((wait.waiter, wait.target) == (me, self.target) for wait in waits.current(session.index))
+        if self.subject and not is_known and not any(sent.id == self.target for sent in session.queued(SendPayload)):
             event = signing.event(session, EventKind.WAIT, self.target, **{"for": self.subject, "until": self._until})
             written = WritePayload(subject=f"Wait: {me} for {self.target}", files={event.path: event.text})
             session.hub.accept([session.operation(written)])

@@ -72,7 +72,11 @@ def _run_without_click(arguments: list[str]) -> int | None:
             from aim_cli import guard_hook
 
             return guard_hook.check()
-        case ["mail", "send" | "check" | "list", *rest] | ["reserve" | "resume" | "who", *rest]:
+        case (
+            ["mail", "send" | "check" | "list", *rest]
+            | ["task", "claim" | "done", *rest]
+            | ["reserve" | "resume" | "status" | "who", *rest]
+        ):
             from aim_cli import express
 
             return express.run(" ".join(arguments[: len(arguments) - len(rest)]), rest)

@@ -7,7 +7,9 @@ from aim_cli import context, output, posting
 from chalkboard import actions
 
 _SHARED = {"--json": "json", "--hub": "hub", "--as": "address"}
-_FOR_SENDING = ("--no-ack", "--body-file", "--idempotency-key", "--thread")
+_OPTIONS = {"mail send": ("--no-ack", "--body-file", "--idempotency-key", "--thread"), "task done": ("--note",)}
+# How many words each takes, if any.
+_WORDS = {"mail send": range(2, 4), "reserve": range(1, 1 << 20), "task claim": range(2), "task done": range(1, 2)}
 
 
 def run(command: str, arguments: list[str]) -> int | None:
@@ -16,12 +18,12 @@ def run(command: str, arguments: list[str]) -> int | None:
     for word in rest:
         if not word.startswith("-"):
             words.append(word)
-        elif word in _SHARED or (command == "mail send" and word in _FOR_SENDING):
+        elif word in _SHARED or word in _OPTIONS.get(command, ()):
             given[word] = word if word in ("--json", "--no-ack") else next(rest, "")
         else:
             return None
-    fits = {"mail send": len(words) == 2 or (len(words) == 3 and "--body-file" not in given), "reserve": bool(words)}
-    if "" in given.values() or not fits.get(command, not words) or not (action := actions.find(command)):
+    fits = len(words) in _WORDS.get(command, range(1)) and not (words[2:] and "--body-file" in given)
+    if "" in given.values() or not fits or not (action := actions.find(command)):
         return None
     output.chosen.update({name: given[option] for option, name in _SHARED.items() if option in given})
     values: dict[str, object] = {"whole": output.wants_json()} if command == "mail check" else {}
@@ -31,4 +33,6 @@ def run(command: str, arguments: list[str]) -> int | None:
         body = posting.typed_body(words[2] if words[2:] else None, given.get("--body-file"))
         values = {"to": words[0], "subject": words[1], "body": body, "ack": False if "--no-ack" in given else None}
         values |= {"thread": given.get("--thread"), "idempotency_key": given.get("--idempotency-key")}
+    elif words:
+        values = {"task_key": words[0], **({"note": given["--note"]} if "--note" in given else {})}
     return context.perform(action(**values))

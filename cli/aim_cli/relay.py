@@ -18,6 +18,7 @@ from aim_cli.context import Terminal
 from chalkboard import actions
 from chalkboard.actions import Action, Answer, Input, Sandboxed
 from chalkboard.actions.mail.check import CheckMail, MarkRead
+from chalkboard.actions.mail.send import Composing
 from chalkboard.base import Ending, Record, Refused, TryLater, addresses, do, ids, limits, one_line
 from chalkboard.format import documents
 from chalkboard.git.checkout import find_checkout
@@ -60,6 +61,8 @@ def _parameters(action: Action[Any]) -> dict[str, Any]:
 def hand_over(session: Session, action: Action[Any]) -> Answer[Any]:
     """The sandbox's side."""
     parameters, queues = _parameters(action), action.sandboxed == Sandboxed.QUEUES
+    if isinstance(action, Composing) and action.requires_hub(session):
+        parameters["require_hub"] = True  # the daemon does not have the sandbox's variables
     if "idempotency_key" in action.fields:
         parameters.setdefault("idempotency_key", f"drop:{ids.new_id()}")
     for name in _beyond(type(action), parameters):
@@ -106,7 +109,12 @@ def _queued(session: Session, parameters: dict[str, Any]) -> Answer[None]:
     typed = [item for field in ("to", "cc", "bcc") for item in documents.strings(parameters.get(field))]
     sent = Sent(message_id, "queued", addresses.parse_all(typed), reason)
     text = f"queued {message_id}. Do not send it again.\n{reason}"
-    return Answer(None, sent.as_json(), text, TryLater(reason) if parameters.get("wait") else None)
+    return Answer(
+        None,
+        sent.as_json(),
+        text,
+        TryLater(reason) if parameters.get("wait") or parameters.get("require_hub") else None,
+    )
 
 
 def execute(session: Session, request: BinaryIO, late: bool, go_on: Callable[[], bool]) -> Served:

@@ -43,6 +43,10 @@ class CheckMail(Action[Inbox], command="mail check", sandboxed=Sandboxed.ASKS):
 
     def run(self, session: Session) -> Answer[Inbox]:
         view = session.look(self.max_age)
+        if not view.offline and (session.hub.folder / "presence").exists():
+            from chalkboard.tasks import departures
+
+            departures.report(session)
         inbox, token = reading.check(session, view, self.limit, self.budget, whole=self.whole, peek=self.peek)
         with suppress(OSError, Refused):
             drop_folder.write_guide(session)

@@ -2,13 +2,13 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from chalkboard.actions import Answer, Input, Sandboxed, argument
-from chalkboard.actions.mail.send import Composing
+from chalkboard.actions.mail.send import Asking
 from chalkboard.mail import threads
 from chalkboard.mail.sending import Sent
 from chalkboard.session import Session
 
 
-class ReplyToMail(Composing, command="mail reply", sandboxed=Sandboxed.QUEUES):
+class ReplyToMail(Asking, command="mail reply", sandboxed=Sandboxed.QUEUES):
     """Answer a message. That marks it read and settles its receipt.
 
     \b
@@ -23,8 +23,8 @@ class ReplyToMail(Composing, command="mail reply", sandboxed=Sandboxed.QUEUES):
     subject: Annotated[str, Input("Use this instead of Re: and its subject.")] = ""
 
     def run(self, session: Session) -> Answer[Sent]:
-        return self.post(
+        return self.ask(
             session,
             self.draft()._replace(in_reply_to=self.message_id),  # the same words to another message are no retry
-            lambda draft: threads.reply(session, self.message_id, draft, everyone=self.everyone),
+            lambda draft, extra: threads.reply(session, self.message_id, draft, everyone=self.everyone, extra=extra),
         )

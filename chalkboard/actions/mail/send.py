@@ -4,14 +4,12 @@ from typing import Annotated, Self
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.base import TryLater, clock, do
-from chalkboard.index.tables import Copy
+from chalkboard.format.documents import Fields
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft, Importance, checked, interpret_escapes
 from chalkboard.mail.sending import Sent
-from chalkboard.rules import mail_state
 from chalkboard.session import Session
 
-_POLL_SECONDS = 3.0
 _OFF = ("", "0", "false", "no", "off")
 
 
@@ -40,8 +38,11 @@ class Composing(Action[Sent]):
         given = {name: getattr(self, name) for name in Draft._fields if name in self.fields}
         return Draft(**given)._replace(body=interpret_escapes(self.body) if self.escapes else self.body)
 
+    def requires_hub(self, session: Session) -> bool:
+        return self.require_hub or session.environment.get("AIM_REQUIRE_HUB").strip().lower() not in _OFF
+
     def post(self, session: Session, draft: Draft, send: Callable[[Draft], Sent]) -> Answer[Sent]:
-        if not self.require_hub and session.environment.get("AIM_REQUIRE_HUB").strip().lower() in _OFF:
+        if not self.requires_hub(session):
             return report(session, send(draft))
         from chalkboard.mail import insisting
 
@@ -63,7 +64,35 @@ def report(session: Session, sent: Sent) -> Answer[Sent]:
     return Answer(sent, sent.as_json(), sent.describe(session.say))
 
 
-class SendMail(Composing, command="mail send", sandboxed=Sandboxed.QUEUES):
+class Asking(Composing):
+    """Mail whose sender may wait for the answer."""
+
+    wait: Annotated[
+        str | None,
+        Input("Print the reply, waiting for it up to TIME or 10m. Exits 75 if none comes.", "[TIME]", bare="10m"),
+    ] = None
+
+    def check(self) -> None:
+        if self.wait is not None:
+            clock.duration(self.wait)
+
+    def for_sandbox(self, *, late: bool) -> Self:
+        return self.replace(wait=None) if late else self
+
+    def ask(self, session: Session, draft: Draft, send: Callable[[Draft, Fields | None], Sent]) -> Answer[Sent]:
+        """`send` is also given header fields, which let others see the wait."""
+        if self.wait is None:
+            return self.post(session, draft, lambda draft: send(draft, None))
+        from chalkboard.actions import wait
+        from chalkboard.tasks import waiting
+
+        seconds = clock.duration(self.wait)
+        sent = self.post(session, draft, lambda draft: send(draft, {"waits": waiting.until(seconds)}))
+        session.remark(sent.text)
+        return wait.for_reply(session, sent.value, seconds)
+
+
+class SendMail(Asking, command="mail send", sandboxed=Sandboxed.QUEUES):
     """Send a message to TO, which is one name or several with commas.
 
     Give the body on stdin with a quoted here-document. Inside double quotes, a shell would run its `backticks` and
@@ -88,31 +117,15 @@ class SendMail(Composing, command="mail send", sandboxed=Sandboxed.QUEUES):
     thread: Annotated[str | None, Input("File it under a task id such as bd-123.", "KEY")] = None
     supersedes: Annotated[str | None, Input("Replace an earlier message of yours.", "ID")] = None
     create: Annotated[bool, Input("Open an inbox for a recipient that has none.")] = False
-    wait: Annotated[
-        str | None,
-        Input(
-            "For scripts: print the reply, waiting for it up to TIME or 10m. Exits 75 if none comes.",
-            "[TIME]",
-            bare="10m",
-        ),
-    ] = None
     in_reply_to: str | None = None
     auto: bool = False
 
     def check(self) -> None:
         checked(self.draft())
-        if self.wait is not None:
-            clock.duration(self.wait)
-
-    def for_sandbox(self, *, late: bool) -> Self:
-        return self.replace(wait=None) if late else self
+        super().check()
 
     def run(self, session: Session) -> Answer[Sent]:
-        sent = self.post(session, self.draft(), lambda draft: sending.send(session, draft))
-        if self.wait is None:
-            return sent
-        session.remark(sent.text)
-        return _await_reply(session, sent.value, clock.duration(self.wait))
+        return self.ask(session, self.draft(), lambda draft, extra: sending.send(session, draft, extra=extra))
 
 
 class SendBatch(Action[list[Sent]], command="mail send batch", listed=False):
@@ -120,28 +133,3 @@ class SendBatch(Action[list[Sent]], command="mail send batch", listed=False):
 
     def run(self, session: Session) -> Answer[list[Sent]]:
         return Answer(sending.send_many(session, self.drafts), {}, "")
-
-
-def _await_reply(session: Session, sent: Sent, seconds: float) -> Answer[Sent]:
-    from chalkboard.actions.mail.check import marking
-    from chalkboard.delivery.watcher import Watcher
-    from chalkboard.mail import present, queue, reading, render
-
-    def look() -> Copy | None:
-        queue.require_not_returned(session, sent.id)
-        return next(
-            (one for one in mail_state.replies(session.index, sent.id) if one.recipient == session.address), None
-        )
-
-    watcher = Watcher(session.hub, _POLL_SECONDS, session.address)
-    reply, offline = watcher.until(look, seconds), watcher.offline
-    if session.index.copies.first(sent.id):
-        sent = sent._replace(status="sent", reason=None)
-    if not reply:
-        cause = f"Could not look for the reply. {offline}" if offline else "No reply came in time."
-        session.remark(f"{cause} Do not send again: " + do("mail check") + " shows a later one.")
-        return Answer(sent, sent.as_json() | {"reply": None}, "", TryLater(cause))
-    (mail,) = present.with_bodies(session, [reply])
-    text = f"{render.QUOTED_NOTE}\n\n{render.message(mail, session.say)}"
-    mark = marking(reading.token_for(session, [reply], [mail]))
-    return Answer(sent, sent.as_json() | {"reply": mail.as_json()}, text, mark=mark, has_mail=True)

@@ -90,6 +90,45 @@ class SetGroup(Action[Changed], command="roster group", sandboxed=Sandboxed.QUEU
         return answer(Changed(name, summary, cards.update(session, f"Group: {session.team}: {summary}", change)))
 
 
+class JoinGroup(Action[Changed], command="roster join", sandboxed=Sandboxed.QUEUES):
+    """Join a group, to get its mail and tasks. One that does not exist is started."""
+
+    name: Annotated[str, argument("GROUP")]
+
+    def run(self, session: Session) -> Answer[Changed]:
+        return answer(_set_membership(session, self.name, joins=True))
+
+
+class LeaveGroup(Action[Changed], command="roster leave", sandboxed=Sandboxed.QUEUES):
+    """Leave a group, whoever put you in it."""
+
+    name: Annotated[str, argument("GROUP")]
+
+    def run(self, session: Session) -> Answer[Changed]:
+        return answer(_set_membership(session, self.name, joins=False))
+
+
+def _set_membership(session: Session, typed: str, *, joins: bool) -> Changed:
+    view, name = session.look(), _plain_name(typed)
+    me, summary = view.team, f"{view.team} {'is in' if joins else 'has left'} {name}"
+    if is_new := not directory.group(session.index, name):
+        near = addresses.suggestion(addresses.nearest(name, list(directory.groups(session.index)), 0.8))
+        if view.offline or not joins:
+            raise view.offline or Refused(
+                f"There is no group {name}.{near}", "See " + do("who") + ".", code="not_found"
+            )
+        _require_no_address(session, name)
+        summary += f", a new group.{near}"
+
+    def change(card: Fields) -> Fields:
+        memberships = documents.mapping(card, "memberships")
+        mine = documents.mapping(memberships, name) | {me: str(joins).lower()}
+        started = {"groups": documents.mapping(card, "groups") | {name: [me]}} if is_new else {}
+        return card | started | {"memberships": memberships | {name: mine}}
+
+    return Changed(name, summary, cards.update(session, f"Group: {summary}", change))
+
+
 class SuggestName(Action[str], command="roster name", sandboxed=Sandboxed.ASKS):
     """Print a memorable name that nobody on the hub has, for `init --team`."""
 

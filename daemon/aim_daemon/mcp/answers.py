@@ -1,8 +1,9 @@
 """What the tools and resources answer: the library's own JSON, a page at a time."""
 
+from collections.abc import Sequence
 from typing import Any, cast
 
-from chalkboard.actions import Answer
+from chalkboard.actions import Action, Answer
 from chalkboard.actions.mail.check import CheckMail
 from chalkboard.actions.mail.list import ListMail
 from chalkboard.actions.mail.read import ReadMail
@@ -11,12 +12,15 @@ from chalkboard.actions.reservations import ListLeases
 from chalkboard.actions.resume import ShowResume
 from chalkboard.actions.roster import SetCard
 from chalkboard.actions.who import ListRoster
-from chalkboard.mail import mailbox, present, unread_report
-from chalkboard.mail.announcing import worth_announcing
+from chalkboard.base.errors import TryLater
+from chalkboard.mail import present, unread_report
 from chalkboard.mail.unread_report import Inbox
 from chalkboard.roster import cards
-from chalkboard.rules import directory, mail_state
+from chalkboard.rules import directory
+from chalkboard.rules.task_state import TaskSurvey
 from chalkboard.session import Session
+from chalkboard.tasks import waiting
+from chalkboard.tasks.waiting import Woken
 
 Json = dict[str, Any]
 
@@ -47,11 +51,13 @@ def _paging(offset: int, shown: int, total: int) -> Json:
     return {"remaining": remaining} | ({"next_offset": offset + shown} if remaining else {})
 
 
-def start(session: Session, card: SetCard) -> Json:
+def start(session: Session, card: SetCard, memberships: Sequence[Action[Any]]) -> Json:
     view = session.look()
     remarks = [] if view.offline or directory.exists(session.index, view.team) else cards.join(session)[1]
     if card.as_json() and not view.offline:
         card.perform(session)
+    for action in memberships:
+        action.perform(session)
     found = {**ShowResume(max_age=None).perform(session).json, **view.as_json()}
     members, shown = ListRoster(max_age=None).perform(session).value.members, ("address", "description", "task")
     found["roster"] = [{key: getattr(one, key) for key in shown if getattr(one, key)} for one in members[:_LISTED]]
@@ -65,15 +71,17 @@ def inbox(session: Session, limit: int = _LISTED, offset: int = 0, include_read:
     return unread_report.inbox(session, view, messages, remaining).as_json() | paging
 
 
-def awaited(session: Session, reply_to: str, time_is_up: bool) -> Json | None:
-    """The mail that ends a wait; None while there is neither that nor the end of its time."""
-    view = session.look(max_age(session) if time_is_up else None)
-    if reply_to:
-        replies = {copy.n for copy in mail_state.replies(session.index, mailbox.find(session, reply_to)[0].id)}
-    copies = [copy for copy in mailbox.unread(session) if copy.n in replies] if reply_to else worth_announcing(session)
-    messages = [present.summary(session, copy) for copy in copies[:_LISTED]]
-    found = Inbox(view, messages, len(copies) - len(messages)).as_json() | {"timed_out": not copies}
-    return found if copies or time_is_up else None
+def awaited(session: Session, woken: Woken) -> Json:
+    """What has ended a wait, without bodies."""
+    messages = [present.summary(session, copy) for copy in woken.mail[:_LISTED]]
+    found = Inbox(session.look(None), messages, len(woken.mail) - len(messages)).as_json()
+    found |= (
+        {"tasks": [TaskSurvey(session.index).task(row).as_json() for row in woken.tasks[:5]]} if woken.tasks else {}
+    )
+    is_cut_short = woken.failure and woken.failure.code not in (waiting.TIMED_OUT, TryLater.code)
+    if woken.failure and is_cut_short:
+        found |= {"ended": woken.failure.code, "reason": str(woken.failure.worded(session.say))}
+    return found | {"timed_out": bool(woken.failure) and not is_cut_short}
 
 
 def read_next(session: Session) -> Answer[Any]:

@@ -5,6 +5,7 @@ import json
 from chalkboard.base.hints import Shell, Step, Tip
 from chalkboard.session import Door
 
+_TASK_ACTIONS = ("claim", "done", "drop", "cancel", "show", "list", "takeover")
 # For each action that a tool does: the tool, and the arguments that the action's words fill.
 _TOOLS = {
     "mail ack": ("ack", ["ids"]),
@@ -20,9 +21,20 @@ _TOOLS = {
     "reserve": ("reserve", ["patterns"]),
     "resume": ("start", []),
     "who": ("who", []),
+    "decide": ("decide", ["text"]),
+    "status": ("status", []),
+    "wait": ("wait", []),
+    **{f"task {action}": ("task", ["key"]) for action in _TASK_ACTIONS},
 }
 _IMPLIED: dict[str, dict[str, object]] = {"mail thread": {"thread": True}, "reservations": {"holds": "."}}
-_ARGUMENTS = {"all": "include_read", **{name: name for name in ("to", "supersedes", "offset", "cursor", "reason")}}
+_IMPLIED |= {f"task {action}": {"action": action} for action in _TASK_ACTIONS}
+_ARGUMENTS = {
+    "all": "include_read",
+    "for": "reply_to",
+    "note": "text",
+    "replaces": "replaces",
+    **{name: name for name in ("to", "supersedes", "offset", "cursor", "reason")},
+}
 
 
 class ToolDoor(Door):

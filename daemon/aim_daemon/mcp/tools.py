@@ -5,12 +5,14 @@
 import asyncio
 import time
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from aim_daemon.mcp import answers
 from aim_daemon.mcp.workers import Workers
+from chalkboard.actions import Action
+from chalkboard.actions.decide import Decide
 from chalkboard.actions.mail.ack import AckMail
 from chalkboard.actions.mail.reply import ReplyToMail
 from chalkboard.actions.mail.search import SearchMail
@@ -18,19 +20,33 @@ from chalkboard.actions.mail.send import SendMail
 from chalkboard.actions.mail.withdraw import WithdrawMail
 from chalkboard.actions.release import Release
 from chalkboard.actions.reserve import Reserve
-from chalkboard.actions.roster import SetCard
+from chalkboard.actions.roster import JoinGroup, LeaveGroup, SetCard
+from chalkboard.actions.status import ShowHubStatus
+from chalkboard.actions.task.add import AddTask
+from chalkboard.actions.task.cancel import CancelTask
+from chalkboard.actions.task.claim import ClaimTask
+from chalkboard.actions.task.done import FinishTask
+from chalkboard.actions.task.drop import DropTask
+from chalkboard.actions.task.list import ListTasks
+from chalkboard.actions.task.plan import LoadPlan
+from chalkboard.actions.task.show import ShowTask
+from chalkboard.actions.task.takeover import TakeOver
+from chalkboard.base.errors import BadUsage
 from chalkboard.delivery.watcher import Watcher
-from chalkboard.mail import announcing
 from chalkboard.mail.draft import Importance
+from chalkboard.roster import presence
 from chalkboard.session import Session
+from chalkboard.tasks import waiting
+from chalkboard.tasks.waiting import Vigil
 
 # Models often give one name where a list is asked for.
 Names = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
 Limit = Annotated[int, Field(ge=1, le=answers.MOST)]
+Seconds = Annotated[float, Field(ge=0, le=55)]  # Codex gives up on a tool after 60 s
 Offset = Annotated[int, Field(ge=0, le=10**9)]
 
-LOOK_ONLY = ("inbox", "search", "who", "wait")
-_LONGEST_WAIT = 55  # Codex gives up on a tool after 60 s
+LOOK_ONLY = ("inbox", "search", "status", "who", "wait")
+
 _GLANCE_SECONDS = 0.1
 
 
@@ -38,11 +54,14 @@ class Tools:
     def __init__(self, workers: Workers) -> None:
         self._workers = workers
 
-    async def start(self, task: str = "", description: str = "") -> Mapping[str, object]:
-        """Call first, and after losing context. Joins the hub and gives your address, unread mail, receipts you owe,
-        replies you await, your reservations and the roster. task and description go on your card."""
+    async def start(
+        self, task: str = "", description: str = "", join: str = "", leave: str = ""
+    ) -> Mapping[str, object]:
+        """Call first, and after losing context. Gives your address, tasks, unread mail, receipts owed, awaited replies,
+        reservations, decisions and the roster. task and description go on your card; join and leave name a group."""
         card = SetCard(task=task or None, description=description or None)
-        return await self._workers.do(lambda session: answers.start(session, card))
+        memberships = [kind(name=name) for kind, name in ((JoinGroup, join), (LeaveGroup, leave)) if name]
+        return await self._workers.do(lambda session: answers.start(session, card, memberships))
 
     async def send(
         self,
@@ -123,30 +142,71 @@ class Tools:
         )
 
     async def reserve(
-        self, patterns: Names, ttl: str = "1h", shared: bool = False, reason: str = ""
+        self, patterns: Names, ttl: str = "1h", shared: bool = False, reason: str = "", wait: Seconds = 0
     ) -> Mapping[str, object]:
         """Reserve files before editing: all the patterns or none. They are paths or globs from the repository root.
-        Reserve again to renew."""
-        return await self._workers.perform(Reserve(patterns=patterns, ttl=ttl, shared=shared, reason=reason))
+        Reserve again to renew. wait is how many seconds to wait for their holder."""
+        action = Reserve(patterns=patterns, ttl=ttl, shared=shared, reason=reason, wait=f"{wait:f}")
+        return await self._workers.perform(action)
 
     async def release(self, patterns: Names = []) -> Mapping[str, object]:
         """Release your reservations on these patterns, or all of them."""
         return await self._workers.perform(Release(patterns=patterns))
 
-    async def wait(
-        self, seconds: Annotated[float, Field(ge=0, le=_LONGEST_WAIT)] = 50, reply_to: str = ""
-    ) -> Mapping[str, object]:
-        """Wait until there is unread mail, or with reply_to an unread answer to that id, and list it. Marks nothing."""
-        deadline = time.monotonic() + seconds
-        watcher = await self._workers.do(lambda session: Watcher(session.hub, announcing.STALE_SECONDS))
+    async def wait(self, seconds: Seconds = 50, reply_to: str = "") -> Mapping[str, object]:
+        """Wait for unread mail or a task that you could claim, and list it; with reply_to, for the answer to that id,
+        or the end of that task. Marks nothing."""
+        vigil = await self._workers.do(lambda session: Vigil.about(session, seconds, reply_to or None))
+        vigil.only_news, watcher = True, Watcher(vigil.session.hub, waiting.POLL_SECONDS)
+        watcher.expect_news()
 
         def glance(session: Session) -> Mapping[str, object] | None:
-            over = time.monotonic() >= deadline
-            return answers.awaited(session, reply_to, over) if watcher.step() or over else None
+            is_over, syncs = time.monotonic() >= vigil.deadline, watcher.syncs
+            woken = vigil.look() if watcher.step() or syncs != watcher.syncs or is_over else None
+            if not (woken := woken or (vigil.timed_out(watcher.offline) if is_over else None)):
+                return None
+            return answers.awaited(session, woken) | ({"offline": str(watcher.offline)} if watcher.offline else {})
 
-        while not (found := await self._workers.do(glance)):
-            await asyncio.sleep(_GLANCE_SECONDS)
+        with presence.waiting(vigil.session):
+            while not (found := await self._workers.do(glance)):
+                await asyncio.sleep(_GLANCE_SECONDS)
         return found
+
+    async def task(
+        self,
+        action: Literal["add", "plan", "claim", "done", "drop", "cancel", "show", "list", "takeover"],
+        key: str = "",
+        title: str = "",
+        text: str = "",
+        after: Names = [],
+        files: Names = [],
+        to: str = "",
+    ) -> Mapping[str, object]:
+        """Shared work. add: title, text, keys it comes after, files it edits, whom it is for. plan: text is YAML,
+        `tasks: [{key, title, ...}]`. claim: key or the next ready one; leases its files. done, drop, cancel: text is
+        the note. takeover: key is the address whose work you take, text the reason."""
+        if not key and action in ("done", "drop", "cancel", "show", "takeover"):
+            raise BadUsage(f"{action} needs a key.")
+        chosen: dict[str, Action[Any]] = {
+            "add": AddTask(title=title, body=text, task_key=key or None, after=after, files=files, to=to or None),
+            "plan": LoadPlan(text=text),
+            "claim": ClaimTask(task_key=key or None),
+            "done": FinishTask(task_key=key, note=text),
+            "drop": DropTask(task_key=key, note=text),
+            "cancel": CancelTask(task_key=key, note=text),
+            "show": ShowTask(task_key=key),
+            "list": ListTasks(),
+            "takeover": TakeOver(former=key, reason=text),
+        }
+        return await self._workers.perform(chosen[action])
+
+    async def status(self, since: str = "") -> Mapping[str, object]:
+        """Who is doing what, and who waits for whom. since, such as 8h, adds what happened."""
+        return await self._workers.perform(ShowHubStatus(since=since or None))
+
+    async def decide(self, text: str, replaces: str = "") -> Mapping[str, object]:
+        """Record a decision that everyone sees at start, until one replaces its id."""
+        return await self._workers.perform(Decide(text=text, replaces=replaces or None))
 
     async def withdraw(self, id: str, to: Names = []) -> Mapping[str, object]:
         """Take back mail you sent, from all its recipients or those in to. Too late for those who have read it."""
