@@ -25,7 +25,7 @@ async def _calls(bench: Bench, agent: Agent, messages: int) -> None:
     async with over_stdio(agent, program=AIM) as client:
         listed = await client.list_tools()
         size = len(listed.model_dump_json(by_alias=True, exclude_none=True).encode())
-        bench.figure("MCP `tools/list`", size, "bytes", at_most=8000)
+        bench.figure("MCP `tools/list`", size, "bytes", at_most=7000)
         floor = await _milliseconds(client, "nothing")
         bench.figure("MCP call of a tool that does not exist: the SDK's own stdio round trip", floor, "ms")
         for number in range(10):

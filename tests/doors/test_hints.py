@@ -43,7 +43,9 @@ def test_every_hinted_command_exists_and_parses():
     commands, faults = dict(reference.walk()), []
     for path, call in calls("do", "theirs"):
         action, *words = map(sample, call.args)
-        options = {option.arg: sample(option.value) for option in call.keywords}
+        options = {option.arg: sample(option.value) for option in call.keywords if option.arg}
+        # An option that is named like a Python keyword is given in a dictionary.
+        options |= {key.value: "1" for option in call.keywords if not option.arg for key in option.value.keys}
         line = Shell().command(Step(action, words, options, mine=False))
         try:
             parse(shlex.split(line), commands)

@@ -38,9 +38,9 @@ async def test_the_tool_list_and_instructions_are_small_and_every_tool_is_docume
         listed = await client.list_tools()
         assert BRIEFING in client.instructions
         assert len(client.instructions.encode()) < 2000
-    assert len(listed.model_dump_json(by_alias=True, exclude_none=True)) < 8000
+    assert len(listed.model_dump_json(by_alias=True, exclude_none=True)) < 7000
     manual = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text("utf-8")
-    assert len(listed.tools) == 12
+    assert len(listed.tools) == 15
     assert [tool.name for tool in listed.tools if f"| `{tool.name}` |" not in manual] == []
 
 
@@ -194,7 +194,7 @@ def oldest_handshake(monkeypatch):
 
 async def exchange(client, mode):
     assert client.protocol_version == VERSIONS[mode]
-    assert len((await client.list_tools()).tools) == 12
+    assert len((await client.list_tools()).tools) == 15
     sent = await client.call_tool("send", {"to": ["backend"], "subject": "日本語", "body": mode})
     read = await client.call_tool("read", {"id": json.loads(sent.content[0].text)["id"]})
     (mail,) = json.loads(read.content[0].text)["messages"]
