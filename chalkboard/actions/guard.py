@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
-from chalkboard.reservations import git_hooks
+from chalkboard.reservations import git_hooks, guard_health
 from chalkboard.reservations.guard import GuardMode
 from chalkboard.session import Session
 
@@ -26,4 +26,7 @@ class InstallGuard(Action[None], command="guard install", sandboxed=Sandboxed.RU
             lines.append(
                 "Commit the changes in that folder, so that worktrees have them. They do nothing in other clones."
             )
-        return Answer(None, {"hooks": list(map(str, installed.hooks)), "mode": mode}, "\n".join(lines))
+        warnings = [session.say(gap.detail + " " + gap.cure) for gap in guard_health.gaps(checkout)]
+        session.warn(*warnings)
+        result = {"hooks": list(map(str, installed.hooks)), "mode": mode, "warnings": warnings}
+        return Answer(None, result, "\n".join(lines))

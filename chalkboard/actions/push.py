@@ -5,6 +5,7 @@ from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.base import ChalkboardError, Refused, TryLater, count, do, first_few, one_line
 from chalkboard.git import changed_paths, pushing
 from chalkboard.git.checkout import Checkout
+from chalkboard.git.location import redact
 from chalkboard.git.pushing import PushableRepository
 from chalkboard.mail import mailbox
 from chalkboard.reservations import guard
@@ -56,6 +57,16 @@ def _mail(session: Session) -> tuple[int | None, str]:
     )
 
 
+def _remote(repository: PushableRepository, branch: str, current: str) -> str:
+    try:
+        return repository.remote_for(branch)
+    except Refused:
+        # With no origin, work goes where the current branch came from, which may be a bare URL.
+        if (upstream := repository.ask("config", f"branch.{current}.remote")) in ("", "."):
+            raise
+        return upstream
+
+
 def _choose_branch(repository: PushableRepository, git_dir: Path, wanted: str | None) -> tuple[str, str]:
     """The remote and branch to push, having switched to the branch if it is new."""
     for marker, operation in _UNFINISHED.items():
@@ -70,25 +81,25 @@ def _choose_branch(repository: PushableRepository, git_dir: Path, wanted: str | 
         raise Refused("HEAD is detached, so there is no branch to push.", offer, code="detached_head")
     if repository.ask("check-ref-format", "--branch", branch) != branch:
         raise Refused(f"'{one_line(branch, 80)}' is not a valid branch name.", "Choose one like fix-login.")
-    remote = repository.remote_for(branch)
+    remote = _remote(repository, branch, current)
     if branch in repository.default_branches(remote):
-        raise Refused(f"{branch} is the default branch of {remote}.", offer, code="default_branch")
+        raise Refused(f"{branch} is the default branch of {redact(remote)}.", offer, code="default_branch")
     if branch != current:
         repository.run("switch", "--no-track", "--create", branch, hint="Choose another name, or switch to it first.")
     return remote, branch
 
 
-def _pass_guard(session: Session, checkout: Checkout) -> None:
+def _pass_guard(session: Session, checkout: Checkout, remote: str) -> None:
     """Check what is staged and what is yet to be pushed, whether or not the hooks are installed."""
     git_settings = checkout.settings()
     mode = guard.mode_of(git_settings, checkout.environment)
     if mode == GuardMode.OFF:
         return
 
-    def changed() -> set[str]:
-        return changed_paths.staged(checkout) | changed_paths.pushed(checkout, [("HEAD", "")])
+    def changed() -> list[changed_paths.Alteration]:
+        return changed_paths.staged(checkout) + changed_paths.pushed(checkout, [("HEAD", "")])
 
-    verdict = guard.check(session, changed, git_settings)
+    verdict = guard.check(session, changed, git_settings, remote=remote)
     if verdict.blocks(mode):
         failure = Refused if verdict.conflicts else TryLater
         hint = f"\n{verdict.consequence(mode)} Nothing was committed or pushed."
@@ -107,7 +118,7 @@ def land(session: Session, message: str, branch: str | None) -> Pushed:
     remote, branch = _choose_branch(repository, checkout.git_dir, branch)
     repository.run("add", "--update")
     others = repository.run("ls-files", "-z", "--others", "--exclude-standard", "--directory", "--no-empty-directory")
-    _pass_guard(session, checkout)
+    _pass_guard(session, checkout, remote)
     merging = (checkout.git_dir / "MERGE_HEAD").exists()
     if committed := merging or bool(changed_paths.staged(checkout)):
         hint = "Your changes are staged. Push again once that is put right."
@@ -115,4 +126,4 @@ def land(session: Session, message: str, branch: str | None) -> Pushed:
     if not (commit := repository.ask("rev-parse", "--verify", "HEAD")):
         raise Refused("There is nothing to push: no file is tracked yet.", "Run `git add FILE`, then push again.")
     pushing.push(repository, remote, branch)
-    return Pushed(remote, branch, commit, committed, [name for name in others.split("\0") if name])
+    return Pushed(redact(remote), branch, commit, committed, [name for name in others.split("\0") if name])

@@ -28,10 +28,11 @@ class Release(Action[Released], command="release", sandboxed=Sandboxed.QUEUES):
         except Refused as refusal:
             raise offline if offline and refusal.code == releasing.NOT_HELD else refusal from None
         if not offline:
-            return releasing.give_up(session, held)
+            kept = not held and bool(releasing.held_here(session, project))
+            return releasing.give_up(session, held)._replace(kept=kept)
         if not held:
             raise offline
-        session.hub.accept([session.operation(releasing.payload(held))])
+        session.hub.accept([session.operation(releasing.own_payload(session, held))])
         return Released(held, offline)
 
     def _by_force(self, session: Session) -> Released:
@@ -42,7 +43,7 @@ class Release(Action[Released], command="release", sandboxed=Sandboxed.QUEUES):
             raise Refused("A forced release needs a reason, which is mailed to the holder.", hint)
         session.hub.sync()
         if self.lease_id is None:
-            among = leases.recorded(session.index, (project := projects.of(session)).key)
+            among = leases.in_projects(session.index, (project := projects.of(session)).keys)
             broken = releasing.choose(session, among, project, self.patterns, "There is")
         elif not (broken := [lease for lease in leases.recorded(session.index) if lease.id == self.lease_id]):
             raise Refused("That lease has already ended.", "Look at the leases again.", code=releasing.NOT_HELD)

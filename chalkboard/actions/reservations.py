@@ -58,7 +58,8 @@ class ListLeases(Action[Listing], command="reservations", sandboxed=Sandboxed.AS
         asked = project.pattern(self.path) if project and self.path is not None else None
         offline = session.hub.try_sync(self.max_age)
         key = project.key if project else None
-        found = leases.live(session.index, key)
+        found = leases.in_projects(session.index, project.keys) if project else leases.recorded(session.index)
+        found = [lease for lease in found if lease.remaining > 0]
         if project and asked:
             is_file, fold = patterns.names_a_file(asked, project.root), project.ignore_case
             found = [
@@ -66,7 +67,7 @@ class ListLeases(Action[Listing], command="reservations", sandboxed=Sandboxed.AS
                 for lease in found
                 if overlap.witness(asked, lease.pattern, fold=fold or lease.ignore_case, files=(is_file, lease.file))
             ]
-        found = [leases.judged(session.index, lease) for lease in found]
+        found = [leases.judged(session.index, lease) for lease in leases.distinct(found)]
         unreadable = leases.unreadable(session.index, key)
         listing = Listing(session.hub.location.name, key, asked, found, unreadable, session.hub.sync_age, offline)
         return answer(listing, offline)

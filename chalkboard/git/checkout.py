@@ -36,6 +36,14 @@ class Checkout(NamedTuple):
             raise Refused(f"git {arguments[0]} failed: {said}", code="git_failed")
         return done.stdout.decode("utf-8", "surrogateescape")
 
+    def inspect(self, *arguments: str, feed: str = "") -> str:
+        """A plumbing command's answer, or nothing. Like `tracks`, it runs nothing that the config names."""
+        where = ["-C", str(self.root), f"--git-dir={self.git_dir}", f"--work-tree={self.root}"]
+        variables = {name: value for name, value in self.environment.variables.items() if not name.startswith("GIT_")}
+        variables |= {"GIT_ALLOW_PROTOCOL": "none", "GIT_OPTIONAL_LOCKS": "0"}  # a partial clone would fetch
+        here = self._replace(environment=self.environment._replace(variables=variables))
+        return here.git(*where, "-c", "core.fsmonitor=false", *arguments, feed=feed, accept=(0, 1, 128, 129))
+
     def settings(self) -> dict[str, str]:
         """The Git settings that bear on reservations."""
         found = self.git("config", "-z", "--get-regexp", r"^(core\.ignorecase|aim\..*)$", accept=(0, 1))
@@ -61,6 +69,11 @@ class Checkout(NamedTuple):
         return self.common_dir.parent if self.common_dir.name == ".git" else self.root
 
     @property
+    def uses_jj(self) -> bool:
+        """Jujutsu works on this checkout. It stages nothing, and runs no Git hooks."""
+        return (self.root / ".jj").is_dir()
+
+    @property
     def branch(self) -> str | None:
         head = _text(self.git_dir / "HEAD").removeprefix("ref: ").strip()
         if head == REFTABLE_HEAD:
@@ -70,7 +83,14 @@ class Checkout(NamedTuple):
 
     @property
     def origin(self) -> str | None:
-        """The URL of `origin`, or else of the first remote."""
+        """The URL of `origin`, or else of the first remote, as Git would use it."""
+        from chalkboard.git import remote_urls
+
+        return remote_urls.origin(self.environment, self.git_dir, self.common_dir)
+
+    @property
+    def origin_as_written(self) -> str | None:
+        """How release 8ac8fef reads it, and so files its leases: with no `insteadOf` and no included file."""
         section = r'^\[remote "([^"]+)"\][^\[]*?^\s*url\s*=\s*"?(.+?)"?\s*$'
         remotes: dict[str, str] = dict(re.findall(section, _text(self.common_dir / "config"), re.MULTILINE))
         return remotes.get("origin") or next(iter(remotes.values()), None)

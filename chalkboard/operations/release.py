@@ -14,6 +14,7 @@ class ReleasePayload(Payload):
     verb: str
     only_dead: bool = False
     mail: dict[str, SendPayload] | None = None  # by holder
+    records: dict[str, str] | None = None  # of unmerged work, from each event's path to its text
 
     def is_lost(self, index: Index, actor: str) -> bool:
         found = filter(None, (leases.read(index.document(path)) for path in self.leases))
@@ -25,6 +26,7 @@ class ReleasePayload(Payload):
         if not ending:
             return None
         files: Files = {lease.path: None for lease in ending}
+        files |= {path: text.encode() for path, text in (self.records or {}).items()}
         holders = sorted({lease.holder for lease in ending})
         for holder, mail in (self.mail or {}).items():
             if holder in holders and (sent := mail.apply(index, actor)):

@@ -25,7 +25,7 @@ class ReservePayload(Payload):
     def apply(self, index: Index, actor: str) -> Change:
         wanted, holder, renewal = self.wanted(), actor, self.renewal
         directory.require_distinct(index, holder)
-        present = leases.recorded(index, wanted[0].project)
+        present = leases.in_projects(index, (lease.project for lease in wanted))
         present_ids = {lease.id for lease in present}
         if renewal and (lost := [lease for lease in wanted if lease.id not in present_ids]):
             pattern = one_line(lost[0].pattern)
@@ -43,6 +43,8 @@ class ReservePayload(Payload):
         stale += [
             one for one in present if one.remaining < -_FORGOTTEN_SECONDS or (one.holder == holder and one.is_dead)
         ]
+        # What a grant replaces goes under all its names, some of which its files may no longer have.
+        stale += leases.with_aliases(index, [one for one in present if one.path in self.files and not one.alias])
         files = founding.hub_files(index) | founding.inbox_files(index, holder)
         files |= {lease.path: None for lease in stale}
         files |= {path: text.encode() for path, text in self.files.items()}

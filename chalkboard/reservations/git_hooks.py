@@ -1,46 +1,28 @@
-"""Adding the guard to a repository's Git hooks, and taking it out again.
+"""Having Git call the guard, beside the other tools that use its hooks.
 
-A hook gains a marked block that holds nothing particular to this machine, because hooks are often tracked. The block
-calls a runner in the Git folder, which knows where this program is installed.
+Git 2.54 and later run hooks that the config names, which no other tool disturbs. For an older Git the hook scripts
+gain a block. Either calls a runner in the Git folder, which knows where this program is installed.
 """
 
 import os
 import re
 import shlex
-import stat
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Refused, do
-from chalkboard.base.files import rename, write_atomically
+from chalkboard.base.files import write_atomically
 from chalkboard.git.checkout import Checkout
+from chalkboard.reservations import hook_scripts
 from chalkboard.reservations.guard import BLOCKED
+from chalkboard.reservations.hook_scripts import RUNNER as RUNNER
+from chalkboard.reservations.hook_scripts import WATCHER as WATCHER
 
 HOOKS = ("pre-commit", "pre-push")
-
-RUNNER = "aim-guard"
-_KEPT = ".before-aim-guard"
-_OPEN, _CLOSE = b"# >>> aim guard >>>\n", b"# <<< aim guard <<<\n"
-_BLOCK = re.compile(rb"# >>> aim guard >>>\r?\n.*?# <<< aim guard <<<\r?\n", re.DOTALL)
-_FIND_RUNNER = f'aim_guard="$(git rev-parse --git-common-dir)/{RUNNER}"\n'
-_CALLS = {
-    "pre-commit": 'if [ -f "$aim_guard" ]; then sh "$aim_guard" pre-commit || exit 1; fi\n',
-    # Git lists the pushed refs on standard input, and the rest of the hook needs them too.
-    "pre-push": """\
-if [ -f "$aim_guard" ] && aim_refs=$(cat) && [ -n "$aim_refs" ]; then
-  printf '%s\\n' "$aim_refs" | sh "$aim_guard" pre-push || exit 1
-  exec <<AIM_REFS
-$aim_refs
-AIM_REFS
-fi
-""",
-}
-_NEW = b"#!/bin/sh\n# Created by `aim guard install`.\n"
-_CHAIN = f'if [ -x "$0{_KEPT}" ]; then exec "$0{_KEPT}" "$@"; fi\n'.encode()
-_SHELL = re.compile(rb"#![^\n]*\b(?:ba|da|k|z|a)?sh\b[^\n]*\n")
-# Husky 8 runs the whole file again from this line, so what stands above it runs twice.
-_HUSKY_LINE = re.compile(rb"^(?:\.|source) [^\n]*husky\.sh[^\n]*\n", re.MULTILINE)
+_CONFIGURED_SINCE = (2, 54)
+_SET_ASIDE = ("", ".legacy", ".old")  # what pre-commit and lefthook rename a hook to
 
 
 class Installed(NamedTuple):
@@ -48,10 +30,18 @@ class Installed(NamedTuple):
     in_work_tree: bool  # other clones and worktrees get these hooks only once they are committed
 
 
-def _runner_text(program: str) -> str:
+def _runner_text(program: str, configured: bool) -> str:
+    once = f"""\
+# A block in a hook script has nothing to do where Git has already called us from its config.
+if [ -z "${{AIM_CONFIGURED:-}}" ] && git hook list "$1" 2>/dev/null | grep -q "^{RUNNER}-$1$"; then
+  cat >/dev/null
+  exit 0
+fi
+"""
     return f"""\
 #!/bin/sh
 # Written by `aim guard install`.
+{once if configured else ""}export AIM_PUSH_URL="${{3:-}}"
 {shlex.quote(Path(sys.executable).as_posix())} -P -m aim_cli guard hook "$1" --program {shlex.quote(program)}
 case $? in 0) exit 0 ;; {BLOCKED} | 130) exit 1 ;; esac
 echo "guard: could not check: Chalkboard did not run. Run 'aim guard install' again." >&2
@@ -63,104 +53,148 @@ def _git_path(checkout: Checkout, *question: str) -> Path:
     return Path(checkout.git("rev-parse", "--path-format=absolute", *question).removesuffix("\n"))
 
 
+def runs_configured_hooks(checkout: Checkout) -> bool:
+    return tuple(map(int, re.findall(r"\d+", checkout.git("--version"))[:2])) >= _CONFIGURED_SINCE
+
+
+def _configured(checkout: Checkout) -> list[str]:
+    listed = checkout.git("config", "--local", "--get-regexp", rf"^hook\.{RUNNER}-.*\.event$", accept=(0, 1)).split()
+    return [name for name in HOOKS if name in listed]
+
+
+def _hooks_path(checkout: Checkout) -> tuple[str, str]:
+    """Which config sets `core.hooksPath`, and to what."""
+    said = checkout.git("config", "--show-scope", "core.hooksPath", accept=(0, 1))
+    return said.removesuffix("\n").partition("\t")[::2]
+
+
+def are_switched_off(checkout: Checkout) -> bool:
+    scope, chosen = _hooks_path(checkout)
+    return bool(scope) and (not chosen or ((path := checkout.root / chosen).exists() and not path.is_dir()))
+
+
 def _hooks_folder(checkout: Checkout) -> tuple[Path, bool]:
     """Where hooks are to be edited, and whether husky 9 runs them."""
-    scope, _, chosen = checkout.git("config", "--show-scope", "core.hooksPath", accept=(0, 1)).strip().partition("\t")
+    scope, chosen = _hooks_path(checkout)
+    if scope == "command" and not chosen:  # as in Gemini CLI's shell; other shells run the usual hooks
+        variables = {key: value for key, value in checkout.environment.variables.items() if key != "GIT_CONFIG_COUNT"}
+        if variables != checkout.environment.variables:
+            return _hooks_folder(checkout._replace(environment=checkout.environment._replace(variables=variables)))
     if scope not in ("", "local", "worktree"):
-        own = f"git config core.hooksPath {shlex.quote((_git_path(checkout, '--git-common-dir') / 'hooks').as_posix())}"
+        own = f"git config core.hooksPath {shlex.quote((checkout.common_dir / 'hooks').as_posix())}"
         raise Refused(
             f"core.hooksPath is set to {chosen} in your {scope} Git config, so those hooks serve every repository.",
             "Call " + do("guard check") + f" from them yourself, or give this repository its own: {own}",
             code="global_hooks",
         )
+    if scope and are_switched_off(checkout):
+        raise Refused(
+            f"Hooks are switched off: core.hooksPath is '{chosen}'.", "Run: git config --unset core.hooksPath"
+        )
     folder = _git_path(checkout, "--git-path", "hooks")
     # Husky 9 rewrites `.husky/_` at every `npm install`; the user's scripts are one folder up.
-    if folder.name == "_" and ((folder / "h").exists() or folder.parent.name == ".husky"):
+    if folder.name == "_" and (folder / "h").exists():
         return folder.parent, True
     return folder, False
 
 
-def _rewrite(hook: Path, content: bytes) -> None:
-    mode = stat.S_IMODE(hook.stat().st_mode)
-    write_atomically(hook, content, mode=mode)
-    hook.chmod(mode)
+def _script(hook: Path) -> Path:
+    """The pre-commit framework rewrites its own script, and runs the one beside it first."""
+    theirs = hook.is_file() and b"File generated by pre-commit" in hook.read_bytes()
+    return hook.with_name(f"{hook.name}.legacy") if theirs else hook
 
 
-def _add(hook: Path, husky: bool) -> None:
-    block = _OPEN + (_FIND_RUNNER + _CALLS[hook.name]).encode() + _CLOSE
-    kept = hook.with_name(hook.name + _KEPT)
-    if hook.is_file() and not hook.is_symlink():
-        content = hook.read_bytes()
-        if ours := _BLOCK.search(content):
-            return _rewrite(hook, content[: ours.start()] + block + content[ours.end() :])
-        shebang = _SHELL.match(content)
-        if husky or (shebang and os.access(hook, os.X_OK)):
-            # Editing in place keeps the script's name and folder, which hook managers dispatch on.
-            at = header.end() if (header := _HUSKY_LINE.search(content) or shebang) else 0
-            return _rewrite(hook, content[:at] + block + content[at:])
-    if os.path.lexists(hook):
-        if os.path.lexists(kept):
-            raise Refused(f"Both {hook} and {kept} exist.", "Delete the one you no longer need, then install again.")
-        rename(hook, kept)
-    return write_atomically(hook, _NEW + block + (_CHAIN if os.path.lexists(kept) else b""), mode=0o777)
+def attach(checkout: Checkout) -> list[Path]:
+    """Give the hook scripts their blocks, and return those scripts."""
+    folder, husky = _hooks_folder(checkout)
+    folder.mkdir(parents=True, exist_ok=True)
+    scripts = []
+    for name in HOOKS:
+        if (script := _script(folder / name)) != folder / name and hook_scripts.is_guarded(folder / name):
+            hook_scripts.remove(folder / name)
+        hook_scripts.add(script, husky)
+        scripts.append(script)
+    return scripts
 
 
-def _is_guarded(hook: Path) -> bool:
-    return hook.is_file() and bool(_BLOCK.search(hook.read_bytes()))
-
-
-def _remove(hook: Path) -> None:
-    rest = _BLOCK.sub(b"", hook.read_bytes())
-    kept = hook.with_name(hook.name + _KEPT)
-    if rest.replace(b"\r\n", b"\n") not in (_NEW, _NEW + _CHAIN):
-        _rewrite(hook, rest)
-    elif os.path.lexists(kept):
-        rename(kept, hook)
+def _install_scripts(checkout: Checkout) -> Installed:
+    scripts, husky = attach(checkout), checkout.root.resolve() / ".husky"
+    folder = scripts[0].parent
+    if folder.name == "_" and folder.parent.name == ".husky":
+        # Husky's own folder is not tracked, so a new worktree runs none of its scripts yet.
+        husky = folder.parent
+        write_atomically(folder / ".gitignore", b"*")
+    elif folder.is_relative_to(husky.parent) and not folder.is_relative_to(checkout.common_dir):
+        return Installed(scripts, True)
     else:
-        hook.unlink()
+        hook_scripts.add(folder / WATCHER)
+    if husky.is_dir():  # it takes the hooks over at the next `npm install`
+        for name in HOOKS:
+            hook_scripts.add(husky / name, husky=True)
+            scripts.append(husky / name)
+    return Installed(scripts, husky.is_dir())
 
 
 def install(checkout: Checkout, program: str, mode: str | None, hub: str) -> Installed:
     """Add the guard beside the hooks that exist. `mode` and `hub` are kept in the repository's Git config."""
-    folder, husky = _hooks_folder(checkout)
-    if folder.exists() and not folder.is_dir():
-        raise Refused(f"Hooks are switched off: core.hooksPath is {folder}.", "Run: git config --unset core.hooksPath")
-    common = _git_path(checkout, "--git-common-dir")
-    folder.mkdir(parents=True, exist_ok=True)
-    write_atomically(common / RUNNER, _runner_text(program).encode("utf-8", "surrogateescape"))
-    for name in HOOKS:
-        _add(folder / name, husky)
-    for setting, value in (("aim.guard", mode), ("aim.hub", hub)):
+    settings, common = {"aim.guard": mode, "aim.hub": hub}, checkout.common_dir
+    if configured := runs_configured_hooks(checkout):
+        for name in HOOKS:
+            call = f'AIM_CONFIGURED=1 sh "$(git rev-parse --git-common-dir)/{RUNNER}" {name}'
+            settings |= {f"hook.{RUNNER}-{name}.command": call, f"hook.{RUNNER}-{name}.event": name}
+    installed = Installed([common / "config"], False) if configured else _install_scripts(checkout)
+    write_atomically(common / RUNNER, _runner_text(program, configured).encode("utf-8", "surrogateescape"))
+    for setting, value in settings.items():
         if value:
             checkout.git("config", "--local", setting, value)
-    in_work_tree = folder.is_relative_to(checkout.root.resolve()) and not folder.is_relative_to(common)
-    return Installed([folder / name for name in HOOKS], in_work_tree)
-
-
-def _guarded(checkout: Checkout, *also: Path) -> list[Path]:
-    try:
-        folders = {_hooks_folder(checkout)[0], *also}
-    except Refused:
-        folders = set(also)
-    return sorted(folder / name for folder in folders for name in HOOKS if _is_guarded(folder / name))
+    return installed
 
 
 def uninstall(checkout: Checkout) -> list[Path]:
     """Put the hooks back as they were, and return those that had the guard."""
-    common = _git_path(checkout, "--git-common-dir")
-    guarded = _guarded(checkout, common / "hooks")
+    common = checkout.common_dir
+    folders = {common / "hooks", checkout.root / ".husky", checkout.root / ".husky" / "_"}
+    with suppress(Refused):
+        folders.add(_hooks_folder(checkout)[0])
+    found = {folder.resolve() / (name + end) for folder in folders for name in (*HOOKS, WATCHER) for end in _SET_ASIDE}
+    guarded = sorted(hook for hook in found if hook_scripts.is_guarded(hook) and not hook.is_symlink())
     for hook in guarded:
-        _remove(hook)
+        hook_scripts.remove(hook)
+    for name in (configured := _configured(checkout)):
+        checkout.git("config", "--local", "--remove-section", f"hook.{RUNNER}-{name}")
     (common / RUNNER).unlink(missing_ok=True)
     for setting in ("aim.guard", "aim.hub"):
         checkout.git("config", "--local", "--unset-all", setting, accept=(0, 5))
-    return guarded
+    return [hook for hook in guarded if hook.name != WATCHER] + [common / "config"] * bool(configured)
+
+
+def was_installed(checkout: Checkout) -> bool:
+    return (checkout.common_dir / RUNNER).exists()
+
+
+def _is_called(checkout: Checkout) -> bool:
+    if len(_configured(checkout)) == len(HOOKS) and runs_configured_hooks(checkout):
+        return True
+    try:
+        folder, husky = _hooks_folder(checkout)
+    except Refused:
+        return False
+
+    def calls(hook: Path) -> bool:
+        return (husky or os.access(hook, os.X_OK)) and any(map(hook_scripts.is_guarded, (hook, _script(hook))))
+
+    return all(calls(folder / name) for name in HOOKS) and not are_switched_off(checkout)
+
+
+def is_displaced(checkout: Checkout) -> bool:
+    """Whether the guard was installed, and another tool has since taken its place."""
+    return was_installed(checkout) and not _is_called(checkout) and not are_switched_off(checkout)
 
 
 def is_installed(checkout: Checkout) -> bool:
     """Whether both hooks call the guard, and the program that they would run is still there."""
-    runner = _git_path(checkout, "--git-common-dir") / RUNNER
-    if not runner.exists() or len(_guarded(checkout)) < len(HOOKS):
+    if not (was_installed(checkout) and _is_called(checkout)):
         return False
-    call = re.search(r"^(.*) -P -m aim_cli ", runner.read_text("utf-8", "surrogateescape"), re.MULTILINE)
+    runner = (checkout.common_dir / RUNNER).read_text("utf-8", "surrogateescape")
+    call = re.search(r"^(.*) -P -m aim_cli ", runner, re.MULTILINE)
     return bool(call and Path(shlex.split(call[1])[0]).exists())

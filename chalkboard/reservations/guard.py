@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from chalkboard.base import ChalkboardError, Environment, Refused, Wording, addresses, clock, count, do, first_few
 from chalkboard.delivery.hub import Hub
+from chalkboard.git import changed_paths
+from chalkboard.git.branch_work import SUBMODULE
+from chalkboard.git.changed_paths import Alteration
 from chalkboard.git.location import locate
 from chalkboard.reservations import projects
 from chalkboard.reservations.projects import Project
@@ -95,17 +98,45 @@ class GuardResult(NamedTuple):
 def conflicts(session: Session, paths: Iterable[str], project: Project | None = None) -> list[Conflict]:
     """Other people's exclusive leases over `paths`, which are relative to the root. Reads local state only."""
     me = session.address if session.workspace.address else None
-    key = project.key if project else projects.key_of(session.workspace)
-    exclusive = [lease for lease in leases.live(session.index, key) if not lease.shared]
+    keys = project.keys if project else projects.keys_of(session.workspace)
+    exclusive = [one for one in leases.in_projects(session.index, keys) if one.remaining > 0 and not one.shared]
     if all(lease.holder == me for lease in exclusive):
         return []
     found: dict[Lease, list[str]] = {}
     for path, over in leases.covering(exclusive, paths, (project or projects.of(session)).ignore_case).items():
         # Should two leases ever cover one path, blocking both holders would leave nobody able to work.
         if all(lease.holder != me for lease in over):
-            for lease in over:
+            for lease in leases.distinct(over):
                 found.setdefault(lease, []).append(path)
     return [Conflict(leases.judged(session.index, lease), covered) for lease, covered in found.items()]
+
+
+def _trespasses(
+    session: Session, project: Project, changed: Callable[[], Sequence[Alteration]], remote: str, end: str | None
+) -> list[Conflict]:
+    """The conflicts that are left once the holders' own work, and what `remote` has already, is set aside."""
+    by_name: dict[str, list[Alteration]] = {}
+
+    def names() -> Iterable[str]:  # Git is asked only if someone else holds a lease
+        for one in changed():
+            by_name.setdefault(one.change.path, []).append(one)
+            if SUBMODULE in (one.change.old[:6], one.change.new[:6]):  # which `vendor/lib/` covers, as a folder
+                by_name.setdefault(one.change.path + "/", []).append(one)
+        yield from by_name
+
+    if not (found := conflicts(session, names(), project)):
+        return []
+    from chalkboard.reservations.landing import HoldersWork
+
+    checkout = session.workspace.require_checkout()
+    holders = HoldersWork(checkout, end)
+    left = {lease: holders.others(lease, [one for name in paths for one in by_name[name]]) for lease, paths in found}
+    suspects = [one for listed in left.values() for one in listed]
+    new = set(changed_paths.lacking_on(checkout, remote, suspects) if remote else suspects)
+    found = [
+        Conflict(lease, sorted({one.change.path for one in listed if one in new})) for lease, listed in left.items()
+    ]
+    return [conflict for conflict in found if conflict.paths]
 
 
 def mode_of(git_settings: dict[str, str], environment: Environment) -> GuardMode:
@@ -136,19 +167,25 @@ def _refresh(hub: Hub, max_age: float) -> str | None:
 
 
 def check(
-    asker: Session, changed: Callable[[], Iterable[str]], git_settings: dict[str, str], max_age: float = 0
+    asker: Session,
+    changed: Callable[[], Sequence[Alteration]],
+    git_settings: dict[str, str],
+    max_age: float = 0,
+    *,
+    remote: str = "",
+    end: str | None = None,
 ) -> GuardResult:
-    """Judge the `changed` paths, refreshing leases older than `max_age` seconds under a short deadline."""
+    """Judge what is `changed`, refreshing leases older than `max_age` seconds under a short deadline.
+
+    `remote` is where it is being pushed, and `end` the last commit of a range that is being judged.
+    """
     workspace = asker.workspace
     try:
-        project = Project(projects.key_of(workspace), workspace.require_checkout().root, git_settings)
+        workspace.require_checkout()
+        project = projects.of(asker, git_settings)
         session = _impatient_session(workspace, project)
         problem = _refresh(session.hub, max_age)
-
-        def paths() -> Iterable[str]:
-            yield from changed()  # Git is asked only if someone else holds a lease
-
-        found = conflicts(session, paths(), project)
+        found = _trespasses(session, project, changed, remote, end)
         if not problem and (broken := leases.unreadable(session.index, project.key)):
             problem = f"The lease {spell(broken[0])} on the hub cannot be read. Its author should correct or delete it."
         # Read last: finding the mirror damaged forgets that there ever was a sync.

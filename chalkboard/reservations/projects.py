@@ -26,6 +26,12 @@ class Project(NamedTuple):
     root: Path
     git_settings: dict[str, str]  # core.ignorecase and aim.*
     folder: Path | None = None  # where patterns are typed, if not in the root
+    other_keys: tuple[str, ...] = ()  # what the same origin comes to as it is written here
+    derived: bool = False  # the key comes from the origin, and was not set
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.key, *self.other_keys)
 
     def pattern(self, typed: str) -> str:
         return patterns.from_root(typed, self.root, self.folder or self.root)
@@ -41,9 +47,9 @@ def _from_url(url: str) -> str | None:
     return _TRANSPORT_PARTS.sub("", located.partition("/")[2].lower()) or located if located else None
 
 
-def _derive(checkout: Checkout) -> str:
+def _derive(checkout: Checkout, *, as_written: bool) -> str:
     for _ in range(_CLONES_FOLLOWED):
-        if not (origin := checkout.origin):
+        if not (origin := checkout.origin_as_written if as_written else checkout.origin):
             break
         if key := _from_url(origin):
             return key
@@ -61,22 +67,38 @@ def _derive(checkout: Checkout) -> str:
     return f"{LOCAL}{layout.slug(home.name.removesuffix('.git'))}-{digest[:8]}"
 
 
-def key_of(workspace: Workspace) -> str:
-    if chosen := (workspace.environment.get("AIM_PROJECT") or workspace.settings.get("project") or "").strip():
+def derived_keys(checkout: Checkout) -> tuple[str, ...]:
+    """Both spellings count: `insteadOf` may expand a private short name, or lead to a private mirror."""
+    return tuple(dict.fromkeys(one_line(_derive(checkout, as_written=way), 200) for way in (False, True)))
+
+
+def _chosen(workspace: Workspace) -> str:
+    return (workspace.environment.get("AIM_PROJECT") or workspace.settings.get("project") or "").strip()
+
+
+def keys_of(workspace: Workspace) -> tuple[str, ...]:
+    if chosen := _chosen(workspace):
         key = _from_url(chosen) or chosen.lower()
         if not _KEY.fullmatch(key):
             raise Refused("The project key that is set is not a name.", "Use one like acme/shop.", code="bad_project")
-        return key
+        return (key,)
     if not workspace.checkout:
         raise Refused(
             f"{workspace.root} is not in a Git repository, so there is no project whose files to reserve.",
             "Run this inside the repository, or name the project with AIM_PROJECT.",
             code="no_project",
         )
-    return one_line(_derive(workspace.checkout), 200)
+    return derived_keys(workspace.checkout)
 
 
-def of(session: Session) -> Project:
+def key_of(workspace: Workspace) -> str:
+    return keys_of(workspace)[0]
+
+
+def of(session: Session, git_settings: dict[str, str] | None = None) -> Project:
     workspace, folder = session.workspace, session.environment.folder if session.door.has_folder else None
-    key, checkout = key_of(workspace), workspace.checkout
-    return Project(key, checkout.root if checkout else workspace.root, checkout.settings() if checkout else {}, folder)
+    keys, checkout = keys_of(workspace), workspace.checkout
+    if git_settings is None:
+        git_settings = checkout.settings() if checkout else {}
+    root = checkout.root if checkout else workspace.root
+    return Project(keys[0], root, git_settings, folder, keys[1:], not _chosen(workspace))

@@ -5,11 +5,13 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import ChalkboardError, Refused, TryLater, clock, count, do, ids, limits, one_line, tip
+from chalkboard.base import ChalkboardError, Hint, Refused, TryLater, clock, count, do, ids, limits, one_line, tip
 from chalkboard.format import layout
 from chalkboard.git import failures
 from chalkboard.operations.reserve import ReservePayload
-from chalkboard.reservations import patterns, projects, releasing
+from chalkboard.reservations import git_hooks, patterns, projects, releasing, unmerged, worktrees
+from chalkboard.reservations.other_names import FileNames
+from chalkboard.reservations.projects import Project
 from chalkboard.rules import conflicts, directory, leases
 from chalkboard.rules.leases import Lease
 from chalkboard.session import Session, signing
@@ -67,7 +69,7 @@ def _decide(session: Session, wanted: list[Lease], *, renewal: bool) -> list[Lea
             )
         hint += tip("wait", " Or add {} to wait for it.")
         raise Refused(error.cause, hint, code=error.code, details=error.details) from None
-    return [leases.judged(session.index, lease) for lease in wanted]
+    return [leases.judged(session.index, lease) for lease in leases.distinct(wanted)]
 
 
 def _clock_warning(session: Session) -> str | None:
@@ -77,12 +79,60 @@ def _clock_warning(session: Session) -> str | None:
     return f"This clock is {clock.span(behind)} behind another on the hub, where the lease will end that much sooner."
 
 
+def _shared_address_warning(session: Session, granted: list[Lease]) -> Hint | None:
+    """An address never excludes itself, so two agents that act as one are both granted a file."""
+    index, mine = session.index, granted[0]
+    present = leases.in_projects(index, (lease.project for lease in granted))
+    for lease in granted:
+        versions = index.versions(lease.path)[-2:]
+        if len(versions) == 2 and versions[0].until == versions[1].seq and (replaced := leases.read(versions[0])):
+            present.append(replaced)
+    for other in present:
+        if other.holder != mine.holder or other.remaining <= 0 or other.worktree in ("", mine.worktree):
+            continue
+        for lease in granted:
+            if conflicts.clashes([lease], [other._replace(holder="")]):  # were they anyone else's
+                return (
+                    f"{mine.holder} already held {leases.spell(other.pattern)} from another worktree or clone, and "
+                    "an address never excludes itself. If another agent works there, take a name of your own: run "
+                    + do("init", team="NAME")
+                    + " in this worktree, and reserve again."
+                )
+    return None
+
+
+def leases_for(
+    session: Session,
+    stored: Sequence[str],
+    ttl: float,
+    *,
+    shared: bool = False,
+    reason: str = "",
+    task: str = "",
+    for_command: bool = False,
+    project: Project | None = None,
+) -> list[Lease]:
+    """The leases to ask for, with their aliases. `stored` are patterns as `Project.pattern` gives them."""
+    project, holder, checkout = project or projects.of(session), session.address, session.workspace.checkout
+    names, wanted = FileNames(project, checkout), []
+    for pattern in dict.fromkeys(stored):
+        lease_id, is_file = ids.new_id(), patterns.names_a_file(pattern, project.root)
+        stem = lease_id if for_command else ids.derived_id(holder, pattern, *filter(None, [task]))
+        for number, (key, name) in enumerate(names.of(pattern)):
+            path = f"{layout.lease_folder(key)}/{ids.derived_id(stem, project.key, name) if number else stem}.yaml"
+            file = is_file or (key in project.keys and patterns.names_a_file(name, project.root))
+            fields = (shared, reason, "", "", file, project.ignore_case, for_command, path)
+            wanted.append(_dated(Lease(lease_id, key, name, holder, *fields, task=task, alias=number > 0), ttl))
+    return worktrees.placed(checkout, wanted)
+
+
 def _wait_for_a_chance(session: Session, wanted: list[Lease], at_most: float) -> None:
     """Return when the leases in the way have been released or may have died."""
     from chalkboard.delivery.watcher import INTERVAL, Watcher
 
     def obstacles() -> list[Lease]:
-        standing = [lease for lease in leases.recorded(session.index, wanted[0].project) if not lease.is_dead]
+        present = leases.in_projects(session.index, (lease.project for lease in wanted))
+        standing = [lease for lease in present if not lease.is_dead]
         return [clash.held for clash in conflicts.clashes(wanted, standing)]
 
     if in_the_way := obstacles():
@@ -105,15 +155,9 @@ def reserve(
     ttl, reason = _seconds(length), releasing.checked_reason(reason)
     if not 0 < len(typed) <= limits.PATTERNS:
         raise Refused(f"Give 1 to {limits.PATTERNS} patterns.", "A folder or a quoted glob covers many files at once.")
-    project, holder = projects.of(session), session.address
-    wanted = []
-    for pattern in dict.fromkeys(project.pattern(one) for one in typed):
-        lease_id = ids.new_id()
-        name = lease_id if for_command else ids.derived_id(holder, pattern)
-        is_file = patterns.names_a_file(pattern, project.root)
-        path = f"{layout.lease_folder(project.key)}/{name}.yaml"
-        fields = (shared, reason, "", "", is_file, project.ignore_case, for_command, path)
-        wanted.append(Lease(lease_id, project.key, pattern, holder, *fields))
+    project = projects.of(session)
+    stored = [project.pattern(one) for one in typed]
+    wanted = leases_for(session, stored, ttl, shared=shared, reason=reason, for_command=for_command, project=project)
 
     deadline, waited = time.monotonic() + wait, False
     while True:
@@ -128,16 +172,25 @@ def reserve(
                 waited = True
         _wait_for_a_chance(session, wanted, left)
 
-    warnings = [*(patterns.warning(lease.pattern, project.root) for lease in granted), _clock_warning(session)]
-    if project.key.startswith(projects.LOCAL) and not session.hub.location.path:
+    checkout = session.workspace.checkout
+    warnings = [_shared_address_warning(session, wanted), *unmerged.warnings(session, wanted)]
+    warnings += [*(patterns.warning(lease.pattern, project.root) for lease in granted), _clock_warning(session)]
+    if checkout and git_hooks.is_displaced(checkout):
+        warnings.append("Git's hooks no longer reach the guard here. Run " + do("guard install") + ".")
+    if all(key.startswith(projects.LOCAL) for key in project.keys) and not session.hub.location.path:
         warnings.append("This repository has no remote host; other machines see this lease only with AIM_PROJECT set.")
-    told = [warning for warning in warnings if warning]
+    told = [session.say(warning) for warning in warnings if warning]
     return Reserved(granted, told if len(told) <= 5 else [*told[:5], f"And {count(len(told) - 5, 'more warning')}."])
 
 
 def extend(session: Session, held: Sequence[Lease], ttl: float | None = None) -> list[Lease]:
     """Start `held` afresh, for `ttl` seconds or for as long as each had. Refused (`not_held`) if one has been lost."""
-    return _decide(session, [_dated(lease, ttl or lease.length or DEFAULT_TTL) for lease in held], renewal=True)
+    given = {lease.id: lease for lease in held}
+    wanted = []
+    for lease in leases.with_aliases(session.index, held):
+        moved = lease._replace(branch=given[lease.id].branch, worktree=given[lease.id].worktree)
+        wanted.append(_dated(moved, ttl or lease.length or DEFAULT_TTL))
+    return _decide(session, wanted, renewal=True)
 
 
 def renew(session: Session, typed: Sequence[str], length: str | None) -> Reserved:
@@ -148,8 +201,8 @@ def renew(session: Session, typed: Sequence[str], length: str | None) -> Reserve
     held = releasing.choose_mine(session, project, typed)
     if not (held := held if typed else [lease for lease in held if lease.remaining > 0]):
         raise Refused(
-            f"{session.address} holds no live lease in {project.key}.",
+            f"{session.address} holds no lease to renew in {project.key}.",
             "Take one with " + do("reserve", "PATTERN") + ".",
             code=releasing.NOT_HELD,
         )
-    return Reserved(extend(session, held, ttl), [])
+    return Reserved(extend(session, worktrees.placed(session.workspace.checkout, held), ttl), [])

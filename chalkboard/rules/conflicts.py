@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from chalkboard.base import Refused, first_lines
 from chalkboard.format import overlap
-from chalkboard.rules.leases import Lease, spell
+from chalkboard.rules.leases import Lease, distinct, spell
 
 CONFLICT = "conflict"
 _LISTED = 10
@@ -20,7 +20,8 @@ class Clash(NamedTuple):
 def _are_rivals(one: Lease, other: Lease) -> bool:
     # An address never excludes itself, so that a retry is safe; but two running commands are two writers.
     same_writer = one.holder == other.holder and not (one.command and other.command and one.id != other.id)
-    return not same_writer and not (one.shared and other.shared)
+    same_project = one.folder == other.folder or one.project == other.project
+    return same_project and not same_writer and not (one.shared and other.shared)
 
 
 def clashes(wanted: Sequence[Lease], present: Sequence[Lease]) -> list[Clash]:
@@ -40,6 +41,8 @@ def clashes(wanted: Sequence[Lease], present: Sequence[Lease]) -> list[Clash]:
 def refusal(found: Sequence[Clash]) -> Refused:
     """The hint is left to the asker, since another process may be the one that delivers the request."""
     lines = []
+    shown = distinct([clash.held for clash in found])
+    found = [clash for clash in found if clash.held in shown]
     for wanted, held, example in found:
         evident = example.lower() in (wanted.pattern.lower(), held.pattern.lower()) or wanted.pattern == held.pattern
         both = "" if evident else f" (at {spell(example)}, for one)"

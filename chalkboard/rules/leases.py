@@ -33,6 +33,9 @@ class Lease(NamedTuple):
     path: str  # on the hub
     trust: Trust | None = None  # filled in by `judged`
     task: str = ""  # the key of the task that it came with, and ends with
+    branch: str = ""  # that the holder was on
+    worktree: str = ""  # a digest of the holder's machine and folder
+    alias: bool = False  # it holds the same files under another name, and has the id of the lease that it goes with
 
     @property
     def remaining(self) -> float:
@@ -57,14 +60,23 @@ class Lease(NamedTuple):
 
     def as_json(self) -> dict[str, object]:
         shown = ("id", "project", "pattern", "holder", "shared", "reason", "date", "expires")
-        return {key: getattr(self, key) for key in shown} | ({"trust": self.trust} if self.trust else {})
+        return {key: getattr(self, key) for key in (*shown, "task", "trust") if key in shown or getattr(self, key)}
+
+    @property
+    def term(self) -> str:
+        return f"for task {self.task}" if self.task else f"until {self.expires}"
+
+    @property
+    def folder(self) -> str:
+        """Its project's, on the hub."""
+        return "/".join(self.path.split("/")[:2])
 
     def describe(self) -> str:
         """One line. The holder's own words come last, behind `>`."""
         left = f"{clock.span(self.remaining)} left" if self.remaining > 0 else "expired"
         how = "shared" if self.shared else "held"
         holder = f"{self.holder} (FORGED)" if self.trust == Trust.FORGED else self.holder
-        line = f"{spell(self.pattern)} {how} by {holder} until {self.expires} ({left})"
+        line = f"{spell(self.pattern)} {how} by {holder} {self.term}" + ("" if self.task else f" ({left})")
         return f"{line} > {one_line(self.reason, 200)}" if self.reason else line
 
     def ask(self, wanted: str) -> Hint:
@@ -109,6 +121,9 @@ def from_fields(path: str, fields: documents.Fields) -> Lease | None:
         ignore_case=documents.flag(fields.get("ignore_case")),
         command=documents.flag(fields.get("command")),
         task=ids.as_id(fields.get("task")) or "",
+        branch=text("branch"),
+        worktree=text("worktree"),
+        alias=documents.flag(fields.get("alias")),
         path=path,
     )
 
@@ -122,13 +137,30 @@ def _documents(index: Index, project: str | None) -> list[Document]:
 
 
 def recorded(index: Index, project: str | None = None) -> list[Lease]:
-    """Every lease of one project, or of all, expired or not."""
+    """Every lease of one project, or of all, expired or not, and aliases too."""
     found = filter(None, map(read, _documents(index, project)))
     return sorted(found, key=lambda lease: (lease.project, lease.pattern, lease.holder))
 
 
+def in_projects(index: Index, projects: Iterable[str]) -> list[Lease]:
+    return [lease for project in dict.fromkeys(projects) for lease in recorded(index, project)]
+
+
+def distinct(listed: Sequence[Lease]) -> list[Lease]:
+    """Each lease under one name, to be shown: the one that was typed, if that is among them."""
+    named = {lease.id: lease for lease in reversed(listed)} | {lease.id: lease for lease in listed if not lease.alias}
+    return [lease for lease in listed if not lease.alias or named[lease.id] == lease]
+
+
+def with_aliases(index: Index, chosen: Sequence[Lease]) -> list[Lease]:
+    """`chosen` under all their names, in every project. They are renewed and released together."""
+    grants = {(lease.id, lease.holder) for lease in chosen}
+    found = {lease.path: lease for lease in recorded(index) if (lease.id, lease.holder) in grants}
+    return list(({lease.path: lease for lease in chosen} | found).values())
+
+
 def live(index: Index, project: str | None = None, holder: str | None = None) -> list[Lease]:
-    return [lease for lease in recorded(index, project) if lease.remaining > 0 and holder in (None, lease.holder)]
+    return distinct([one for one in recorded(index, project) if one.remaining > 0 and holder in (None, one.holder)])
 
 
 def held_by(index: Index, holder: str, project: str | None = None) -> list[Lease]:
@@ -160,4 +192,4 @@ def covering(leases: Sequence[Lease], paths: Iterable[str], ignore_case: bool = 
 
 def story(verb: str, who: str, listed: Sequence[Lease]) -> str:
     """The subject of the commit that does `verb` to `listed`."""
-    return f"{verb}: {who}: {first_few([lease.pattern for lease in listed], 3)}"
+    return f"{verb}: {who}: {first_few([lease.pattern for lease in distinct(listed)], 3)}"

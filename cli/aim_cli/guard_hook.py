@@ -21,13 +21,15 @@ def _updates() -> list[tuple[str, str]]:
 
 
 def check(commits: str | None = None) -> int:
-    """Judge `commits`, or else what is staged."""
+    """Judge `commits`, or else what is staged. jj stages nothing, so under it all that is not yet pushed is judged."""
     try:
         session = context.session()
         checkout = session.workspace.require_checkout()
         # A range is listed at once, so that a wrong one shows even on a day when nobody holds a lease.
         listed = None if commits is None else changed_paths.in_range(checkout, commits).copy
-        verdict = guard.check(session, listed or partial(changed_paths.staged, checkout), checkout.settings())
+        pending = partial(changed_paths.unpublished if checkout.uses_jj else changed_paths.staged, checkout)
+        end = commits and (commits.rpartition("..")[2] or "HEAD")
+        verdict = guard.check(session, listed or pending, checkout.settings(), end=end)
     except Refused as error:
         verdict = guard.GuardResult(problem=str(error.worded(output.say)))
     output.emit(verdict.as_json(), verdict.describe(output.say))
@@ -59,7 +61,9 @@ def run(hook: str, program: str | None) -> int:
         if hook == "pre-commit":
             verdict = guard.check(session, partial(changed_paths.staged, checkout), git_settings, guard.FRESH_SECONDS)
         else:
-            verdict = guard.check(session, partial(changed_paths.pushed, checkout, _updates()), git_settings)
+            remote = here.get("AIM_PUSH_URL") or here.get("PRE_COMMIT_REMOTE_URL") or checkout.origin or ""
+            pushed = partial(changed_paths.pushed, checkout, _updates())
+            verdict = guard.check(session, pushed, git_settings, remote=remote)
     if verdict.outcome != GuardOutcome.CLEAR:
         output.remark(f"guard: {verdict.describe(output.say)}\n{verdict.consequence(mode)}")
     return guard.BLOCKED if verdict.blocks(mode) else 0

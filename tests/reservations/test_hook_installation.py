@@ -9,6 +9,8 @@ from chalkboard.reservations import git_hooks
 from tests.reservations.shop import commit, try_git, write
 from tests.support.world import git
 
+pytestmark = pytest.mark.usefixtures("hook_scripts")
+
 NOTE = 'echo "$(basename "$0")" >> .git/theirs\n'
 # How each version of husky reaches the user's script; stand-ins, as npm may be missing.
 HUSKY_8 = 'if [ -z "$husky_skip_init" ]; then export husky_skip_init=1; sh -e "$0" "$@"; exit $?; fi\n'
@@ -89,6 +91,26 @@ def test_a_linked_hook_keeps_its_target_and_a_disabled_one_stays_disabled(alice)
     assert try_git(alice, "push").returncode == 0
     alice.aim("guard", "uninstall")
     assert snapshot(alice) == before
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="needs symbolic links")
+def test_a_linked_dispatcher_keeps_its_name_and_its_neighbours(alice):
+    script(alice, ".git/hooks/dispatch", '#!/bin/sh\nexec "$0.d/check" "$(basename "$0")"\n')
+    script(alice, ".git/hooks/pre-commit.d/check", '#!/bin/sh\necho "refused in $1" >&2\nexit 1\n')
+    (alice.folder / ".git/hooks/pre-commit").symlink_to("dispatch")
+    before = sorted((alice.folder / ".git").glob("hooks*/*"))
+    alice.aim("guard", "install")
+    assert try_git(alice, "commit", "--allow-empty", "-m", "Work").stderr == "refused in pre-commit\n"
+    alice.aim("guard", "uninstall")
+    assert sorted((alice.folder / ".git").glob("hooks*/*")) == before
+
+
+def test_a_shell_that_switches_hooks_off_is_told_so_and_offered_a_check(alice):
+    off = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.hooksPath", "GIT_CONFIG_VALUE_0": ""}
+    (warning,) = alice.json("guard", "install", env=off)["warnings"]
+    assert "runs no hooks" in warning and "aim guard check" in warning
+    assert git_hooks.is_installed(alice.session().workspace.checkout)
 
 
 def test_installing_in_one_worktree_guards_them_all(world, alice):

@@ -16,6 +16,7 @@ command = parsing.Commands(["guard"])
 def check(commits: str | None, warn_only: bool) -> int:
     """Check the staged changes against other people's leases, as the pre-commit hook does.
 
+    Under jj, which runs no hooks, it checks all that is not yet pushed.
     Exits 0 if they are clear, 1 on a conflict, and 75 if it could not check.
     """
     if commits is not None and (".." not in commits or commits.startswith("-")):
@@ -35,7 +36,11 @@ def uninstall() -> None:
 
 
 @command.command("hook", hidden=True)
-@click.argument("hook", type=click.Choice(["pre-commit", "pre-push"]))
+@click.argument("hook", type=click.Choice([*git_hooks.HOOKS, git_hooks.WATCHER]))
 @click.option("--program", help="The name to print in hints.")
 def run_hook(hook: str, program: str | None) -> int:
-    return guard_hook.run(hook, program)
+    if hook != git_hooks.WATCHER:
+        return guard_hook.run(hook, program)
+    here = context.environment()
+    git_hooks.attach(require_checkout(find_checkout(here.folder, here)))
+    return 0

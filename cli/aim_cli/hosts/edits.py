@@ -18,10 +18,10 @@ _LISTED = 5
 
 def others_hold_files(session: Session) -> bool:
     try:
-        live = leases.live(session.index, projects.key_of(session.workspace))
+        held = leases.in_projects(session.index, projects.keys_of(session.workspace))
     except Refused:  # outside a project there is still mail to announce
         return False
-    return any(not lease.shared and lease.holder != session.address for lease in live)
+    return any(not lease.shared and lease.holder != session.address and lease.remaining > 0 for lease in held)
 
 
 def _named(event: HostEvent) -> list[str]:
@@ -59,7 +59,7 @@ def warning(event: HostEvent, session: Session, warned: set[str]) -> str:
         return ""
     warned.update(found)
     held = "; ".join(
-        f"{leases.spell(path)} is reserved by {lease.holder} until {lease.expires}" for lease, path in new[:_LISTED]
+        f"{leases.spell(path)} is reserved by {lease.holder} {lease.term}" for lease, path in new[:_LISTED]
     )
     more = f"; and so are {len(new) - _LISTED:,} more files" if len(new) > _LISTED else ""
     lease, path = new[0]

@@ -1,0 +1,34 @@
+"""Where a lease's holder works. The hub is told a digest of the machine and folder, never a path."""
+
+import os
+import socket
+from collections.abc import Iterable
+from pathlib import Path
+
+from chalkboard.base import ids, inert
+from chalkboard.git.branch_work import BranchTip
+from chalkboard.git.checkout import Checkout
+from chalkboard.rules.leases import Lease
+
+
+def mark_of(folder: Path) -> str:
+    return ids.derived_id(socket.gethostname(), ascii(os.path.normcase(os.path.realpath(folder))))
+
+
+def placed(checkout: Checkout | None, held: Iterable[Lease]) -> list[Lease]:
+    """`held`, saying that it is worked on in `checkout`."""
+    if not checkout:
+        return list(held)
+    worktree, branch = mark_of(checkout.root), inert(checkout.branch or "")
+    return [lease._replace(worktree=worktree, branch=branch) for lease in held]
+
+
+def heads(checkout: Checkout) -> dict[str, BranchTip]:
+    """What each worktree of this clone has checked out, by its mark. A detached one has no name."""
+    found = {}
+    for entry in checkout.inspect("worktree", "list", "--porcelain", "-z").split("\0\0"):
+        said = dict(line.partition(" ")[::2] for line in entry.split("\0"))
+        if said.get("HEAD", "").strip("0"):
+            name = said.get("branch", "").removeprefix("refs/heads/")
+            found[mark_of(Path(said["worktree"]))] = BranchTip(name, "", said["HEAD"])
+    return found
