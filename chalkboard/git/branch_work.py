@@ -1,7 +1,6 @@
 """Asking Git which branches there are, what they did to a file, and whether another version has that in it."""
 
 import re
-import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -89,6 +88,8 @@ def gives(checkout: Checkout, onto: str, change: FileChange, result: str) -> boo
         return result == change.new
     if not all(version.startswith("100") for version in (*versions, result)):
         return False
+    import tempfile
+
     with tempfile.TemporaryDirectory() as scratch:
         paths = [Path(scratch, name) for name in ("onto", "old", "new")]
         for path, version in zip(paths, versions, strict=True):
@@ -99,6 +100,8 @@ def gives(checkout: Checkout, onto: str, change: FileChange, result: str) -> boo
 
 def ask_remote(checkout: Checkout, arguments: Sequence[str], *, own_config: bool) -> str | None:
     """Git's answer to a question for a remote, or None. It never prompts, and soon gives up on silence."""
+    import tempfile
+
     with tempfile.TemporaryDirectory() as scratch:
         asked = ["-C", str(checkout.root) if own_config else scratch, *arguments]
         done = runner.remote(checkout.environment, asked, Path(scratch, "log"), _PATIENCE, None)

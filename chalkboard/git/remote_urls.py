@@ -11,11 +11,9 @@ from chalkboard.git import runner
 from chalkboard.git.location import redact
 
 
-def _stamps(environment: Environment, paths: Iterable[str]) -> dict[str, str]:
-    """Changes whenever Git's answer may. A file that is missing counts too, since it can appear."""
-    chosen = ("GIT_CONFIG_", "HOME", "XDG_CONFIG_HOME")
-    given = sorted(f"{name}={value}" for name, value in environment.variables.items() if name.startswith(chosen))
-    stamps = {"": ids.derived_id(ascii(given))}
+def _stamps(paths: Iterable[str]) -> dict[str, str]:
+    """Changes whenever one of these files does. One that is missing counts too, since it can appear."""
+    stamps = {}
     for path in filter(None, paths):
         try:
             found = os.stat(path)
@@ -33,7 +31,7 @@ def _ask(environment: Environment, git_dir: Path, common_dir: Path) -> tuple[str
     usual = [common_dir / "config", git_dir / "config.worktree", home / ".gitconfig", "/etc/gitconfig"]
     usual += [Path(environment.get("XDG_CONFIG_HOME") or home / ".config", "git", "config")]
     usual += [environment.get("GIT_CONFIG_GLOBAL"), environment.get("GIT_CONFIG_SYSTEM")]
-    before = _stamps(environment, map(str, usual))
+    before = _stamps(map(str, usual))
     listed = git("config", "--list", "--show-origin", "-z").split("\0")
     sources: set[str] = set()
     remotes: dict[str, str] = {}
@@ -52,15 +50,17 @@ def _ask(environment: Environment, git_dir: Path, common_dir: Path) -> tuple[str
     url = remotes.get("origin") or next(iter(remotes.values()), None)
     if url and rewrites:
         url = git("ls-remote", "--get-url", "--", url).removesuffix("\n") or url
-    return url and redact(url), _stamps(environment, sources) | before
+    return url and redact(url), _stamps(sources) | before
 
 
 def origin(environment: Environment, git_dir: Path, common_dir: Path) -> str | None:
     """The URL of `origin`, or else of the first remote, with `insteadOf` applied and any password left out."""
-    note = environment.state / "origins" / f"{ids.derived_id(ascii(str(git_dir)))}.json"
+    chosen = ("GIT_CONFIG_", "HOME", "XDG_CONFIG_HOME")
+    given = sorted(pair for pair in environment.variables.items() if pair[0].startswith(chosen))
+    note = environment.state / "origins" / f"{ids.derived_id(ascii([str(git_dir), given]))}.json"
     with suppress(OSError, KeyError, TypeError):
         known = files.read_notes(note)
-        if known["stamps"] == _stamps(environment, known["stamps"]):
+        if known["stamps"] == _stamps(known["stamps"]):
             return str(known["url"]) if known["url"] else None
     try:
         url, stamps = _ask(environment, git_dir, common_dir)

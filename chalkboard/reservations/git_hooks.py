@@ -188,7 +188,9 @@ def _is_called(checkout: Checkout) -> bool:
 
 def is_displaced(checkout: Checkout) -> bool:
     """Whether the guard was installed, and another tool has since taken its place."""
-    return was_installed(checkout) and not _is_called(checkout) and not are_switched_off(checkout)
+    with suppress(Refused, OSError):  # this is asked after a grant, which must not look like a failure
+        return was_installed(checkout) and not _is_called(checkout) and not are_switched_off(checkout)
+    return False
 
 
 def is_installed(checkout: Checkout) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from chalkboard.base import Refused, TryLater, count, do, first_lines, ids, inert, one_line, tip
+from chalkboard.base import Hint, Refused, TryLater, count, do, first_lines, ids, inert, one_line, tip
 from chalkboard.format import secrets
 from chalkboard.operations.release import ReleasePayload
 from chalkboard.operations.send import SendPayload
@@ -72,7 +72,7 @@ def _not_held(session: Session, project: Project, typed: str, who: str) -> Refus
     cause = f"{who} no lease on {spell(pattern)}, so nothing was changed."
     if not near:
         return Refused(cause, "See " + do("reservations") + ".", code=NOT_HELD)
-    advice = "Name that pattern: " + do("release", one_line(near[0].pattern))
+    advice: Hint | str = "Name that pattern: " + do("release", one_line(near[0].pattern))
     if near[0].task:
         advice = "That lease ends with its task."
     if near[0].holder != session.address:

@@ -8,6 +8,7 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import NamedTuple, cast
 
 from chalkboard.base import Refused, addresses, clock, first_few, inert
@@ -16,7 +17,7 @@ from chalkboard.git import branch_work
 from chalkboard.git.branch_work import BranchTip, FileChange
 from chalkboard.git.checkout import Checkout
 from chalkboard.git.location import canonical
-from chalkboard.reservations import worktrees
+from chalkboard.reservations import projects, worktrees
 from chalkboard.rules import leases
 from chalkboard.rules.leases import Lease, spell
 from chalkboard.session import Session, signing
@@ -31,7 +32,7 @@ class LeftWork(NamedTuple):
     """What a release said."""
 
     actor: str
-    project: str
+    projects: list[str]  # the keys of one project
     branch: str
     commit: str
     clone: str
@@ -43,17 +44,17 @@ def _covered(held: Sequence[Lease], paths: Iterable[str]) -> list[str]:
     return sorted(leases.covering(held, paths))[:_FILES_READ]
 
 
-def _left(session: Session) -> list[LeftWork]:
+def _left(session: Session, keys: Sequence[str]) -> list[LeftWork]:
     """The last word on each branch."""
     found, since = {}, clock.stamp(time.time() - _RECENT)
     for event in session.index.events.latest(KIND):
-        project, branch, commit, clone = (
-            documents.string(event.fields.get(key)) or "" for key in ("project", "branch", "target", "clone")
-        )
+        branch, commit, clone = (documents.string(event.fields.get(key)) or "" for key in ("branch", "target", "clone"))
+        if not set(keys) & set(its := documents.strings(event.fields.get("projects"))):
+            continue
         if event.date >= since and branch and _COMMIT.fullmatch(commit) and addresses.is_address(event.actor):
             files = {path: documents.strings(signs) for path, signs in documents.mapping(event.fields, "files").items()}
             pushed = documents.flag(event.fields.get("pushed"))
-            found[project, branch, clone] = LeftWork(event.actor, project, branch, commit, clone, pushed, files)
+            found[branch, clone] = LeftWork(event.actor, its, branch, commit, clone, pushed, files)
     return [work for work in found.values() if work.files]
 
 
@@ -99,41 +100,54 @@ def _trunks(tips: Sequence[BranchTip]) -> list[str]:
     return [tip.commit for tip in tips if tip.is_trunk]
 
 
+def _here(session: Session, held: Sequence[Lease]) -> tuple[list[str], list[Lease]]:
+    """This checkout's keys, and those of `held` that are on its files."""
+    try:
+        keys = list(projects.keys_of(session.workspace)) if held else []
+    except Refused:
+        keys = []
+    return keys, [lease for lease in held if lease.project in keys]
+
+
+def _files_left(
+    checkout: Checkout, held: Sequence[Lease], tip: BranchTip, tips: Sequence[BranchTip]
+) -> dict[str, list[str]]:
+    others = [one for one in tips if one != tip]
+    # Where no default branch is known, work counts as landed once any other branch has it.
+    landed = _trunks(others) or [one.commit for one in others if one.name != tip.name][:_BRANCHES_READ]
+    if not (changes := _not_on(checkout, held, tip.commit, landed)):
+        return {}
+    last = {step.path: step for step in reversed(branch_work.history(checkout, tip.commit, "--not", *landed))}
+    return {
+        change.path: sorted({sign for one in {change, last.get(change.path, change)} for sign in _signs(checkout, one)})
+        for change in changes
+        if inert(change.path) == change.path
+    }
+
+
 def record(session: Session, held: Sequence[Lease]) -> dict[str, str]:
     """The hub files, from path to text, to commit with the release of `held`. There are none if all has landed."""
+    keys, held = _here(session, held)
     if not (held and (checkout := session.workspace.checkout)):
         return {}
-    tips, clone, said = branch_work.tips(checkout), worktrees.mark_of(checkout.common_dir), []
-    mine, local = [work for work in _left(session) if work.clone == clone], {t.name: t for t in tips if not t.remote}
+    tips, clone, heads = branch_work.tips(checkout), worktrees.mark_of(checkout.common_dir), worktrees.heads(checkout)
+    local = {tip.name: tip for tip in tips if not tip.remote}
+    earlier = {work.branch: work for work in _left(session, keys) if work.clone == clone}
     # Only this clone can tell that a branch which it never pushed is gone.
-    said += [work._replace(files={}) for work in mine if not work.pushed and work.branch not in local]
-    heads = worktrees.heads(checkout)
-    for project in dict.fromkeys(lease.project for lease in held if not lease.alias):
-        here = [lease for lease in held if lease.project == project]
-        names = {heads[lease.worktree].name if lease.worktree in heads else checkout.branch for lease in here}
-        for tip in (local[name] for name in sorted(local.keys() & (names | {lease.branch for lease in here}))):
-            trunks = [one.commit for one in tips if one.is_trunk and one != tip]
-            earlier = [work for work in mine if (work.project, work.branch) == (project, tip.name)]
-            before = [here[0]._replace(pattern=path) for work in earlier for path in work.files]
-            if not (changes := _not_on(checkout, [*here, *before], tip.commit, trunks)):
-                continue
-            steps = branch_work.history(checkout, tip.commit, *(f"^{trunk}" for trunk in trunks))
-            last = {step.path: step for step in reversed(steps)}
-            files = {
-                change.path: sorted({*_signs(checkout, change), *_signs(checkout, last.get(change.path, change))})
-                for change in changes
-                if inert(change.path) == change.path
-            }
-            pushed = any(one.remote and one.name == tip.name for one in tips)
-            work = LeftWork(session.address, project, inert(tip.name), tip.commit, clone, pushed, files)
-            said += [] if work in earlier else [work]
+    said = [work._replace(files={}) for work in earlier.values() if not work.pushed and work.branch not in local]
+    names = {heads[lease.worktree].name if lease.worktree in heads else checkout.branch for lease in held}
+    for name in sorted(local.keys() & (names | {lease.branch for lease in held})):
+        before = [held[0]._replace(pattern=path) for path in earlier[name].files] if name in earlier else []
+        files = _files_left(checkout, [*held, *before], local[name], tips)
+        pushed = any(tip.remote and tip.name == name for tip in tips)
+        work = LeftWork(session.address, keys, inert(name), local[name].commit, clone, pushed, files)
+        if files and work != earlier.get(name):
+            said.append(work)
     events = []
     for work in said:
-        fields = {"project": work.project, "branch": work.branch, "clone": clone, "pushed": work.pushed}
-        try:
-            events.append(signing.event(session, KIND, work.commit, **fields, files=work.files))
-        except Refused:  # a name that looks like a secret must not stop the release
-            continue
+        fields = {"projects": keys, "branch": work.branch, "clone": clone, "pushed": work.pushed, "files": work.files}
+        with suppress(Refused):  # a name that looks like a secret must not stop the release
+            events.append(signing.event(session, KIND, work.commit, **fields))
     return {event.path: event.text for event in events}
 
 
@@ -182,15 +196,14 @@ def _unfetched(
 
 def warnings(session: Session, held: Sequence[Lease]) -> list[str]:
     """One for each branch with commits to the `held` files that this checkout lacks."""
+    keys, held = _here(session, held)
     if not (held and (checkout := session.workspace.checkout)):
         return []
-    if not (head := branch_work.commit_of(checkout, "HEAD")):
+    left, ahead = _left(session, keys), {tip.commit for tip in branch_work.tips(checkout, "--no-merged=HEAD")}
+    if not ((left or ahead) and (head := branch_work.commit_of(checkout, "HEAD"))):
         return []
-    keys = {lease.project for lease in held if not lease.alias}
-    held = [lease for lease in held if lease.project in keys]
-    left = [work for work in _left(session) if work.project in keys]
-    tips, authors, since = branch_work.tips(checkout), {w.branch: w.actor for w in left}, time.time() - _RECENT
-    ahead = {tip.commit for tip in branch_work.tips(checkout, "--no-merged=HEAD")}
+    tips, since = branch_work.tips(checkout), time.time() - _RECENT
+    authors = {work.branch: work.actor for work in left}
     # My own branch's copy on a remote differs after every amend.
     live = [tip for tip in tips if tip.commit in ahead and (tip.is_trunk or tip.name != checkout.branch)]
     live = [tip for tip in live if tip.is_trunk or tip.name in authors or tip.time >= since]
