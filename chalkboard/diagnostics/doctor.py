@@ -13,7 +13,7 @@ from chalkboard.delivery.hub import Hub
 from chalkboard.format import Change, Commit, layout
 from chalkboard.git import failures, runner
 from chalkboard.mail import queue, render
-from chalkboard.reservations import git_hooks
+from chalkboard.reservations import git_hooks, guard_health
 from chalkboard.rules import directory, hub_policy, leases
 from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace, cli_name
@@ -188,12 +188,10 @@ def _backlog(hub: Hub) -> Iterator[Finding]:
 
 def guard_findings(session: Session) -> Iterator[Finding]:
     checkout = session.workspace.checkout
-    if checkout and (checkout.common_dir / git_hooks.RUNNER).exists():
-        if git_hooks.is_installed(checkout):
-            yield Finding("guard", Health.OK, "The pre-commit and pre-push hooks call it.")
-        else:
-            detail = "It was installed, but this checkout's hooks no longer reach it."
-            yield Finding("guard", Health.WARNING, detail, "Run " + do("guard install") + ".")
+    if checkout and (gaps := list(guard_health.gaps(checkout))):
+        yield from (Finding("guard", Health.WARNING, gap.detail, gap.cure) for gap in gaps)
+    elif checkout and git_hooks.was_installed(checkout):
+        yield Finding("guard", Health.OK, "The pre-commit and pre-push hooks call it.")
     if broken := leases.unreadable(session.index):
         detail = f"{count(len(broken), 'lease file')} cannot be read, such as {one_line(broken[0], 200)}."
         yield Finding(

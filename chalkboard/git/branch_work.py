@@ -14,7 +14,7 @@ _COMMITS_READ = 500
 _PATIENCE = 5.0
 
 
-class FileChange(NamedTuple):
+class VersionChange(NamedTuple):
     """A version is a mode and an object's id, as in `100644 4b82...`."""
 
     path: str
@@ -34,12 +34,12 @@ class BranchTip(NamedTuple):
         return f"{self.remote}/{self.name}" if self.remote else self.name
 
 
-def file_changes(raw: str) -> list[FileChange]:
+def file_changes(raw: str) -> list[VersionChange]:
     fields = raw.split("\0")
     found = []
     for header, path in zip(fields[::2], fields[1::2], strict=False):
         old_mode, new_mode, old, new, _ = header.removeprefix(":").split()
-        found.append(FileChange(path, f"{old_mode} {old}", f"{new_mode} {new}"))
+        found.append(VersionChange(path, f"{old_mode} {old}", f"{new_mode} {new}"))
     return found
 
 
@@ -63,11 +63,11 @@ def commit_of(checkout: Checkout, revision: str) -> str:
     return checkout.inspect("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}").strip()
 
 
-def between(checkout: Checkout, old: str, new: str) -> list[FileChange]:
+def between(checkout: Checkout, old: str, new: str) -> list[VersionChange]:
     return file_changes(checkout.inspect("diff-tree", "-r", *RAW, old, new))
 
 
-def history(checkout: Checkout, *revisions: str) -> list[FileChange]:
+def history(checkout: Checkout, *revisions: str) -> list[VersionChange]:
     """What each of these commits changed, the newest first. A merge is compared with each of its parents."""
     listed = checkout.inspect("rev-list", f"--max-count={_COMMITS_READ}", "--ignore-missing", *revisions, "--")
     options = ("--stdin", "-r", "-m", "--root", "--no-commit-id")
@@ -81,7 +81,7 @@ def content(checkout: Checkout, version: str) -> bytes:
     return checkout.inspect("cat-file", "blob", blob).encode("utf-8", "surrogateescape")
 
 
-def gives(checkout: Checkout, onto: str, change: FileChange, result: str) -> bool:
+def gives(checkout: Checkout, onto: str, change: VersionChange, result: str) -> bool:
     """Whether merging `change` into the version `onto` is clean, and comes to the version `result`."""
     versions = (onto, change.old, change.new)
     if onto in versions[1:]:

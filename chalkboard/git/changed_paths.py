@@ -5,24 +5,24 @@ from typing import NamedTuple
 
 from chalkboard.base import Refused
 from chalkboard.git import branch_work
-from chalkboard.git.branch_work import RAW, FileChange
+from chalkboard.git.branch_work import RAW, VersionChange
 from chalkboard.git.checkout import Checkout
 
 
 class Alteration(NamedTuple):
-    change: FileChange
+    change: VersionChange
     parent: str  # the commit that it was made on; empty for a first commit
     commit: str = ""  # empty until it is committed
 
 
-def _diff(checkout: Checkout, *arguments: str) -> list[FileChange]:
+def _diff(checkout: Checkout, *arguments: str) -> list[VersionChange]:
     return branch_work.file_changes(checkout.git("diff", *RAW, *arguments, "--"))
 
 
 def _edited_in_merge(checkout: Checkout, parents: list[str], result: str = "") -> list[Alteration]:
     """What the author of a merge changed beyond what Git merged by itself. `result` is empty for the index."""
 
-    def differing(base: str) -> dict[str, FileChange]:
+    def differing(base: str) -> dict[str, VersionChange]:
         changes = _diff(checkout, base, result) if result else _diff(checkout, "--cached", base)
         return {change.path: change for change in changes}
 
@@ -98,6 +98,6 @@ def lacking_on(checkout: Checkout, remote: str, alterations: Sequence[Alteration
 def unpublished(checkout: Checkout) -> list[Alteration]:
     """All that is on no remote: edits, staged or not, new files, and the commits of every local branch."""
     new = checkout.git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
-    loose = [*_diff(checkout), *(FileChange(path, "", "") for path in new if path)]
+    loose = [*_diff(checkout), *(VersionChange(path, "", "") for path in new if path)]
     committed = pushed(checkout, [("HEAD", ""), ("--branches", "")])
     return [*(Alteration(change, "") for change in loose), *staged(checkout), *committed]

@@ -140,7 +140,7 @@ def install(checkout: Checkout, program: str, mode: str | None, hub: str) -> Ins
     settings, common = {"aim.guard": mode, "aim.hub": hub}, checkout.common_dir
     if configured := runs_configured_hooks(checkout):
         for name in HOOKS:
-            call = f'AIM_CONFIGURED=1 sh "$(git rev-parse --git-common-dir)/{RUNNER}" {name}'
+            call = f'AIM_CONFIGURED=1 sh "{hook_scripts.GIT_FOLDER}/{RUNNER}" {name}'
             settings |= {f"hook.{RUNNER}-{name}.command": call, f"hook.{RUNNER}-{name}.event": name}
     installed = Installed([common / "config"], False) if configured else _install_scripts(checkout)
     write_atomically(common / RUNNER, _runner_text(program, configured).encode("utf-8", "surrogateescape"))

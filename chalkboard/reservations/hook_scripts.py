@@ -16,7 +16,8 @@ RUNNER = "aim-guard"
 WATCHER = "post-index-change"
 _KEPT = ".before-aim-guard"
 _BLOCK = re.compile(rb"# >>> aim guard >>>\r?\n.*?# <<< aim guard <<<\r?\n", re.DOTALL)
-_FIND_RUNNER = f'aim_guard="$(git rev-parse --git-common-dir)/{RUNNER}"\n'
+GIT_FOLDER = "`git rev-parse --git-common-dir`"
+_FIND_RUNNER = f'aim_guard="{GIT_FOLDER}/{RUNNER}"\n'
 _CALLS = {
     "pre-commit": _FIND_RUNNER + 'if [ -f "$aim_guard" ]; then sh "$aim_guard" pre-commit || exit 1; fi\n',
     # Git lists the pushed refs on standard input, and the rest of the hook needs them too.
@@ -42,8 +43,8 @@ done
 """,
 }
 # Git LFS will not write over another's hook, and without one it would push pointers to files that it never uploads.
-_LFS = """\
-if [ -d "$(git rev-parse --git-common-dir)/lfs/objects" ] || git config lfs.storage >/dev/null; then
+_LFS = f"""\
+if [ -d "{GIT_FOLDER}/lfs/objects" ] || git config lfs.storage >/dev/null; then
   if command -v git-lfs >/dev/null; then git-lfs pre-push "$@" || exit; fi
 fi
 """

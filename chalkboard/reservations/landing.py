@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import islice
 
 from chalkboard.git import branch_work
-from chalkboard.git.branch_work import BranchTip, FileChange
+from chalkboard.git.branch_work import BranchTip, VersionChange
 from chalkboard.git.changed_paths import Alteration
 from chalkboard.git.checkout import Checkout
 from chalkboard.reservations import worktrees
@@ -22,7 +22,7 @@ class HoldersWork:
 
     def __init__(self, checkout: Checkout, judged: str | None = None) -> None:
         self._checkout, self._judged = checkout, judged
-        self._histories: dict[tuple[str, ...], list[FileChange]] = {}
+        self._histories: dict[tuple[str, ...], list[VersionChange]] = {}
 
     @cached_property
     def _tips(self) -> list[BranchTip]:
@@ -67,7 +67,9 @@ class HoldersWork:
             return True
         # The likeliest first: all of the commits, one of them, and then any run of them.
         runs = [
-            FileChange(path, first.old, last.new) for at, last in enumerate(theirs) for first in reversed(theirs[at:])
+            VersionChange(path, first.old, last.new)
+            for at, last in enumerate(theirs)
+            for first in reversed(theirs[at:])
         ]
         tried = islice(dict.fromkeys([*runs[:1], *theirs, *runs]), _MERGES_TRIED)
         return any(branch_work.gives(self._checkout, onto, change, result) for change in tried)

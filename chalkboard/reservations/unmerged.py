@@ -14,7 +14,7 @@ from typing import NamedTuple, cast
 from chalkboard.base import Refused, addresses, clock, first_few, inert
 from chalkboard.format import EventKind, documents
 from chalkboard.git import branch_work
-from chalkboard.git.branch_work import BranchTip, FileChange
+from chalkboard.git.branch_work import BranchTip, VersionChange
 from chalkboard.git.checkout import Checkout
 from chalkboard.git.location import canonical
 from chalkboard.reservations import projects, worktrees
@@ -58,14 +58,14 @@ def _left(session: Session, keys: Sequence[str]) -> list[LeftWork]:
     return [work for work in found.values() if work.files]
 
 
-def _signs(checkout: Checkout, change: FileChange) -> list[str]:
+def _signs(checkout: Checkout, change: VersionChange) -> list[str]:
     """The version that it leads to, and a digest of the lines that it adds and removes, which a rebase keeps."""
     old, new = (Counter(branch_work.content(checkout, version).split(b"\n")) for version in change[1:])
     lines = [sorted((new - old).items()), sorted((old - new).items())]
     return [change.new[7:23], *([hashlib.sha256(repr(lines).encode()).hexdigest()[:16]] if any(lines) else [])]
 
 
-def _lacking(checkout: Checkout, held: Sequence[Lease], commit: str, ours: str) -> list[FileChange]:
+def _lacking(checkout: Checkout, held: Sequence[Lease], commit: str, ours: str) -> list[VersionChange]:
     """What `commit` did to the `held` files that `ours` has not got, by a merge, a squash or a rebase."""
     base = checkout.inspect("merge-base", ours, commit).strip()
     if base in ("", commit):
@@ -77,7 +77,7 @@ def _lacking(checkout: Checkout, held: Sequence[Lease], commit: str, ours: str) 
         return []  # a squash names its commits, however its conflicts were settled
     since = branch_work.history(checkout, f"{base}..{ours}")
 
-    def arrived(change: FileChange) -> bool:
+    def arrived(change: VersionChange) -> bool:
         versions = list(dict.fromkeys(one.new for one in since if one.path == change.path))
         tried = dict.fromkeys(versions[: _VERSIONS_TRIED // 2] + versions[-_VERSIONS_TRIED // 2 :])
         return change.new in versions or any(branch_work.gives(checkout, one, change, one) for one in tried)
@@ -85,9 +85,9 @@ def _lacking(checkout: Checkout, held: Sequence[Lease], commit: str, ours: str) 
     return [changes[path] for path in paths if not arrived(changes[path])]
 
 
-def _not_on(checkout: Checkout, held: Sequence[Lease], commit: str, others: Iterable[str]) -> list[FileChange]:
+def _not_on(checkout: Checkout, held: Sequence[Lease], commit: str, others: Iterable[str]) -> list[VersionChange]:
     """What none of `others` has got."""
-    found: list[FileChange] | None = None
+    found: list[VersionChange] | None = None
     for other in dict.fromkeys(others):
         lacking = _lacking(checkout, held, commit, other)
         paths = {change.path for change in lacking}

@@ -106,6 +106,7 @@ def test_a_linked_dispatcher_keeps_its_name_and_its_neighbours(alice):
     assert sorted((alice.folder / ".git").glob("hooks*/*")) == before
 
 
+@pytest.mark.slow
 def test_a_shell_that_switches_hooks_off_is_told_so_and_offered_a_check(alice):
     off = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.hooksPath", "GIT_CONFIG_VALUE_0": ""}
     (warning,) = alice.json("guard", "install", env=off)["warnings"]
