@@ -174,3 +174,23 @@ def test_a_module_left_in_the_workspace_is_not_imported(backend):
         file.write(request("mail list").encode())
         file.seek(0, io.SEEK_SET)
         assert relay.execute(backend.session(), file, False, lambda: True).status == 0
+
+
+@pytest.mark.slow
+def test_with_a_daemon_a_sandbox_plans_claims_waits_and_finishes(backend, frontend, daemon_for, sandbox):
+    daemon = daemon_for(backend)
+    (backend.folder / "plan.md").write_text("- a: First (files: x.py)\n- b: Second (after a)\n")
+    assert backend.json("task", "plan", "plan.md", env=sandbox)["added"] == ["a", "b"]
+    frontend.aim("task", "claim")
+    assert backend.json("task", "takeover", "frontend", "--reason", "Idle", env=sandbox)["tasks"] == ["a"]
+    assert backend.json("task", "done", "a", env=sandbox)["ready"] == ["b"]
+    assert backend.json("task", "claim", env=sandbox)["key"] == "b"
+    assert backend.json("wait", env=sandbox)["messages"] and backend.unread() == []
+    assert backend.json("wait", "--timeout", "0", env=sandbox, status=75)["ended"] == "timed_out"
+    backend.aim("decide", "Be brief", env=sandbox)
+    assert backend.json("status", env=sandbox)["counts"]["doing"] == 1
+    daemon.terminate()
+    daemon.wait()
+    assert "Nothing is claimed" in backend.aim("task", "claim", env=sandbox, status=75).err
+    assert backend.json("task", "done", "b", env=sandbox)["status"] == "queued"
+    assert [task["state"] for task in backend.json("task", "list")["tasks"]] == ["done", "done"]
