@@ -189,8 +189,7 @@ def test_with_a_daemon_a_sandbox_plans_claims_waits_and_finishes(backend, fronte
     assert backend.json("wait", "--timeout", "0", env=sandbox, status=75)["ended"] == "timed_out"
     backend.aim("decide", "Be brief", env=sandbox)
     assert backend.json("status", env=sandbox)["counts"]["doing"] == 1
-    daemon.terminate()
-    daemon.wait()
+    daemon.stop()
     assert "Nothing is claimed" in backend.aim("task", "claim", env=sandbox, status=75).err
     assert backend.json("task", "done", "b", env=sandbox)["status"] == "queued"
     assert [task["state"] for task in backend.json("task", "list")["tasks"]] == ["done", "done"]

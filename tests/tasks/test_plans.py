@@ -47,7 +47,8 @@ Limit: 2
     - src/*.py
 - [ ] **api**: Serve it (after db; to: w1)
 """,
-    "numbered": "limit: 2\n\n1. db: Add the table (files: db/, src/*.py)\n   Use UUIDs.\n2. api: Serve it (after: db, to: w1)\n",
+    "numbered": "limit: 2\n\n1. db: Add the table (files: db/, src/*.py)\n   Use UUIDs.\n"
+    "2. api: Serve it (after: db, to: w1)\n",
 }
 EXPECTED = [
     ("db", "Add the table", "Use UUIDs.", [], ["db/", "src/*.py"], None),
