@@ -12,11 +12,11 @@ from chalkboard.base import TryLater
 from chalkboard.format import message, words
 from chalkboard.index.database import IndexDamaged
 from chalkboard.index.store import Index
-from chalkboard.index.tables import Copy
+from chalkboard.index.tables import END, Copy
 
 Progress = Callable[[int, int], object]  # how many commits are done, and of how many
 
-_VERSION = 1
+_VERSION = 2
 _COMMITS_AT_ONCE = 4000
 _BODIES_AT_ONCE = 250
 _TOKENIZER = "unicode61 remove_diacritics 0 categories 'L* M* N* P* S* Co'"  # `words.split` has done the work
@@ -30,7 +30,7 @@ _TABLES = f"""
 """
 _MESSAGES = """SELECT id, name, json_group_array(recipient), date, json_type(raw_fields, '$.sealed') IS NOT NULL,
     sender, thread, subject, blob FROM copies WHERE {} AND problem IS NULL AND NOT twin
-    GROUP BY seq, id, name ORDER BY min(n)"""
+    GROUP BY seq, id, name ORDER BY seq, date, min(n)"""
 
 
 class _Message(NamedTuple):
@@ -56,13 +56,14 @@ class Source(Protocol):
 
 
 def facet(kind: str, value: str) -> str:
-    """A sender, recipient or thread as one word, so that filters are answered by the same lookup as the text."""
+    """An id, sender, recipient or thread as one word, so that filters are answered by the same lookup as the text."""
     return hashlib.blake2s(f"{kind} {value.lower()}".encode(errors="replace"), digest_size=8).hexdigest()
 
 
-def row(subject: str, body: str, sender: str | None, recipients: Iterable[str], thread: str) -> tuple[str, str]:
-    facets = [facet("from", sender or ""), facet("thread", thread), *(facet("to", name) for name in recipients)]
-    return " ".join(words.split(f"{subject}\n{body}")), " ".join(facets)
+def _row(mail: _Message | Copy, body: str, recipients: str) -> tuple[str, str]:
+    facets = [facet("id", mail.id), facet("from", mail.sender or ""), facet("thread", mail.thread)]
+    facets += [facet("to", name) for name in json.loads(recipients)]
+    return " ".join(words.split(f"{mail.subject}\n{body}")), " ".join(facets)
 
 
 def discard(folder: Path, keeping: Path | None = None) -> None:
@@ -131,7 +132,7 @@ def _add(hub: Source, database: sqlite3.Connection, rows: list[Any]) -> None:
         for (n, found), content in zip(batch, hub.read_blobs([found.blob for _, found in batch]), strict=True):
             # Every identity on this machine shares the file, so nothing sealed goes into it.
             body = "" if found.sealed else message.parse(found.name, content, found.date).body
-            text = row(found.subject, body, found.sender, json.loads(found.recipients), found.thread)
+            text = _row(found, body, found.recipients)
             database.execute("INSERT INTO words (rowid, text, facets) VALUES (?, ?, ?)", (n, *text))
 
 
@@ -144,39 +145,52 @@ def _add_opened(database: sqlite3.Connection, opened: Iterable[tuple[Copy, str]]
     for copy, body in opened:
         query = "SELECT n, recipients FROM mail WHERE id = ? AND name = ?"
         for n, recipients in database.execute(query, (copy.id, copy.name)).fetchall():
-            text = row(copy.subject, body, copy.sender, json.loads(recipients), copy.thread)
+            text = _row(copy, body, recipients)
             database.execute("INSERT INTO opened (rowid, text, facets) VALUES (?, ?, ?)", (n, *text))
 
 
-def matches(
-    database: sqlite3.Connection,
-    expression: str,
-    period: tuple[str | None, str | None],
-    before: int,
-    limit: int,
-    opened: Sequence[tuple[Copy, str]],
-) -> list[tuple[int, str, str]]:
-    """The number, id and name of each matching message, newest first. `opened` is sealed mail with its body."""
-    dates, low, high = (period[0] or "", period[1] or "~"), 0, before - 1
-    if any(period):
-        # Mail arrives roughly in order of date, so this spares walking through the matches outside the period.
-        span = database.execute("SELECT min(n), max(n) FROM mail INDEXED BY by_date WHERE date BETWEEN ? AND ?", dates)
-        first, last = span.fetchone()
-        low, high = first or 0, min(high, last or 0)
-    if not expression:
-        listing = "SELECT n, id, name FROM mail WHERE n BETWEEN ? AND ? AND +date BETWEEN ? AND ?"
-        return database.execute(f"{listing} ORDER BY n DESC LIMIT ?", (low, high, *dates, limit)).fetchall()
-    if opened:
-        database.execute(f"CREATE VIRTUAL TABLE temp.opened {WORDS}")
-        _add_opened(database, opened)
-    found: set[tuple[int, str, str]] = set()
-    for table in ("words", "opened") if opened else ("words",):
-        matching = f"""SELECT n, id, name FROM {table} CROSS JOIN mail ON n = {table}.rowid WHERE {table} MATCH ?
-            AND {table}.rowid BETWEEN ? AND ? AND date BETWEEN ? AND ? ORDER BY {table}.rowid DESC LIMIT ?"""
-        try:
-            found.update(database.execute(matching, (expression, low, high, *dates, limit)))
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
-                raise words.bad_syntax() from None
-            raise
-    return sorted(found, reverse=True)[:limit]
+class Matches:
+    """Each is a message's number, id and name. `opened` is sealed mail with its body."""
+
+    def __init__(
+        self,
+        database: sqlite3.Connection,
+        expression: str,
+        period: tuple[str | None, str | None],
+        opened: Sequence[tuple[Copy, str]],
+    ) -> None:
+        self._database, self._expression = database, expression
+        self._dates, self._low, self._high = (period[0] or "", period[1] or "~"), 0, END
+        self._tables = ("words", "opened") if opened else ("words",)
+        if any(period):
+            # Mail arrives roughly in order of date, so this spares walking through the matches outside the period.
+            span = "SELECT min(n), max(n) FROM mail INDEXED BY by_date WHERE date BETWEEN ? AND ?"
+            self._low, self._high = (n or 0 for n in database.execute(span, self._dates).fetchone())
+        if opened:
+            database.execute(f"CREATE VIRTUAL TABLE temp.opened {WORDS}")
+            _add_opened(database, opened)
+
+    def before(self, n: int, limit: int) -> list[tuple[int, str, str]]:
+        """Newest first."""
+        return sorted(self._between(self._low, min(self._high, n - 1), "DESC", limit), reverse=True)[:limit]
+
+    def since(self, n: int, limit: int) -> list[tuple[int, str, str]]:
+        """Oldest first."""
+        return sorted(self._between(max(self._low, n), self._high, "ASC", limit))[:limit]
+
+    def _between(self, low: int, high: int, order: str, limit: int) -> set[tuple[int, str, str]]:
+        bounds = (low, high, *self._dates, limit)
+        if not self._expression:
+            listing = "SELECT n, id, name FROM mail WHERE n BETWEEN ? AND ? AND +date BETWEEN ? AND ?"
+            return set(self._database.execute(f"{listing} ORDER BY n {order} LIMIT ?", bounds))
+        found: set[tuple[int, str, str]] = set()
+        for table in self._tables:
+            matching = f"""SELECT n, id, name FROM {table} CROSS JOIN mail ON n = {table}.rowid WHERE {table} MATCH ?
+                AND {table}.rowid BETWEEN ? AND ? AND date BETWEEN ? AND ? ORDER BY {table}.rowid {order} LIMIT ?"""
+            try:
+                found.update(self._database.execute(matching, (self._expression, *bounds)))
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:
+                    raise words.bad_syntax() from None
+                raise
+        return found

@@ -4,10 +4,11 @@ import re
 from functools import partial
 from typing import NamedTuple
 
-from chalkboard.base import Refused, Wording, addresses, clock, one_line, tip
+from chalkboard.base import Refused, Wording, addresses, clock, ids, one_line, tip
 from chalkboard.format import words
 from chalkboard.index import Copy, full_text
 from chalkboard.index.database import IndexDamaged
+from chalkboard.index.tables import END
 from chalkboard.mail import present, render, threads
 from chalkboard.mail.present import Mail
 from chalkboard.rules import directory
@@ -15,6 +16,7 @@ from chalkboard.session import Session, View
 
 _QUERY_CHARACTERS = 1000
 _SEALED_OPENED = 200
+_ID_PREFIX = 6  # anything shorter is too often a word
 
 
 class Query(NamedTuple):
@@ -42,11 +44,19 @@ class Hit(NamedTuple):
         return f"{heading} > {one_line(mail.subject, 120)}" + (f"\n  > {self.marked}" if self.excerpt else "")
 
 
+class Extent(NamedTuple):
+    """Where a page stands among all the matches."""
+
+    total: int  # no more than were to be counted
+    previous: str | None  # the cursor of the page before, which is empty for the first page
+
+
 class Results(NamedTuple):
     view: View
     hits: list[Hit]
     next: str | None  # the cursor of the following page
     doubts: tuple[str, ...] = ()  # about filters that may be why nothing matches
+    extent: Extent | None = None
 
     def as_json(self) -> dict[str, object]:
         messages = [hit.mail.as_json() | {"excerpt": hit.marked} for hit in self.hits]
@@ -64,8 +74,23 @@ def _address_facets(session: Session, kind: str, typed: str) -> str:
     return f"facets: ({' OR '.join(full_text.facet(kind, name) for name in spellings)})"
 
 
+def _term(session: Session, term: str) -> str:
+    """A word that is a thread's key or a message's id finds that mail too."""
+    expression, copies, facets = words.Terms(term, syntax=False).expression, session.index.copies, []
+    if copies.in_thread(one_line(term), 1):
+        facets.append(full_text.facet("thread", term))
+    if wanted := ids.as_id(term):
+        begun = copies.ids_starting(wanted, 2) if len(wanted) >= _ID_PREFIX else []
+        named = [wanted] if copies.first(wanted) else begun if len(begun) == 1 else []
+        facets += [full_text.facet("id", message_id) for message_id in named]
+    return expression and f"({' OR '.join([f'text: ({expression})', *(f'facets: {one}' for one in facets)])})"
+
+
 def _expression(session: Session, query: Query, terms: words.Terms) -> str:
-    parts = [f"text: ({terms.expression})"] if terms.expression else []
+    if query.syntax:
+        parts = [f"text: ({terms.expression})"] if terms.expression else []
+    else:
+        parts = [part for term in query.text.split() if (part := _term(session, term))]
     parts += [_address_facets(session, kind, name) for kind, name in (("from", query.sender), ("to", query.to)) if name]
     if query.thread:
         parts.append(f"facets: {full_text.facet('thread', threads.key_of(session, query.thread))}")
@@ -85,10 +110,19 @@ def _doubts(session: Session, query: Query) -> tuple[str, ...]:
     return tuple(found)
 
 
+def _cursor(session: Session, n: int) -> str:
+    return f"2-{session.index.epoch[:4]}-{n}"
+
+
+def _extent(session: Session, matches: full_text.Matches, before: int, limit: int, most: int) -> Extent:
+    total, newer = len({found[1:] for found in matches.before(END, most)}), matches.since(before, limit + 1)
+    return Extent(total, _cursor(session, newer[limit][0]) if newer[limit:] else "" if newer else None)
+
+
 def _position(session: Session, cursor: str | None) -> int:
     if not cursor:
-        return 1 << 62
-    if found := re.fullmatch(rf"1-{session.index.epoch[:4]}-([0-9]{{1,12}})", cursor):
+        return END
+    if found := re.fullmatch(rf"2-{session.index.epoch[:4]}-([0-9]{{1,12}})", cursor):
         return int(found[1])
     raise Refused("That cursor is not from this index.", "Search again without it.", code="bad_cursor")
 
@@ -111,9 +145,11 @@ def search(
     cursor: str | None = None,
     max_age: float | None = 0,
     excerpts: bool = True,
+    count_to: int = 0,
 ) -> Results:
-    """Every term must be in the subject or the body. Marks nothing read, and works with the hub out of reach.
+    """Every term must be in the subject or the body, or be the id or the thread's key.
 
+    Marks nothing read, and works with the hub out of reach. `count_to` asks for the extent.
     Without `excerpts` no body is read, which is most of a search's time.
     """
     if len(query.text) > _QUERY_CHARACTERS:
@@ -122,22 +158,24 @@ def search(
     view = session.look(max_age)
     expression, before = _expression(session, query, terms), _position(session, cursor)
 
-    def attempt() -> list[tuple[int, str, str]]:
+    def attempt() -> tuple[list[tuple[int, str, str]], Extent | None]:
         with full_text.opened(session.hub, partial(session.door.progress, "Indexing mail for search")) as database:
             opened = _my_sealed_mail(session) if query.text and full_text.has_sealed(database) else []
             period = clock.period(query.since or None, query.until or None)
-            return full_text.matches(database, expression, period, before, limit + 1, opened)
+            matches = full_text.Matches(database, expression, period, opened)
+            extent = _extent(session, matches, before, limit, count_to) if count_to else None
+            return matches.before(before, limit + 1), extent
 
     try:
-        found = attempt()
+        found, extent = attempt()
     except IndexDamaged:
         full_text.discard(session.hub.derived)
-        found = attempt()
+        found, extent = attempt()
     copies = threads.one_each(filter(None, (_copy(session, message_id, name) for _, message_id, name in found[:limit])))
     if excerpts:
         opened = present.with_bodies(session, copies)
         hits = [Hit(mail._replace(body=None), terms.excerpt(mail.subject, mail.body or "")) for mail in opened]
     else:
         hits = [Hit(present.summary(session, copy), []) for copy in copies]
-    following = f"1-{session.index.epoch[:4]}-{found[limit - 1][0]}" if found[limit:] else None
-    return Results(view, hits, following, () if hits else _doubts(session, query))
+    following = _cursor(session, found[limit - 1][0]) if found[limit:] else None
+    return Results(view, hits, following, () if hits else _doubts(session, query), extent)

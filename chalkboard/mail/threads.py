@@ -7,6 +7,7 @@ from chalkboard.base import Refused, TryLater, Wording, addresses, count, do, id
 from chalkboard.format import State, subjects
 from chalkboard.format.documents import Fields
 from chalkboard.index import Copy, Index, work
+from chalkboard.index.tables import END
 from chalkboard.mail import mailbox, present, reading, render, sending, unread_report
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.present import Mail
@@ -48,6 +49,11 @@ def one_each(copies: Iterable[Copy], reader: str | None = None) -> list[Copy]:
     return list(chosen.values())
 
 
+def by_arrival(copies: Iterable[Copy]) -> list[Copy]:
+    """In the hub's order. What came in one commit, such as a whole imported hub, has no order but its dates."""
+    return sorted(copies, key=lambda copy: (copy.seq or END, copy.date if copy.seq else "", copy.n))
+
+
 def in_reply_order(copies: Sequence[Copy]) -> list[Copy]:
     """As given, which should be the order of arrival, but with no reply before what it answers. Dates play no part."""
     positions = {copy.id: position for position, copy in reversed(list(enumerate(copies)))}
@@ -65,7 +71,8 @@ def in_reply_order(copies: Sequence[Copy]) -> list[Copy]:
 
 def copies_of(index: Index, key: str, reader: str | None = None) -> list[Copy]:
     """One readable copy of each message in a thread, in reply order."""
-    return in_reply_order(one_each((copy for copy in index.copies.in_thread(key) if not copy.problem), reader))
+    readable = by_arrival(copy for copy in index.copies.in_thread(key) if not copy.problem)
+    return in_reply_order(one_each(readable, reader))
 
 
 def key_of(session: Session, reference: str, offline: TryLater | None = None) -> str:
@@ -104,13 +111,24 @@ def _others(session: Session, mail: Mail, warnings: list[str]) -> list[str]:
     return found
 
 
+def _answerable(copies: list[Copy], reader: str) -> list[Copy]:
+    """The reader's own copies, or else anybody's."""
+    if not (readable := [copy for copy in copies if not copy.problem]):
+        raise unread_report.unreadable(copies[0])
+    return [copy for copy in readable if copy.recipient == reader] or readable
+
+
+def reply_recipients(session: Session, prefix: str, to: Sequence[str], *, everyone: bool) -> list[str]:
+    """The names that `reply` would address, as of the last sync. Raises Refused."""
+    parent = _answerable(mailbox.find(session, prefix), session.address)[0]
+    mail = present.summary(session, parent)
+    return [*(to or _audience(session, parent, mail)), *(_others(session, mail, []) if everyone else ())]
+
+
 def reply(session: Session, prefix: str, draft: Draft, *, everyone: bool = False, extra: Fields | None = None) -> Sent:
     """Send `draft` in answer to a message, which supplies the recipient and subject if it has none."""
     view, copies = reading.find(session, prefix)
-    mine = [copy for copy in copies if copy.recipient == view.team and not copy.problem]
-    candidates = mine or [copy for copy in copies if not copy.problem]
-    if not candidates:
-        raise unread_report.unreadable(copies[0])
+    candidates = _answerable(copies, view.team)
     parent, warnings = candidates[0], list[str]()
     if not draft.to and len({copy.sender for copy in candidates}) > 1:
         raise Refused(
@@ -128,7 +146,7 @@ def reply(session: Session, prefix: str, draft: Draft, *, everyone: bool = False
         warnings.append(f"{parent.id} has been superseded by {mail.superseded_by}.")
     elif mail.state == State.WITHDRAWN:
         warnings.append(f"{parent.id} has been withdrawn.")
-    if mine and parent.state == State.UNREAD and present.is_locked(session, parent):
+    if parent.recipient == view.team and parent.state == State.UNREAD and present.is_locked(session, parent):
         warnings.append(f"{parent.id} did not open here, and is now marked read on your other machines too.")
     # An idempotency key's digest covers these, so they are set before it is taken.
     draft = draft._replace(thread=ids.as_id(parent.thread), seal=draft.seal or mail.sealed)
