@@ -1,18 +1,22 @@
 """Choosing the mail for an export, and reading it a few threads at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from chalkboard.base import Refused, count, one_line
+from chalkboard.format import State
 from chalkboard.index import Copy, oversight
 from chalkboard.index.oversight import Selection
-from chalkboard.mail import present, threads, tracking
+from chalkboard.mail import caveats, present, threads, tracking
+from chalkboard.mail.caveats import Caveat
 from chalkboard.mail.present import Mail
+from chalkboard.mail.tracking import Standing
 from chalkboard.rules import directory
 from chalkboard.session import Session
 
 SEALED = "This message is sealed. Its text and attachments are left out of every export."
+TAKEN_BACK = "This message was withdrawn or deleted. Its text and attachments are left out of every export."
 
 
 class Enclosure(NamedTuple):
@@ -23,8 +27,10 @@ class Enclosure(NamedTuple):
 
 class Letter(NamedTuple):
     mail: Mail
-    states: list[tuple[str, str]]  # how far it has got with each recipient
+    standings: list[Standing]
     enclosures: list[Enclosure]
+    caveats: Sequence[Caveat] = ()
+    is_placeholder: bool = False  # the body says why the text is left out
 
 
 class ExportedThread(NamedTuple):
@@ -45,19 +51,20 @@ class Gathering:
         keys = [threads.key_of(session, typed) for typed in chosen.threads]
         chosen = chosen._replace(threads=keys, teams=[directory.seen(session.index, typed) for typed in chosen.teams])
         self.threads: dict[str, list[int]] = {}
+        found = oversight.selected(session.index, chosen)
+        # What was taken back keeps its place among other mail, and makes no thread of its own.
+        standing = {thread for thread, _, unreadable, taken_back in found if not (unreadable or taken_back)}
         self._unreadable = self._taken_back = 0
-        for thread, numbers, unreadable, taken_back in oversight.selected(session.index, chosen):
-            if unreadable:
-                self._unreadable += 1
-            elif taken_back:
-                self._taken_back += 1
-            else:
+        for thread, numbers, unreadable, taken_back in found:
+            self._unreadable += unreadable
+            self._taken_back += taken_back and not unreadable
+            if thread in standing and not unreadable:
                 self.threads.setdefault(thread, []).extend(numbers)
 
     def warnings(self) -> list[str]:
         left_out = {
             f"the text and attachments of {count(self._sealed, 'sealed message')}": self._sealed,
-            f"{count(self._taken_back, 'message')} withdrawn or deleted": self._taken_back,
+            f"the text and attachments of {count(self._taken_back, 'message')} withdrawn or deleted": self._taken_back,
             count(self._unreadable, "unreadable file"): self._unreadable,
             f"missing or altered attachments ({one_line(', '.join(self._lacking), 200)})": self._lacking,
         }
@@ -78,7 +85,7 @@ class Gathering:
         opened = dict(zip(copies, present.with_bodies(self.session, list(copies.values()), unseal=False), strict=True))
         for key in keys:
             messages: dict[object, list[tuple[Copy, Mail]]] = {}
-            for copy in (copies[n] for n in sorted(self.threads[key]) if n in copies):
+            for copy in threads.by_arrival(copies[n] for n in self.threads[key] if n in copies):
                 mail = opened[copy.n]
                 same = (mail.id, mail.sender, mail.subject, mail.date, mail.body, mail.trust)
                 messages.setdefault(same, []).append((copy, mail))
@@ -88,16 +95,18 @@ class Gathering:
 
     def _letter(self, copies: list[tuple[Copy, Mail]]) -> Letter:
         mail = copies[0][1]
-        self._sealed += mail.sealed
+        taken_back = all(copy.state in (State.WITHDRAWN, State.DELETED) for copy, _ in copies)
+        placeholder = TAKEN_BACK if taken_back else SEALED if mail.sealed else None
+        self._sealed += placeholder == SEALED
         # Whoever gets a bundle may not be able to read the hub, so blind copies stay blind.
         named = [copy for copy, _ in copies if "bcc" not in copy.fields]
         standings = tracking.status_of(self.session, named).recipients if named else []
         enclosures = [
             Enclosure(listed["name"], listed["path"], partial(self._attachment, mail, listed))
-            for listed in (() if mail.sealed else mail.attachments)
+            for listed in (() if placeholder else mail.attachments)
         ]
-        states = [(standing.recipient, standing.state) for standing in standings]
-        return Letter(mail._replace(body=SEALED) if mail.sealed else mail, states, enclosures)
+        marks = caveats.of_copies(self.session.index, named)
+        return Letter(mail._replace(body=placeholder or mail.body), standings, enclosures, marks, bool(placeholder))
 
     def _attachment(self, mail: Mail, listed: dict[str, str]) -> bytes | None:
         try:

@@ -71,7 +71,8 @@ def _message(letter: Letter, own_id: str, references: list[str], thread: str) ->
         "Auto-Submitted": "auto-generated" if mail.auto else None,
         "X-Chalkboard-Thread": _text(thread),
         "X-Chalkboard-Trust": mail.trust,
-        "X-Chalkboard-Status": _text(", ".join(f"{recipient}={state}" for recipient, state in letter.states)),
+        "X-Chalkboard-Status": _text(", ".join(f"{one.recipient}={one.state}" for one in letter.standings)),
+        "X-Chalkboard-Marks": _text(", ".join(caveat.label for caveat in letter.caveats)),
     }
     for header, value in headers.items():
         if value:
@@ -80,15 +81,25 @@ def _message(letter: Letter, own_id: str, references: list[str], thread: str) ->
     return message
 
 
-def _content(letter: Letter) -> Message:
+def _plain(body: str) -> Message:
     text = MIMENonMultipart("text", "plain", charset="utf-8")
     text["Content-Transfer-Encoding"] = "quoted-printable"
-    encoded = quoprimime.body_encode((letter.mail.body or "").encode(errors="replace").decode("latin-1"), maxlinelen=73)
+    encoded = quoprimime.body_encode(body.encode(errors="replace").decode("latin-1"), maxlinelen=73)
     if not encoded.endswith("\n"):
         encoded += "=\n"  # ends the line in the file, but not in the text
     # Clients disagree on how `From ` lines are escaped. Encoded, they need no escape and read back exactly.
     text.set_payload(re.sub(r"(?m)^(?=>*From ).", lambda found: f"={ord(found[0]):02X}", encoded))
-    parts: list[Message] = []
+    return text
+
+
+def _content(letter: Letter) -> Message:
+    text, parts = _plain(letter.mail.body or ""), list[Message]()
+    # A part of its own, since mail clients hide our headers and the body must stay exact.
+    remarks = [caveat.sentence for caveat in letter.caveats]
+    remarks += [one.describe() for one in letter.standings if one.note or one.warning or one.read_late]
+    if remarks:
+        parts.append(_plain("\n".join(["Noted by Chalkboard:", *remarks, ""])))
+        parts[0]["Content-Disposition"] = "inline"
     for enclosure in letter.enclosures:
         if (data := enclosure.read()) is not None:
             picture = image_type(enclosure.name)

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 import jinja2
 from markupsafe import Markup
@@ -15,11 +14,16 @@ from markupsafe import Markup
 from chalkboard.base import text
 from chalkboard.export.gathering import ExportedThread, Letter
 from chalkboard.format import markup
+from chalkboard.mail import present
 from chalkboard.rules.verdicts import Trust
 
 _THREADS_PER_PAGE = 500
 # Opened from disk, HTML or SVG would run its script and Windows would run a program, so all else gets `.bin` added.
-_PASSIVE = {*markup.IMAGE_TYPES, ".txt", ".log", ".md", ".json", ".csv", ".diff", ".patch", ".pdf", ".zip", ".gz"}
+_PASSIVE = re.compile(
+    r"\.(?:png|jpe?g|gif|webp|bmp|tiff?|mp[34]|mov|webm|wav|pdf|docx|xlsx|pptx|zip|t?gz|tar|bz2|xz|zst|7z"
+    r"|txt|log|out|md|rst|adoc|tex|diff|patch|csv|tsv|jsonl?|ndjson|har|ya?ml|toml|ini|cfg|conf|lock|properties"
+    r"|sql|sqlite3?|db|parquet|proto|graphql|tf|ipynb|s?css|[ch]|[ch]pp|cc|cs|go|rs|java|kt|scala|swift|dart|tsx?|jsx)"
+)
 
 
 class _Row(NamedTuple):
@@ -72,8 +76,9 @@ def _shown(folder: Path, letter: Letter) -> dict[str, Any]:
     inline = set()
 
     def local_url(target: str) -> str | None:
-        path = re.sub(r"^(?:\.\./|/)+", "", unquote(target))
-        inline.add(path)
+        if (position := present.attachment_at(letter.mail, target)) is None:
+            return None
+        inline.add(path := letter.mail.attachments[position]["path"])
         return urls.get(path)
 
     body = Markup(markup.to_html(letter.mail.body or "", local_url))
@@ -81,12 +86,12 @@ def _shown(folder: Path, letter: Letter) -> dict[str, Any]:
         (each.name, urls.get(each.path), markup.image_type(each.name) and each.path not in inline)
         for each in letter.enclosures
     ]
-    return letter.mail._asdict() | {"states": letter.states, "body": body, "attachments": attachments}
+    return letter.mail._asdict() | letter._asdict() | {"body": body, "attachments": attachments}
 
 
 def _file_name(name: str) -> str:
     safe = re.sub(r"[^a-z0-9._-]+", "_", name.lower())[-60:]
-    return safe if posixpath.splitext(f"x{safe}")[1] in _PASSIVE else f"{safe}.bin"
+    return safe if _PASSIVE.fullmatch(posixpath.splitext(f"x{safe}")[1]) else f"{safe}.bin"
 
 
 def _save(path: Path, data: bytes) -> None:

@@ -21,6 +21,7 @@ IMAGE_TYPES = {
 }
 
 _OUTSIDE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]")
 # Crafted Markdown costs the parser far more than prose does, and a text this long is a log anyway.
 _LONGEST_RENDERED = 64 * 1024
 
@@ -49,7 +50,19 @@ def to_html(markdown: str, local_url: Callable[[str], str | None] = lambda targe
             token.attrs["class"] = str(style).replace("text-align:", "align-")
         if token.children:
             token.children = _disarm(token.children, local_url)
+    if _RIGHT_TO_LEFT.search(text):
+        _give_directions(tokens)
     return str(parser.renderer.render(tokens, parser.options, {}))
+
+
+def _give_directions(tokens: list[Token]) -> None:
+    """Each block of prose runs the way that it starts. Code runs left to right, and is not counted as its start."""
+    for token in tokens:
+        for part in (token, *(token.children or ())):
+            if part.type in ("fence", "code_block", "code_inline"):
+                part.attrs["dir"] = "ltr"
+        if token.nesting == 1 and token.level == 0:
+            token.attrs["dir"] = "auto"
 
 
 @cache

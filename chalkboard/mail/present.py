@@ -56,7 +56,7 @@ class Mail(NamedTuple):
         return {"from" if key == "sender" else key: value for key, value in fields.items()}
 
 
-def _attachments(listed: object) -> list[dict[str, str]]:
+def listed_attachments(listed: object) -> list[dict[str, str]]:
     keys = ("name", "path", "size", "sha256")
     return [
         {key: item[key] for key in keys}
@@ -95,7 +95,7 @@ def summary(session: Session, copy: Copy) -> Mail:
         auto=bool(copy.auto),
         expires=copy.expires,
         expired=mail_state.is_expired(copy),
-        attachments=_attachments(fields.get("attachments")),
+        attachments=listed_attachments(fields.get("attachments")),
         repository=documents.string(fields.get("repository")),
         branch=documents.string(fields.get("branch")),
         trust=str(verdict.trust),
@@ -142,6 +142,14 @@ def with_bodies(session: Session, copies: Sequence[Copy], *, unseal: bool = True
 def is_locked(session: Session, copy: Copy) -> bool:
     """Whether it is sealed and does not open on this machine, which must then leave it for one where it does."""
     return copy.is_sealed and with_bodies(session, [copy])[0].locked
+
+
+def attachment_at(mail: Mail, target: str) -> int | None:
+    """The position of the attachment that a link or image in the body means, by its name or its path on the hub."""
+    from urllib.parse import unquote
+
+    wanted = re.sub(r"^(?:\.{0,2}/)+", "", unquote(target))
+    return next((at for at, one in enumerate(mail.attachments) if wanted in (one["name"], one["path"])), None)
 
 
 def _blobs_ever_at(session: Session, path: str) -> Iterator[str]:

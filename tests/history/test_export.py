@@ -198,3 +198,34 @@ def test_any_subject_and_body_read_back_from_an_mbox(tmp_path, subject, body):
     mail = BLANK._replace(sender='Odd "name", <x>', subject=subject, date="2020-01-01T00:00:00Z", body=body)
     mbox.write(tmp_path, [ExportedThread("t", [Letter(mail._replace(id=name), [], []) for name in ("m1", "m2")])])
     assert [(mail["Subject"], mail.get_content()) for mail in imported(tmp_path / mbox.NAME)] == [(subject, body)] * 2
+
+
+def test_an_export_shows_the_marks_notes_and_pictures_that_the_board_does(world, backend, frontend):
+    world.agent("docs")
+    for name, content in {"plot.png": PIXEL, "fix.sql": b"select 1", "run.bat": b"dir"}.items():
+        (backend.folder / name).write_bytes(content)
+
+    def send(subject, *more):
+        return backend.send("frontend,docs", subject, *more, "--thread", "bd-1")
+
+    files = ("--attach", "plot.png", "--attach", "fix.sql", "--attach", "run.bat")
+    first = send("Plan", "Before ![the plot](plot.png) after", *files)
+    frontend.aim("mail", "ack", first, "--note", "On it")
+    backend.aim("mail", "withdraw", first, "--to", "docs")
+    backend.aim("mail", "withdraw", send("Oops", "kumquat"))
+    second = backend.send("frontend", "New plan", "--supersedes", first, "--thread", "bd-1")
+    world.commit({"inbox/docs/old.md": dropped("old", "2020-01-01", thread="bd-1", expires="2020-01-02T00:00:00Z")})
+
+    site = Path(backend.json("export", "site")["folder"])
+    page = next(site.glob("threads/*")).read_text(encoding="utf-8")
+    for mark in ("withdrawn from docs", "superseded for frontend", "withdrawn", "expired"):
+        assert f'caveat">{mark}<' in page
+    assert f'superseded by <a href="#m-{second}"' in page and "On it" in page and "Before <img" in page
+    assert "This message was withdrawn" in page and "kumquat" not in page
+    assert sorted(path.name[17:] for path in site.glob("files/*")) == ["fix.sql", "plot.png", "run.bat.bin"]
+
+    plan, oops, _, old = imported(backend.json("export", "box", "--format", "mbox")["open"])
+    remarks = plan.get_payload(1).get_content()
+    assert "Withdrawn from docs only." in remarks and "> On it" in remarks
+    assert [mail["X-Chalkboard-Marks"] for mail in (oops, old)] == ["withdrawn", "expired"]
+    assert "kumquat" not in oops.as_string()
