@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from aim_daemon.mcp.tool_door import ToolDoor
+from aim_daemon.prompt_hub import PromptHub
 from chalkboard.actions import Action, Answer
 from chalkboard.base import ChalkboardError
 from chalkboard.base.hints import Hint, Shell
@@ -43,7 +44,7 @@ class Workers:
                     raise error.worded(lambda hint: (Hint() + hint).worded(Shell().word_without_flags)) from None
                 if not self._session or self._session.workspace != found.workspace:
                     self._prepare(found)
-                    self._session = found.through(ToolDoor())
+                    self._session = Session(found.workspace, ToolDoor(), PromptHub(found.hub))
                 self._found_at = time.monotonic()
             session = self._session
         try:
@@ -76,3 +77,5 @@ class Workers:
 
     def close(self) -> None:
         self._workers.shutdown()
+        if self._session:
+            self._session.hub.close()
