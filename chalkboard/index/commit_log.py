@@ -1,10 +1,12 @@
 """The queries behind `log`: commits, and the mail that each brought, moved or answered."""
 
+import json
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from chalkboard.base import clock
+from chalkboard.index.copies import READABLE
 from chalkboard.index.store import Index
 from chalkboard.index.tables import CommitRow, Copy
 
@@ -66,13 +68,27 @@ def commits(
 
 def mail_of(index: Index, seq: int, limit: int) -> tuple[list[Copy], list[Copy], list[Copy]]:
     """One copy of each message that it brought; or else the copies that it moved; and those that it answered."""
-    where = partial(index.copies.where, limit=limit)
+    where = partial(index.copies.where, order="date, n", limit=limit)
     arrived = where("n IN (SELECT min(n) FROM copies WHERE seq = ? AND NOT twin GROUP BY id)", seq)
     return (
         arrived,
         [] if arrived else where("moved = ?", seq),
         where("id IN (SELECT target FROM events WHERE seq = ?)", seq),
     )
+
+
+def messages(index: Index, seq: int, chosen: Filter) -> list[list[int]]:
+    """For each message that it brought, or else moved, or answered, the numbers of its copies; newest first."""
+    query = f"""SELECT json_group_array(n) FROM copies WHERE n IN (
+            SELECT n FROM copies WHERE seq = ?1
+            UNION SELECT n FROM copies WHERE moved = ?1
+                AND NOT EXISTS (SELECT 1 FROM copies WHERE seq = ?1 AND NOT twin)
+            UNION SELECT n FROM events JOIN copies ON copies.id = target WHERE events.seq = ?1)
+        AND {READABLE} AND (?2 IS NULL OR lower(thread) = lower(?2))
+        AND (?3 IS NULL OR sender || '#' GLOB ?3 || '[#~]*' OR recipient || '#' GLOB ?3 || '[#~]*'
+            OR (SELECT author FROM commits WHERE commits.seq = ?1) || '#' GLOB ?3 || '[#~]*')
+        GROUP BY id, name ORDER BY max(date) DESC, max(n) DESC"""
+    return [sorted(json.loads(numbers)) for numbers in index.column(query, (seq, chosen.thread, chosen.address))]
 
 
 def extent(index: Index, seq: int, *, moved: bool) -> tuple[int, list[str]]:

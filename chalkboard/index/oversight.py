@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import groupby
 from typing import NamedTuple
 
 from chalkboard.base import clock
 from chalkboard.format.message import URGENT
 from chalkboard.index.copies import READABLE
 from chalkboard.index.store import Index
-from chalkboard.index.tables import END, Copy
+from chalkboard.index.tables import END
 
 
 class Concern(StrEnum):
@@ -18,44 +19,76 @@ class Concern(StrEnum):
     HUMAN = "human"  # it is for a person, who has not answered
 
 
+# Within one commit, numbers follow the files' paths, so there the date decides.
+_NEWEST = "+seq DESC NULLS FIRST, date DESC, n DESC"
+_KEY = "id || '/' || lower(hex(substr(digest, 1, 8)))"  # as `Copy.key`
+_BATCH = 200
 _CONCERNS = {
     Concern.URGENT: (f"state = 'unread' AND importance = {URGENT}", "date DESC, n DESC"),
     Concern.OVERDUE: ("owed AND date < ?1 AND +state IN ('unread', 'read')", "date DESC, n DESC"),
-    Concern.HUMAN: ("recipient = 'human' AND (state = 'unread' OR (owed AND state = 'read'))", "n DESC"),
+    Concern.HUMAN: ("recipient = 'human' AND (state = 'unread' OR (owed AND state = 'read'))", _NEWEST),
 }
 
 
-def of_concern(index: Index, concern: Concern, overdue_before: str, batch: int) -> Iterator[tuple[str, int, bool]]:
-    """The id and number of each copy, newest first, and whether anything might have ended its claim to attention."""
+def of_concern(
+    index: Index, concern: Concern, overdue_before: str, batch: int, message_id: str | None = None
+) -> Iterator[tuple[str, int, bool]]:
+    """The key and number of each copy, newest first, and whether anything might have ended its claim to attention."""
     where, order = _CONCERNS[concern]
-    query = f"""SELECT id, n, expires IS NOT NULL
+    # The subquery's limit makes SQLite start from the id, and not from the concern's index.
+    source = "(SELECT * FROM copies WHERE id = ?4 LIMIT -1) AS copies" if message_id else "copies"
+    query = f"""SELECT {_KEY}, n, expires IS NOT NULL
         OR EXISTS (SELECT 1 FROM copies AS new WHERE new.supersedes = copies.id)
         OR (recipient = 'human' AND EXISTS (SELECT 1 FROM copies AS re WHERE re.in_reply_to = copies.id))
-        FROM copies WHERE {where} AND {READABLE} ORDER BY {order} LIMIT ?2 OFFSET ?3"""
+        FROM {source} WHERE {where} AND {READABLE} ORDER BY {order} LIMIT ?2 OFFSET ?3"""
     seen = 0
-    while rows := index.rows(query, (overdue_before, batch, seen)):
+    while rows := index.rows(query, (overdue_before, batch, seen, *filter(None, [message_id]))):
         yield from rows
         seen += len(rows)
 
 
-def oldest_unread(index: Index, address: str | None, limit: int, start: int) -> list[Copy]:
-    where = f"state = 'unread' AND {READABLE} AND {'recipient = ?1' if address else '?1 IS NULL'}"
-    query = f"SELECT * FROM copies WHERE {where} ORDER BY +date, +n LIMIT ?2 OFFSET ?3"
-    return [Copy(*row) for row in index.rows(query, (address, limit, start))]
+def _unread(address: str | None) -> str:
+    return f"copies WHERE state = 'unread' AND {READABLE} AND {'recipient = ?1' if address else '?1 IS NULL'}"
 
 
-def thread_ends(index: Index, address: str | None, limit: int, start: int) -> list[int]:
-    """The number of each thread's latest copy, or the latest that `address` sent or received; newest first."""
-    involved = "(+sender = ?1 OR +recipient = ?1)" if address else "?1 IS NULL"
-    latest = f"SELECT n FROM copies WHERE thread = last.thread AND {READABLE} AND {involved} ORDER BY n DESC LIMIT 1"
-    query = f"SELECT n FROM copies AS last WHERE {{}} AND n <= ?2 AND n = ({latest}) ORDER BY n DESC LIMIT ?3"
-    sides = ("sender = ?1", "recipient = ?1") if address else ("1",)
-    return sorted({n for side in sides for n in index.column(query.format(side), (address, start or END, limit))})[::-1]
+def unread_count(index: Index, address: str | None, most: int) -> int:
+    """Of messages, however many recipients each has."""
+    query = f"SELECT count(*) FROM (SELECT DISTINCT id, digest FROM {_unread(address)} LIMIT ?2)"
+    return int(index.value(query, (address, most)))
+
+
+def oldest_unread(index: Index, address: str | None, limit: int, start: int) -> list[list[int]]:
+    """For each message, the numbers of its unread copies."""
+    query = f"""SELECT json_group_array(n) FROM {_unread(address)} GROUP BY +id, digest
+        ORDER BY min(date), min(n) LIMIT ?2 OFFSET ?3"""
+    return [sorted(json.loads(numbers)) for numbers in index.column(query, (address, limit, start))]
+
+
+def _latest_first(index: Index, address: str | None) -> Iterator[tuple[int, int | None, str, str]]:
+    """The number, commit, date and thread of each copy, or of each that `address` sent or received."""
+    sides = ("sender = ?1", "recipient = ?1") if address else ("?1 IS NULL",)
+    each = [f"SELECT n, seq, date, thread FROM copies WHERE {side} AND n < ?2 AND {READABLE}" for side in sides]
+    before = END
+    while rows := index.rows(f"{' UNION '.join(each)} ORDER BY n DESC LIMIT {_BATCH}", (address, before)):
+        yield from rows
+        before = rows[-1][0]
+
+
+def thread_ends(index: Index, address: str | None, start: int) -> Iterator[int]:
+    """The number of each thread's latest copy, or the latest of `address`; newest first, from the copy `start`."""
+    seen, reached = set(), not start
+    for _, of_commit in groupby(_latest_first(index, address), key=lambda row: row[1]):
+        for n, _, _, thread in sorted(of_commit, key=lambda row: row[2], reverse=True):
+            reached = reached or n == start
+            if reached and thread not in seen:
+                yield n
+            seen.add(thread)
 
 
 def thread_size(index: Index, key: str) -> tuple[int, bool]:
     """How many messages it has, and whether any is unread."""
-    query = f"SELECT count(DISTINCT id), max(state = 'unread') FROM copies WHERE thread = ? AND {READABLE}"
+    query = f"""SELECT count(DISTINCT id || '/' || name), max(state = 'unread') FROM copies
+        WHERE thread IN (?1, lower(?1), upper(?1)) AND {READABLE}"""
     ((size, has_unread),) = index.rows(query, (key,))
     return size, bool(has_unread)
 

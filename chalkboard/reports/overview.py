@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from chalkboard.base import addresses, clock
 from chalkboard.format import State
-from chalkboard.index import Copy, Index, oversight
+from chalkboard.index import Copy, Index, commit_log, oversight
+from chalkboard.index.commit_log import Filter
 from chalkboard.index.copies import Backlog
 from chalkboard.index.oversight import Concern
 from chalkboard.mail import present
@@ -32,6 +33,7 @@ class Row(NamedTuple):
 class Page(NamedTuple):
     rows: list[Row]
     next: int | None  # the `start` of the page that follows
+    total: int | None = None  # of all pages, if it is known; MOST_COUNTED + 1 stands for any more than that
 
 
 class Attention(NamedTuple):
@@ -65,63 +67,83 @@ def _is_settled(session: Session, copy: Copy) -> bool:
     return not mail_state.is_current(index, copy)
 
 
-def _waiting(session: Session, concern: Concern) -> Iterator[tuple[str, int]]:
-    """The id and number of each copy of that concern, newest first."""
-    overdue_before = clock.stamp(time.time() - OVERDUE_SECONDS)
-    for message_id, n, in_doubt in oversight.of_concern(session.index, concern, overdue_before, MOST_COUNTED + 1):
-        if not (in_doubt and all(_is_settled(session, copy) for copy in session.index.copies.numbered([n]))):
-            yield message_id, n
+def _waiting(session: Session, concern: Concern, message_id: str | None = None) -> Iterator[tuple[str, int]]:
+    """The key and number of each copy of that concern, newest first."""
+    index, overdue_before = session.index, clock.stamp(time.time() - OVERDUE_SECONDS)
+    for key, n, in_doubt in oversight.of_concern(index, concern, overdue_before, MOST_COUNTED + 1, message_id):
+        if not (in_doubt and all(_is_settled(session, copy) for copy in index.copies.numbered([n]))):
+            yield key, n
 
 
-def _rows(session: Session, copies: list[Copy], concerns: Sequence[str] = ()) -> list[Row]:
-    """One for each message. A file that only borrows another's id gets its own."""
-    rows: dict[str, Row] = {}
-    for copy in copies:
-        if copy.key not in rows:
-            rows[copy.key] = Row(present.summary(session, copy), [], concerns, unread=copy.state == State.UNREAD)
-        rows[copy.key].recipients.insert(0, copy.recipient)
-    return list(rows.values())
+def _messages(session: Session, concern: Concern, most: int) -> list[str]:
+    """Their keys, newest first. A file that only borrows another's id has its own."""
+    keys: dict[str, None] = {}
+    for key, _ in _waiting(session, concern):
+        keys[key] = None
+        if len(keys) == most:
+            break
+    return list(keys)
+
+
+def _row(session: Session, numbers: Sequence[int], concerns: Sequence[str] = ()) -> Row:
+    """For those copies of one message."""
+    copies = session.index.copies.numbered(numbers)
+    mail, recipients = present.summary(session, copies[0]), [copy.recipient for copy in copies]
+    named = {name: position for position, name in enumerate(mail.to + mail.cc)}
+    recipients.sort(key=lambda name: named.get(name, len(named)))
+    return Row(mail, recipients, concerns, unread=any(copy.state == State.UNREAD for copy in copies))
+
+
+def _concerned_row(session: Session, key: str, concerns: Sequence[Concern]) -> Row:
+    waiting = (copy for concern in concerns for copy in _waiting(session, concern, key.partition("/")[0]))
+    # The last recipient may have read it just now.
+    numbers = {n for its_key, n in waiting if its_key == key} or {one.n for one in session.index.copies.with_key(key)}
+    return _row(session, sorted(numbers), concerns)
 
 
 def attention(session: Session, each: int = 3) -> Attention:
     """Urgent mail that is unread, overdue receipts, and mail to `human` that no person has answered."""
-    waiting: dict[str, dict[str, list[int]]] = {}
-    counts: dict[str, int] = {}
-    for concern in Concern:
-        found = list(islice(_waiting(session, concern), MOST_COUNTED + 1))
-        messages = waiting[concern] = defaultdict(list)
-        for message_id, n in found:
-            messages[message_id].append(n)
-        counts[concern] = len(found) if len(found) > MOST_COUNTED else len(messages)
-    rows = []
-    for message_id in dict.fromkeys(one for name in ("human", "urgent", "overdue") for one in [*waiting[name]][:each]):
-        concerns = [concern for concern in Concern if message_id in waiting[concern]]
-        numbers = sorted({n for concern in concerns for n in waiting[concern][message_id]}, reverse=True)
-        rows += _rows(session, session.index.copies.numbered(numbers), concerns)
-    return Attention(counts, max(len(set().union(*waiting.values())), *counts.values()), rows)
+    waiting = {concern: _messages(session, concern, MOST_COUNTED + 1) for concern in Concern}
+    pressing = (Concern.HUMAN, Concern.URGENT, Concern.OVERDUE)
+    rows = [
+        _concerned_row(session, key, [concern for concern in Concern if key in waiting[concern]])
+        for key in dict.fromkeys(key for concern in pressing for key in waiting[concern][:each])
+    ]
+    counts = {str(concern): len(keys) for concern, keys in waiting.items()}
+    return Attention(counts, len(set().union(*waiting.values())), rows)
 
 
 def concerning(session: Session, concern: Concern, limit: int, start: int = 0) -> Page:
     """All the mail of that concern, newest first."""
-    copies = session.index.copies.numbered([n for _, n in islice(_waiting(session, concern), start, start + limit + 1)])
-    return Page(_rows(session, copies[:limit], [concern]), start + limit if len(copies) > limit else None)
+    keys = _messages(session, concern, max(MOST_COUNTED, start + limit) + 1)
+    rows = [_concerned_row(session, key, [concern]) for key in keys[start : start + limit]]
+    return Page(rows, start + limit if keys[start + limit :] else None, len(keys))
+
+
+def unread_count(index: Index, address: str | None = None) -> int:
+    return oversight.unread_count(index, address, MOST_COUNTED + 1)
 
 
 def unread(session: Session, address: str | None, limit: int, start: int = 0) -> Page:
     """What is unread in one inbox or in all, oldest first."""
+    found = oversight.oldest_unread(session.index, address, limit + 1, start)
+    rows = [_row(session, numbers) for numbers in found[:limit]]
+    return Page(rows, start + limit if found[limit:] else None, unread_count(session.index, address))
 
-    copies = oversight.oldest_unread(session.index, address, limit + 1, start)
-    return Page(_rows(session, copies[:limit]), start + limit if len(copies) > limit else None)
+
+def of_commit(session: Session, seq: int, chosen: Filter, limit: int, start: int = 0) -> Page:
+    """The mail that one commit brought, moved or answered, newest first."""
+    found = commit_log.messages(session.index, seq, chosen)
+    rows = [_row(session, numbers) for numbers in found[start : start + limit]]
+    return Page(rows, start + limit if found[start + limit :] else None, len(found))
 
 
 def threads(session: Session, address: str | None, limit: int, start: int = 0) -> Page:
     """The latest message of each thread, or the latest that `address` sent or received; newest first."""
-
-    newest = oversight.thread_ends(session.index, address, limit + 1, start)
+    newest = list(islice(oversight.thread_ends(session.index, address, start), limit + 1))
     rows = []
     for copy in session.index.copies.numbered(newest[:limit]):
         mail = present.summary(session, copy)
-
         size, has_unread = oversight.thread_size(session.index, copy.thread)
         rows.append(Row(mail, mail.to + mail.cc, thread_size=size, unread=has_unread))
     return Page(rows, newest[limit] if len(newest) > limit else None)

@@ -40,15 +40,19 @@ class LogPage(NamedTuple):
     before: str | None  # gives the next page, if there is one
 
 
-def page(session: Session, chosen: Filter, limit: int = 50, before: str | None = None) -> LogPage:
-    """The newest entries, or those older than the commit `before`. Uses no network."""
-    end = session.index.seq_of(before.lower()) if before else session.index.last_seq + 1
-    if end is None:
+def position(index: Index, commit: str) -> int:
+    if (seq := index.seq_of(commit.lower())) is None:
         raise Refused(
-            f"{one_line(before or '', 40)!r} is not one commit of this hub's history.",
+            f"{one_line(commit, 40)!r} is not one commit of this hub's history.",
             "Start again from " + do("log") + ".",
             code="not_found",
         )
+    return seq
+
+
+def page(session: Session, chosen: Filter, limit: int = 50, before: str | None = None) -> LogPage:
+    """The newest entries, or those older than the commit `before`. Uses no network."""
+    end = position(session.index, before) if before else session.index.last_seq + 1
     rows = commit_log.commits(session.index, chosen, 0, end, limit + 1, newest_first=True)
     entries = [_entry(session.index, *row) for row in rows[:limit]]
     return LogPage(entries, entries[-1].commit if entries and len(rows) > limit else None)
@@ -82,7 +86,9 @@ def follow(session: Session, chosen: Filter, backlog: int, interval: float) -> I
 def _entry(index: Index, commit: CommitRow, kind: str) -> LogEntry:
     arrived, moved, answered = commit_log.mail_of(index, commit.seq, _MOST_MESSAGES)
     touched, subject = arrived or moved, commit.subject
-    threads = {copy.id: copy.thread for copy in touched + answered}
+    threads: dict[str, str] = {}
+    for copy in touched + answered:
+        threads.setdefault(copy.id, copy.thread)
     shown = list(threads)[:_MOST_MESSAGES]
     # Late read marks are never signed, and key requests have rules of their own.
     signed = index.events.in_commit(commit.seq, EventKind.RECEIPT, EventKind.WITHDRAWAL, EventKind.IMPORTANCE)

@@ -21,6 +21,11 @@ def by_hand(message_id, to="frontend", body="", **fields):
     return {f"inbox/{to}/{message_id}.md": f"---\n{lines}---\n\n{body}"}
 
 
+def many(number, *arguments, **fields):
+    """Mail files m00, m01 and so on."""
+    return {path: text for n in range(number) for path, text in by_hand(f"m{n:02}", *arguments, **fields).items()}
+
+
 class Answer(NamedTuple):
     status: int
     headers: object
@@ -37,6 +42,14 @@ class Answer(NamedTuple):
 
     def links(self):
         return [html.unescape(link) for link in re.findall(r'(?:href|src)="(/[^"#]*)', self.html)]
+
+    def rows(self):
+        """The id of each message that is listed."""
+        return re.findall(r'href="[^"]*thread\?key=[^"]*#m-([^"]+)"', self.html)
+
+    def link(self, label):
+        found = re.search(rf'href="([^"#]*)[^"]*"[^>]*>[^<]*{re.escape(label)}', self.html)
+        return found and html.unescape(found[1])
 
     def field(self, name):
         return html.unescape(re.search(rf'name="{name}" value="([^"]*)"', self.html)[1])
@@ -66,7 +79,20 @@ class Client:
         """Send a form, and follow the redirect if there is one."""
         body = urlencode({"form_token": self.server.site.form_token} | fields)
         sent = {"Content-Type": "application/x-www-form-urlencoded"} | (headers or {})
-        answer = self.request("POST", f"{self.root}/{action}", body, sent)
+        return self._post(action, body, sent)
+
+    def upload(self, action, files, **fields):
+        """The same, with `files` from name to content."""
+        parts = [(f'name="{name}"', text.encode()) for name, text in fields.items()]
+        parts += [('name="form_token"', self.server.site.form_token.encode())]
+        parts += [(f'name="files"; filename="{name}"', content) for name, content in files.items()]
+        body = b"".join(
+            f"--cut\r\nContent-Disposition: form-data; {what}\r\n\r\n".encode() + data + b"\r\n" for what, data in parts
+        )
+        return self._post(action, body + b"--cut--\r\n", {"Content-Type": "multipart/form-data; boundary=cut"})
+
+    def _post(self, action, body, headers):
+        answer = self.request("POST", f"{self.root}/{action}", body, headers)
         return self.request("GET", answer.headers["Location"]) if answer.status == 303 else answer
 
 

@@ -1,13 +1,17 @@
 """The board in real Chromium."""
 
+import re
 import shutil
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from threading import Thread
 
 import pytest
 
+from aim_daemon import prompt_hub
 from aim_daemon.board.app import Board
-from tests.board.client import PIXEL, serving
+from tests.board.client import PIXEL, Client, by_hand, many, serving
+from tests.support.world import wait_until
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -120,9 +124,13 @@ def test_mail_is_found_answered_and_written_by_keyboard_alone(page, board, backe
     page.keyboard.type("backend")
     for key in ("Tab", "Tab", *"Next"):
         page.keyboard.press(key)
-    go("Enter")
+    page.keyboard.press("Enter")
+    expect(page.locator("textarea")).to_be_focused()
+    page.keyboard.type("The text")
+    go("Control+Enter")
     answer, second = backend.check()
-    assert (answer["in_reply_to"], answer["body"], second["subject"]) == (sent, "Yes, just wait for review.", "Next")
+    assert (answer["in_reply_to"], answer["body"]) == (sent, "Yes, just wait for review.")
+    assert (second["subject"], second["body"]) == ("Next", "The text")
 
 
 def test_pages_fit_a_phone_in_light_and_dark(world, page, board):
@@ -131,7 +139,16 @@ def test_pages_fit_a_phone_in_light_and_dark(world, page, board):
     agent.aim("reserve", f"{long}/**", "--reason", long)
     sent = agent.send("human,lead", long * 3, f"{long}\n\n    {long * 3}\n\n|{long}|b|\n|-|-|\n|1|2|")
     page.set_viewport_size({"width": 360, "height": 740})
-    for path in ("", f"mail?address={long}", "teams", "history", "write", f"search?q={long}", f"thread?at={sent}"):
+    for path in (
+        "",
+        f"mail?address={long}",
+        "teams",
+        "history",
+        "write",
+        "outbox",
+        f"search?q={long}",
+        f"thread?at={sent}",
+    ):
         page.goto(board.url + path)
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
@@ -141,3 +158,111 @@ def test_pages_fit_a_phone_in_light_and_dark(world, page, board):
     assert lightness("color") < 60 and lightness("backgroundColor") > 200
     page.emulate_media(color_scheme="dark")
     assert lightness("color") > 200 and lightness("backgroundColor") < 60
+
+
+def test_typed_text_outlasts_other_actions_a_reload_going_back_and_a_restart(world, page, backend, frontend):
+    lead = world.agent("lead")
+    first = backend.send("lead,frontend", "Schema")
+    frontend.aim("mail", "reply", first, "Me too.", "--to", "lead")
+    text, envelope = page.locator("textarea"), page.locator("output")
+    with serving(Board(lead.session())) as board:
+        page.goto(f"{board.url}thread?at={first}")
+        expect(envelope).to_have_text("From lead to frontend")
+        text.fill("Half a thought")
+        for act in (
+            page.reload,
+            page.get_by_role("button", name="Acknowledge").first.click,
+            page.get_by_role("link", name="Reply").first.click,
+            lambda: (page.get_by_role("link", name="Teams").click(), page.wait_for_url("**/teams"), page.go_back()),
+        ):
+            with page.expect_navigation():
+                act()
+            expect(text).to_have_value("Half a thought")
+        page.get_by_label("Also to its other recipients").check()
+        expect(envelope).to_have_text("From lead to backend, frontend")
+    with serving(Board(lead.session())) as board:
+        page.goto(f"{board.url}thread?at={first}")
+        expect(text).to_have_value("Half a thought")
+        page.get_by_label("Attach").set_input_files({"name": "plot.png", "mimeType": "image/png", "buffer": PIXEL})
+        page.get_by_role("button", name="Send as lead").dblclick()
+        expect(page.get_by_role("alert")).to_contain_text("Sent.")
+        expect(page.locator("article img")).to_have_js_property("naturalWidth", 1)
+        expect(text).to_have_value("")
+        page.go_back()
+        expect(text).to_have_value("")
+    assert [mail["body"] for mail in backend.check()] == ["Half a thought"]
+
+
+def test_enter_in_a_field_sends_nothing_even_without_the_script(browser, board, backend):
+    with browser.new_context(java_script_enabled=False) as context:
+        page = context.new_page()
+        page.goto(f"{board.url}write?to=all")
+        page.get_by_label("Subject").fill("Stop")
+        page.keyboard.press("Enter")
+        page.locator("textarea").fill("And this is why.")
+        page.get_by_role("button", name="Send as lead").click()
+        expect(page.get_by_role("alert")).to_contain_text("Sent.")
+    assert [mail["body"] for mail in backend.check()] == ["And this is why."]
+
+
+def test_only_the_mail_under_the_pointer_is_released(world, page, board):
+    def hold(name):
+        world.commit({f"quarantine/lead/{name}.md": f"---\nid: {name}\nfrom: visitor\nsubject: {name}\n---\n"})
+
+    for name in ("first", "second", "third"):
+        hold(name)
+    board.session.hub.sync()
+    page.goto(f"{board.url}held")
+    page.locator("[data-key=release-second]").hover()
+    world.commit({"quarantine/lead/first.md": None})
+    expect(page.get_by_text("There is news")).to_be_visible()
+    for click_count in (1, 2):  # the second lands on the page that the first has brought
+        page.mouse.down(click_count=click_count)
+        page.mouse.up(click_count=click_count)
+        expect(page.get_by_role("alert")).to_contain_text("Released.")
+        page.locator("[data-key=release-third]").hover()
+    page.reload()
+    assert (world.mail("inbox/lead/"), world.mail("quarantine/")) == (
+        ["inbox/lead/second.md"],
+        ["quarantine/lead/third.md"],
+    )
+
+
+@pytest.mark.parametrize("fault", [{"status": 503}, {"hang": True}], ids=["down", "hanging"])
+def test_a_reply_in_an_outage_is_shown_as_queued_and_goes_out_with_the_tab_closed(world, page, monkeypatch, fault):
+    monkeypatch.setattr(prompt_hub, "WAIT_SECONDS", 0.5)
+    server, lead = world.serve(), world.agent("lead")
+    world.commit(many(12, "lead", thread="long", **{"from": "human"}))
+    session = lead.session()
+    session.hub.sync()
+    session.hub.timeout = 600  # so that only the board can cut a wait short
+    board = Client(world, session)
+    board.server.site.pulse.interval = 0.2
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(f"{board.url}thread?key=long")
+    vars(server).update(fault)
+    page.locator("textarea").fill("In the dark")
+    page.get_by_role("button", name="Send as lead").click()
+    expect(page.get_by_role("alert")).to_contain_text("Queued.")
+    expect(page.locator("article").last).to_contain_text("queued")
+    for shown in (page.get_by_text("In the dark"), page.get_by_role("alert"), page.get_by_text("Not in step")):
+        expect(shown).to_be_in_viewport()
+    expect(page.locator("main")).not_to_contain_text(re.compile("unable to access|503|AIM_|--[a-z]"))
+    page.close()
+    server.status, server.hang = None, False
+    server.closing.set()
+    wait_until(lambda: world.mail("inbox/human/"))
+
+
+def test_times_show_their_year_and_code_runs_left_to_right_here_and_in_an_export(world, page, board, backend):
+    body = "مرحبا `f(x);`\n\n```\nif (a) { b(); }\n```\n\nIn English.\n\n- بند\n"
+    world.commit(by_hand("old", "lead", body, date="2019-06-15T12:00:00Z"))
+    site = Path(backend.json("export", "out")["folder"])
+    for address in (f"{board.url}thread?at=old", next(site.glob("threads/*")).as_uri()):
+        page.goto(address)
+        expect(page.locator("article time").first).to_contain_text("2019")
+        parts = page.locator("article :is(.prose, .body) :is(p, code, pre, ul)")
+        directions = parts.evaluate_all("parts => parts.map(part => getComputedStyle(part).direction)")
+        assert directions == ["rtl", "ltr", "ltr", "ltr", "ltr", "rtl"]
+    page.goto(f"{board.url}mail")
+    expect(page.locator(".row time")).to_contain_text("2019")

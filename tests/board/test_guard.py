@@ -34,7 +34,7 @@ def test_only_loopback_names_are_answered(board):
 
 def test_a_form_from_elsewhere_does_nothing(world, board):
     tip = world.tip()
-    for action in ("write", "reply", "acknowledge", "release", "break"):
+    for action in ("write", "reply", "acknowledge", "release", "break", "withdraw", "resend", "dismiss", "draft"):
         assert board.submit(action, form_token="", **MAIL).status == 403
     for origin in ("http://board.invalid", "null", f"http://127.0.0.1:{board.port + 1}"):
         assert board.submit("write", {"Origin": origin}, **MAIL).status == 403

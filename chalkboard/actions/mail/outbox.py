@@ -3,10 +3,11 @@ from typing import Annotated
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.base import BadUsage, quote
 from chalkboard.mail import queue, unread_report
+from chalkboard.mail.queue import OutboxItem
 from chalkboard.session import Session
 
 
-class ShowOutbox(Action[None], command="mail outbox", sandboxed=Sandboxed.ASKS):
+class ShowOutbox(Action[OutboxItem | None], command="mail outbox", sandboxed=Sandboxed.ASKS):
     """List what is queued or came back; with ID, show, drop or resend it."""
 
     item_id: Annotated[str | None, argument("[ID]")] = None
@@ -20,7 +21,7 @@ class ShowOutbox(Action[None], command="mail outbox", sandboxed=Sandboxed.ASKS):
         if self.resend and (self.drop or not self.item_id):
             raise BadUsage("--resend needs an ID, and does not go with --drop.")
 
-    def run(self, session: Session) -> Answer[None]:
+    def run(self, session: Session) -> Answer[OutboxItem | None]:
         if not self.item_id:
             items = queue.items(session, everyone=self.everyone)
             nothing = "Nothing is queued for this hub." if queue.remark_on_elsewhere(session) else "Nothing is queued."
@@ -30,13 +31,13 @@ class ShowOutbox(Action[None], command="mail outbox", sandboxed=Sandboxed.ASKS):
             item, delay = queue.resend(session, self.item_id)
             unread_report.refresh_quietly(session)
             text = f"{item.status} {item.id}" + (f". {delay}" if delay else "")
-            return Answer(None, {"items": [item._asdict()]}, text)
+            return Answer(item, {"items": [item._asdict()]}, text)
         if not self.drop:
             item, body = queue.show(session, self.item_id)
             text = item.describe() + (f"\n\n{quote(body)}" if body else "")
-            return Answer(None, {"items": [item._asdict() | {"body": body}]}, text)
+            return Answer(item, {"items": [item._asdict() | {"body": body}]}, text)
         item, certain = queue.drop(session, self.item_id)
         if not certain:
             session.warn("the hub is out of reach. If an earlier push was cut off, this may be there already.")
         unread_report.refresh(session)
-        return Answer(None, {"items": [item._replace(status="dropped")._asdict()]}, f"dropped {item.id}")
+        return Answer(item, {"items": [item._replace(status="dropped")._asdict()]}, f"dropped {item.id}")

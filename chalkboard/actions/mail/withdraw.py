@@ -16,7 +16,7 @@ _WORDS = {
 }
 
 
-class WithdrawMail(Action[None], command="mail withdraw", sandboxed=Sandboxed.QUEUES):
+class WithdrawMail(Action[dict[str, str]], command="mail withdraw", sandboxed=Sandboxed.QUEUES):
     """Take your message back from those who have not read it.
 
     Each recipient is reported as withdrawn, already withdrawn or too late. History keeps the text.
@@ -25,7 +25,7 @@ class WithdrawMail(Action[None], command="mail withdraw", sandboxed=Sandboxed.QU
     message_id: Annotated[str, argument("ID")]
     to: Annotated[Sequence[str], Input("Only from these recipients.", "TO")] = ()
 
-    def run(self, session: Session) -> Answer[None]:
+    def run(self, session: Session) -> Answer[dict[str, str]]:
         index = session.index
         session.look()
         own = outgoing.find(session, self.message_id, "withdraw it")
@@ -70,4 +70,4 @@ class WithdrawMail(Action[None], command="mail withdraw", sandboxed=Sandboxed.QU
             lines.append(session.say("To correct it: " + do("mail send", "TO", "SUBJECT", supersedes=own.id)))
         if reason:
             lines.append(f"Nothing is withdrawn until a later command reaches the hub; see {status}. {delay}")
-        return Answer(None, {"id": own.id, "recipients": listed, **reason}, "\n".join(lines))
+        return Answer(results, {"id": own.id, "recipients": listed, **reason}, "\n".join(lines))

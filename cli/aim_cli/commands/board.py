@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import click
 
 from aim_cli import context, output, parsing
-from chalkboard.base import missing_extra
+from chalkboard.base import do, missing_extra
 
 
 @click.command("board")
@@ -21,8 +21,9 @@ def command(port: int, browse: bool | None) -> None:
         raise missing_extra("The board", "web")
     from aim_daemon.board.app import Board
 
-    board = Board(context.open_session(), port)
-    if not board.site.session.hub.synced_at:
+    session = context.open_session()
+    board = Board(session, port)
+    if not session.hub.synced_at:
         output.remark("Reading the hub for the first time...")
         board.site.pulse.sync()
     identity = board.site.identity
@@ -37,3 +38,5 @@ def command(port: int, browse: bool | None) -> None:
             # A text-mode browser returns only when it is closed.
             threading.Thread(target=webbrowser.open, args=(board.single_use_url,), daemon=True).start()
         board.run()
+    if session.hub.outbox.names():
+        output.remark(session.say("Something is still queued. To deliver it: " + do("mail flush")))

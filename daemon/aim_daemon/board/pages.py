@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from aim_daemon.board import chart, thread_view
+from aim_daemon.board import chart, envelope, thread_view
 from aim_daemon.board.site import Banner, Visit
 from chalkboard.actions.mail.search import SearchMail
 from chalkboard.actions.who import ListRoster
@@ -15,7 +15,7 @@ from chalkboard.base import ChalkboardError, Refused, TryLater, addresses
 from chalkboard.format import message
 from chalkboard.index.commit_log import Filter
 from chalkboard.index.oversight import Concern
-from chalkboard.mail import mailbox, present, threads, unread_report
+from chalkboard.mail import mailbox, outgoing, present, threads, unread_report, unsent
 from chalkboard.moderation import quarantine
 from chalkboard.reports import overview, timeline
 from chalkboard.rules import directory, leases
@@ -44,6 +44,7 @@ def first_screen(visit: Visit) -> Response:
         held=held,
         latest=[row for row in latest if row.mail.id not in listed][: max(0, 7 - len(listed) - len(held))],
         teams=teams,
+        unread=overview.unread_count(index),
         most_unread=max((team.unread for team in teams), default=0),
         leases=live,
         shown_leases=[leases.judged(index, lease) for lease in live[:4]],
@@ -56,13 +57,18 @@ def first_screen(visit: Visit) -> Response:
 
 def mail(visit: Visit) -> Response:
     view, address, start = visit.text("view"), addresses.fold(visit.text("address")) or None, visit.number("start")
+    commit, key = visit.text("commit"), visit.text("thread")
     if view in list(Concern):
         page, address = overview.concerning(visit.session, Concern(view), _ROWS, start), None
     elif view == "unread":
         page = overview.unread(visit.session, address, _ROWS, start)
+    elif view == "commit":
+        seq, chosen = timeline.position(visit.session.index, commit), Filter(address, thread=key or None)
+        page = overview.of_commit(visit.session, seq, chosen, _ROWS, start)
     else:
         page, view = overview.threads(visit.session, address, _ROWS, start), "threads"
-    return visit.render("mail", view=view, address=address, start=start, page=page, patience=overview.OVERDUE_SECONDS)
+    query = {"view": view, "address": address, "commit": commit, "thread": key}
+    return visit.render("mail", query=query, start=start, page=page, patience=overview.OVERDUE_SECONDS)
 
 
 def held(visit: Visit) -> Response:
@@ -75,9 +81,11 @@ def held(visit: Visit) -> Response:
 
 
 def teams(visit: Visit) -> Response:
-    members = ListRoster(everyone=True, max_age=None).perform(visit.site.onlooker).value.members
+    listed = ListRoster(everyone=True, max_age=None).perform(visit.site.onlooker).value.members
+    members, backlogs = {member.address: member for member in listed}, overview.backlogs(visit.session.index)
     live = [leases.judged(visit.session.index, lease) for lease in leases.live(visit.session.index)]
-    return visit.render("teams", members=members, leases=live)
+    counted = {backlog.address: backlog for backlog in sorted(backlogs)}
+    return visit.render("teams", counted=counted, members=members, leases=live)
 
 
 def thread_page(
@@ -94,6 +102,13 @@ def thread_page(
     positions = {copy.id: position for position, copy in enumerate(every)}
     start = positions.get(at, len(every) - 1) // _LETTERS * _LETTERS
     shown = thread_view.letters(site, every[start : start + _LETTERS], every[0].subject)
+    later = every[start + _LETTERS].id if len(every) > start + _LETTERS else None
+    draft = f"reply:{key.lower()}"
+    typed = typed or visit.draft(draft)
+    if reply in positions and reply != typed.get("id"):
+        typed = {"body": typed.get("body", "")}  # the text goes along to another message, and its recipients do not
+    reply = reply or typed.get("id", "")
+    answered = every[positions[reply]] if reply in positions else _to_answer(shown, site.identity)
     return visit.render(
         "thread",
         refusal=refusal,
@@ -103,15 +118,21 @@ def thread_page(
         total=len(every),
         letters=shown,
         earlier=every[start - 1].id if start else None,
-        later=every[start + _LETTERS].id if len(every) > start + _LETTERS else None,
-        answered=every[positions[reply]] if reply in positions else _to_answer(shown, site.identity),
-        typed=typed or {},
+        later=later,
+        unsent=[] if later else thread_view.unsent_in(site, key, every),
+        answered=answered,
+        has_inbox=answered.sender and directory.exists(site.session.index, answered.sender),
+        draft=draft,
+        typed=typed,
+        sealed=any(copy.is_sealed for copy in every),
+        envelope=site.identity and envelope.describe(site.session, {**typed, "id": answered.id}),
     )
 
 
 def _to_answer(shown: list[thread_view.ShownMail], identity: str | None) -> present.Mail:
-    """The last message that somebody else really wrote."""
-    others = (one.mail for one in reversed(shown) if one.mail.sender != identity and one.mail.trust != Trust.FORGED)
+    """The last message that somebody else really wrote, and has not taken back."""
+    standing = (one.mail for one in reversed(shown) if not one.is_taken_back)
+    others = (mail for mail in standing if mail.sender != identity and mail.trust != Trust.FORGED)
     return next(others, shown[-1].mail)
 
 
@@ -119,17 +140,17 @@ def find(visit: Visit) -> Response:
     typed = {name: visit.text(name) for name in ("q", "sender", "to", "since", "until")}
     cursor, results, refusal = visit.text("cursor") or None, None, None
     filters = {name: typed[name] for name in ("sender", "to", "since", "until")}
-    action = SearchMail(text=[typed["q"]], cursor=cursor, max_age=None).replace(**filters)
-    indexed = visit.site.indexing.unfinished() if typed["q"] else None
+    action = SearchMail(text=[typed["q"]], cursor=cursor, max_age=None, count_to=overview.MOST_COUNTED + 1).replace(
+        **filters
+    )
+    indexed = visit.site.indexing.unfinished() if any(typed.values()) else None
     try:
-        if typed["q"] and indexed is None:
+        if any(typed.values()) and indexed is None:
             results = action.perform(visit.site.onlooker).value
     except Refused as error:
         refusal = Banner.of(error)
     names = directory.known(visit.session.index)
-    return visit.render(
-        "search", refusal=refusal, typed=typed, cursor=cursor, results=results, names=names, indexed=indexed
-    )
+    return visit.render("search", refusal=refusal, typed=typed, results=results, names=names, indexed=indexed)
 
 
 def history(visit: Visit) -> Response:
@@ -142,14 +163,46 @@ def history(visit: Visit) -> Response:
 
 
 def write_page(visit: Visit, typed: Mapping[str, str], refusal: Banner | None = None) -> Response:
-    names = sorted(directory.names(visit.session.index))
-    return visit.render("write", refusal=refusal, typed=typed, names=names, levels=message.IMPORTANCE)
+    """`typed["returned"]` is the id of mail that came back, which this message is to replace."""
+    session = visit.session
+    return visit.render(
+        "write",
+        refusal=refusal,
+        typed=typed,
+        came_back=unsent.returned(session, typed["returned"]) if typed.get("returned") else None,
+        names=sorted(directory.names(session.index)),
+        levels=message.IMPORTANCE,
+        envelope=visit.site.identity and envelope.describe(session, typed),
+    )
+
+
+def write(visit: Visit) -> Response:
+    to, returned = visit.text("to"), visit.text("returned")
+    fresh = {"to": to, "ack": "on"}
+    if returned and (old := unsent.returned(visit.session, returned).draft):
+        fresh = {"to": ", ".join(old.to), "cc": ", ".join(old.cc), "subject": old.subject, "body": old.body}
+        fresh |= {"importance": old.importance, "ack": "on" if old.ack else ""}
+    name = f"write:{returned or to}"
+    return write_page(visit, (visit.draft(name) or fresh) | {"draft": name, "returned": returned})
+
+
+def outbox(visit: Visit) -> Response:
+    return visit.render("outbox", unsent=thread_view.unsent_letters(visit.site)[::-1])
+
+
+def withdraw_page(visit: Visit, message_id: str, refusal: Banner | None = None) -> Response:
+    own = outgoing.find(visit.session, message_id, "withdraw it")
+    copies = [copy for copy in mailbox.find(visit.session, own.id) if copy.sender == visit.site.identity]
+    (letter,) = thread_view.letters(visit.site, copies[:1], own.subject)
+    return visit.render("withdraw", refusal=refusal, letter=letter)
 
 
 def break_page(visit: Visit, lease_id: str, reason: str = "", refusal: Banner | None = None) -> Response:
     for lease in leases.live(visit.session.index):
         if lease.id == lease_id:
-            return visit.render("break", refusal=refusal, lease=lease, reason=reason)
+            draft = f"break:{lease.id}"
+            reason = reason or visit.draft(draft).get("reason", "")
+            return visit.render("break", refusal=refusal, lease=lease, reason=reason, draft=draft)
     raise Refused("That lease has already ended.", code="not_found")
 
 
@@ -172,7 +225,9 @@ _PAGES: dict[str, Callable[[Visit], Response]] = {
     "/file": thread_view.attachment,
     "/search": find,
     "/history": history,
-    "/write": lambda visit: write_page(visit, {"to": visit.text("to"), "ack": "on"}),
+    "/write": write,
+    "/outbox": outbox,
+    "/withdraw": lambda visit: withdraw_page(visit, visit.text("id")),
     "/break": lambda visit: break_page(visit, visit.text("lease")),
     "/pulse": lambda visit: PlainTextResponse(visit.version),
 }

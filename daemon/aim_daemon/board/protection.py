@@ -14,6 +14,7 @@ from chalkboard.base import limits
 
 # A body may triple when it is percent-encoded, and a line break is sent as two characters.
 LARGEST_FORM = 6 * limits.BODY_BYTES + limits.HEADER_BYTES
+LARGEST_UPLOAD = LARGEST_FORM + limits.ATTACHMENTS * limits.ATTACHMENT_BYTES
 
 _LOOPBACK = ("127.0.0.1", "localhost")
 _HEADERS = {
@@ -71,6 +72,9 @@ class Protection:
         length = headers.get("content-length", "")
         if not length.isdecimal() or "transfer-encoding" in headers:
             return PlainTextResponse("A form must state its length.", 411)
+        if headers.get("content-type", "").startswith("multipart/"):
+            too_much = "That is over the limit of 20 attachments of 10 MiB. Go back and choose fewer."
+            return PlainTextResponse(too_much, 413) if int(length) > LARGEST_UPLOAD else None
         if int(length) > LARGEST_FORM:
             return PlainTextResponse("That is over the limit of 1 MiB for a body. Go back and shorten it.", 413)
         return None

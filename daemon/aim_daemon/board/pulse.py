@@ -1,9 +1,9 @@
-"""Keeping the board level with the hub, for as long as somebody is looking."""
+"""Keeping the board level with the hub, for as long as somebody is looking or something is queued."""
 
 import threading
 import zlib
 
-from chalkboard.base import ChalkboardError
+from chalkboard.base import ChalkboardError, TryLater
 from chalkboard.delivery.hub import Hub
 
 _LOCAL_SECONDS, _REMOTE_SECONDS = 1.0, 10.0
@@ -15,7 +15,7 @@ class Pulse:
     def __init__(self, hub: Hub) -> None:
         self.hub = hub
         self.interval = _LOCAL_SECONDS if hub.location.path else _REMOTE_SECONDS
-        self.trouble: str | None = None  # why the last sync failed, or left something queued
+        self.trouble: ChalkboardError | None = None  # why the last sync failed, or left something queued
         self._wanted = threading.Event()
         self._stopped = threading.Event()
         self._thread = threading.Thread(target=self._follow, name="board-sync", daemon=True)
@@ -35,13 +35,17 @@ class Pulse:
 
     def sync(self) -> None:
         try:
-            delay = self.hub.sync(self.interval)
-            self.trouble = str(delay) if delay else None
-        except (ChalkboardError, OSError) as error:
-            self.trouble = str(error)
+            self.trouble = self.hub.sync(self.interval)
+        except ChalkboardError as error:
+            self.trouble = error
+        except OSError as error:
+            self.trouble = TryLater(f"{error}.")
 
     def _follow(self) -> None:
-        while self._wanted.wait() and not self._stopped.is_set():
-            self._wanted.clear()
-            self.sync()
-            self._stopped.wait(self.interval)
+        while not self._stopped.is_set():
+            if self._wanted.is_set() or self.hub.outbox.names():
+                self._wanted.clear()
+                self.sync()
+                self._stopped.wait(self.interval)
+            else:
+                self._wanted.wait(self.interval)

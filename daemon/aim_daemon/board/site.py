@@ -1,19 +1,22 @@
 """What the pages of one run of the board share."""
 
 import secrets
+from threading import Lock
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, RedirectResponse
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from aim_daemon.board import spelling
+from aim_daemon.board.board_door import BoardDoor
+from aim_daemon.board.drafts import Drafts
 from aim_daemon.board.indexing import Indexing
 from aim_daemon.board.pulse import Pulse
+from aim_daemon.prompt_hub import PromptHub
 from chalkboard.base import ChalkboardError, addresses, ids
-from chalkboard.base.hints import Shell, Step, Tip
-from chalkboard.mail import queue
-from chalkboard.session import Door, Session
+from chalkboard.mail import caveats, unsent
+from chalkboard.session import Session
 
 
 class Banner(NamedTuple):
@@ -28,22 +31,23 @@ class Banner(NamedTuple):
         return cls("refused", error.cause, error.hint)
 
 
-class BoardDoor(Door):
-    def word(self, part: Step | Tip, shell: Shell) -> str:
-        return shell.word_without_flags(part)
-
-
 class Site:
+    """`session` is who the board acts as. Pages, forms and drafts all ask here, at each request."""
+
     def __init__(self, session: Session) -> None:
-        self.session = session.through(BoardDoor())
-        self.pulse = Pulse(session.hub)
-        self.indexing = Indexing(session.hub)
+        self.session = Session(session.workspace, BoardDoor(), PromptHub(session.hub))
+        self.pulse = Pulse(self.session.hub)
+        self.indexing = Indexing(self.session.hub)
+        self.drafts = Drafts()
+        self.acting = Lock()  # so that the second half of a double click finds the first one done
+        self.done: dict[str, Response] = {}  # the answers to forms, by `Form.once`
         self.token = secrets.token_urlsafe(24)
         self.form_token = secrets.token_urlsafe(24)
         self.root = f"/{self.token}"
         self.notices: dict[str, Banner] = {}
         self.templates = spelling.environment()
         self.templates.globals.update(site=self, url=self.url, new_id=ids.new_id)
+        self.templates.filters["caveats"] = lambda mail: caveats.of_mail(self.session.index, mail)
 
     @property
     def identity(self) -> str | None:
@@ -75,15 +79,20 @@ class Visit:
         typed = self.text(name)
         return int(typed) if typed.isdecimal() and len(typed) < 16 else 0
 
+    def draft(self, name: str) -> dict[str, str]:
+        return self.site.drafts.get(self.session, name) if self.site.identity else {}
+
     def render(self, template: str, status: int = 200, refusal: Banner | None = None, **values: object) -> HTMLResponse:
         """`here` is where the page refreshes itself from."""
         query = self.request.url.remove_query_params("notice").query
+        outbox = unsent.items(self.session) if self.site.identity else []
         shared = {
             "version": self.version,
+            "refusal": refusal,
             "here": self.request.url.path + (f"?{query}" if query else ""),
-            "notice": refusal or self.site.notices.pop(self.text("notice"), None),
-            "queued": len(self.session.hub.outbox.names()),
-            "returned": queue.returned(self.session) if self.site.identity else [],
+            "notice": refusal or self.site.notices.get(self.text("notice")),
+            "queued": [item for item in outbox if item.status == "queued"],
+            "returned": [item for item in outbox if item.status == "returned"],
         }
         page = self.site.templates.get_template(f"{template}.html").render(shared | values)
         return HTMLResponse(page, 422 if refusal else status)

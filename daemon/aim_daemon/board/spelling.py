@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from aim_daemon.board import chart
-from chalkboard.base import addresses, clock, first_few, text
+from chalkboard.base import addresses, clock, first_few, limits, text
 from chalkboard.export import static_site
 from chalkboard.mail import render
 from chalkboard.reports import overview
@@ -25,12 +25,21 @@ def age(moment: str) -> str:
 
 
 def _span(seconds: float) -> str:
-    return clock.span(seconds) if seconds >= 60 else "<1 min"
+    """In two units, since `1 h` is no way to say 1 h 58 min."""
+    days, hours, minutes = int(seconds // 86400), int(seconds % 86400 // 3600), int(seconds % 3600 // 60)
+    if seconds < 60:
+        return "<1 min"
+    parts = ((days, "d"), (hours * (days < 10), "h")) if days else ((hours, "h"), (minutes, "min"))
+    return " ".join(f"{number} {unit}" for number, unit in parts if number)
 
 
 def _ago(moment: str) -> str:
     spelled = age(moment)
     return "just now" if spelled.startswith("<") else f"{spelled} ago"
+
+
+def _is_recent(moment: str) -> bool:
+    return clock.stamp(time.time() - 86400) < moment <= clock.stamp(time.time() + 60)
 
 
 def _hue(name: str | None) -> str:
@@ -48,8 +57,10 @@ def _names(listed: list[str]) -> str:
     return first_few([*map(render.name, listed)], 4)
 
 
-def _capped(number: int) -> str:
-    return f"{overview.MOST_COUNTED}+" if number > overview.MOST_COUNTED else str(number)
+def _capped(number: int, noun: str = "") -> str:
+    if number > overview.MOST_COUNTED:
+        return f"{overview.MOST_COUNTED}+" + f" {noun}s" * bool(noun)
+    return text.count(number, noun) if noun else str(number)
 
 
 def _with_code(sentence: str) -> Markup:
@@ -79,4 +90,6 @@ def environment() -> jinja2.Environment:
         with_code=_with_code,
     )
     templates.tests["address"] = lambda name: addresses.is_address(name)
+    templates.tests["recent"] = _is_recent
+    templates.globals["limits"] = limits
     return templates

@@ -1,7 +1,7 @@
 """Messages made ready for a thread's page, and their attachments."""
 
 from typing import NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import quote
 
 from markupsafe import Markup
 from starlette.responses import Response
@@ -10,9 +10,11 @@ from aim_daemon.board.site import Site, Visit
 from chalkboard.base import Refused, one_line
 from chalkboard.format import State, markup, subjects
 from chalkboard.index import Copy, Index
-from chalkboard.mail import present, tracking
+from chalkboard.mail import caveats, present, tracking, unsent
+from chalkboard.mail.caveats import Caveat
 from chalkboard.mail.present import Mail
 from chalkboard.mail.tracking import Standing
+from chalkboard.mail.unsent import Unsent
 from chalkboard.rules import mail_state
 
 
@@ -28,9 +30,24 @@ class ShownMail(NamedTuple):
     html: Markup
     files: list[File]
     standings: list[Standing]
+    caveats: list[Caveat]
     own_subject: bool  # its subject is not the thread's
     aside: bool  # it answers something other than the message above it
     mine: bool  # the board's identity may acknowledge it
+
+    @property
+    def is_taken_back(self) -> bool:
+        return caveats.is_taken_back(self.caveats)
+
+    @property
+    def unread_by(self) -> list[str]:
+        """Those from whom its sender can still withdraw it."""
+        return [one.recipient for one in self.standings if one.state in (State.UNREAD, State.HELD)]
+
+
+class ShownUnsent(NamedTuple):
+    unsent: Unsent
+    html: Markup
 
 
 def letters(site: Site, copies: list[Copy], subject: str) -> list[ShownMail]:
@@ -40,10 +57,26 @@ def letters(site: Site, copies: list[Copy], subject: str) -> list[ShownMail]:
         mine = any(one.recipient == site.identity and _is_open(site.session.index, one) for one in every)
         aside = bool(found and mail.in_reply_to and mail.in_reply_to != found[-1].mail.id)
         standings = tracking.status_of(site.session, every).recipients
+        marks = caveats.of_copies(site.session.index, every)
         html, files = _content(site, copy, mail)
         own_subject = subjects.topic(mail.subject) != subjects.topic(subject)
-        found.append(ShownMail(mail, html, files, standings, own_subject, aside, mine))
+        found.append(ShownMail(mail, html, files, standings, marks, own_subject, aside, mine))
     return found
+
+
+def unsent_letters(site: Site) -> list[ShownUnsent]:
+    found = unsent.everything(site.session) if site.identity else []
+    return [ShownUnsent(one, Markup(markup.to_html(one.draft.body if one.draft else ""))) for one in found]
+
+
+def unsent_in(site: Site, key: str, copies: list[Copy]) -> list[ShownUnsent]:
+    """What the board's identity has written in this thread, and the hub lacks."""
+    ids = {copy.id for copy in copies}
+    return [
+        shown
+        for shown in unsent_letters(site)
+        if (draft := shown.unsent.draft) and (draft.thread == key.lower() or draft.in_reply_to in ids)
+    ]
 
 
 def _is_open(index: Index, copy: Copy) -> bool:
@@ -55,11 +88,10 @@ def _content(site: Site, copy: Copy, mail: Mail) -> tuple[Markup, list[File]]:
     placed = set()
 
     def local_url(target: str) -> str | None:
-        for attachment, url in zip(mail.attachments, urls, strict=True):
-            if unquote(target).removeprefix("./") in (attachment["name"], f"/{attachment['path']}"):
-                placed.add(url)
-                return url
-        return None
+        if (position := present.attachment_at(mail, target)) is None:
+            return None
+        placed.add(urls[position])
+        return urls[position]
 
     html = Markup(markup.to_html(mail.body or "", local_url))
     files = []

@@ -4,18 +4,19 @@
 const POLL_MS = 1500;
 const AGES_MS = 60_000; // how long "3 min ago" and a lease's time left may go unrefreshed
 const root = document.body.dataset.root;
+const REACTION_MS = 700; // a click this soon after a button moved was aimed at what was there before
 let refreshed = Date.now();
+let pointer = null; // where a mouse was last moved to
+let displaced = { until: 0, keys: new Set() };
 
 function showLocalTimes(within) {
   for (const time of within.querySelectorAll("time")) {
     const moment = new Date(time.dateTime);
     if (isNaN(moment)) continue;
     time.title = moment.toLocaleString([], { dateStyle: "full", timeStyle: "long" });
-    const format = {
-      clock: { hour: "2-digit", minute: "2-digit" },
-      moment: { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" },
-    }[time.dataset.local];
-    if (format) time.textContent = moment.toLocaleString([], format);
+    if (!("local" in time.dataset)) continue;
+    const year = moment.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+    time.textContent = moment.toLocaleString([], { year, month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
   }
 }
 
@@ -28,12 +29,35 @@ function patch(old, fresh) {
   olds.slice(freshes.length).forEach((node) => node.remove());
 }
 
+// The buttons that act at once, each with its place.
+function buttons() {
+  const found = [...document.querySelectorAll("[data-live] button[data-key]")];
+  return found.map((button) => ({ key: button.dataset.key, box: button.getBoundingClientRect() }));
+}
+
+function overlap(one, other) {
+  return one.left <= other.right && other.left <= one.right && one.top <= other.bottom && other.top <= one.bottom;
+}
+
+function isAiming() {
+  return pointer !== null && buttons().some(({ box }) => overlap(box, pointer));
+}
+
+function noteDisplaced(before) {
+  const usurpers = buttons().filter((now) => before.some((was) => was.key !== now.key && overlap(was.box, now.box)));
+  displaced = { until: Date.now() + REACTION_MS, keys: new Set(usurpers.map(({ key }) => key)) };
+}
+
 async function refresh(version) {
   const response = await fetch(document.body.dataset.here);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const waits = isAiming();
+  document.getElementById("paused").hidden = !waits || version === document.body.dataset.version;
+  if (waits) return;
   document.body.dataset.version = version;
   refreshed = Date.now();
   if (!response.ok) return;
-  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const before = buttons();
   showLocalTimes(page);
   const focused = document.activeElement;
   const key = focused.dataset.key;
@@ -41,6 +65,7 @@ async function refresh(version) {
     const fresh = page.getElementById(region.id);
     if (fresh) patch(region, fresh);
   }
+  noteDisplaced(before);
   if (key && !focused.isConnected) {
     document.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
   }
@@ -74,7 +99,6 @@ document.addEventListener("keydown", (event) => {
   const field = event.target.closest("input, textarea, select");
   if (field) {
     if (event.key === "Escape") field.blur();
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) field.form.requestSubmit();
     return;
   }
   if (event.ctrlKey || event.metaKey || event.altKey) return;
@@ -86,5 +110,29 @@ document.addEventListener("keydown", (event) => {
   event.preventDefault();
 });
 
+document.addEventListener("pointermove", ({ pointerType, clientX, clientY }) => {
+  pointer = pointerType === "touch" ? null : new DOMRect(clientX, clientY);
+});
+document.documentElement.addEventListener("pointerleave", () => (pointer = null));
+
+document.addEventListener("click", (event) => {
+  const key = event.target.closest("button")?.dataset.key;
+  if (event.detail && displaced.keys.has(key) && Date.now() < displaced.until) event.preventDefault();
+});
+
+// A notice is shown once, beside what it is about.
+function showNotice(notice) {
+  const close = notice.querySelector(".close");
+  close.hidden = false;
+  close.addEventListener("click", () => notice.remove());
+  const address = new URL(location);
+  if (!address.searchParams.has("notice")) return;
+  address.searchParams.delete("notice");
+  history.replaceState(null, "", address);
+  const at = address.searchParams.get("at");
+  (at ? document.getElementById(`m-${at}`) : document.querySelector("#letters:has(+ form) article:last-of-type"))?.scrollIntoView();
+}
+
 showLocalTimes(document);
+document.querySelectorAll("#notice").forEach(showNotice);
 setTimeout(poll, POLL_MS);
