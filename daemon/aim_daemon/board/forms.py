@@ -64,7 +64,8 @@ def _refusal(error: ChalkboardError, form: Form) -> Banner:
 
 
 def _queued(reason: object, *more: str) -> Banner:
-    return Banner("warning", "Queued.", " ".join([_QUEUED, str(reason or ""), *more]))
+    cause = "".join(str(reason or "").partition(". ")[:2])  # the overview and the outbox give the cure
+    return Banner("warning", "Queued.", " ".join([_QUEUED, cause, *more]))
 
 
 def _after_sending(visit: Visit, sent: Sent, parent: str | None) -> Response:
@@ -124,7 +125,7 @@ def withdraw(visit: Visit, form: Form) -> Response:
     by_result = {result: [name for name in results if results[name] == result] for result in _WITHDRAWALS}
     detail = " ".join(_WITHDRAWALS[result].format(first_few(names, 8)) for result, names in by_result.items() if names)
     if by_result["queued"]:
-        notice = _queued(detail)
+        notice = _queued("", detail)
     elif by_result["too_late"]:
         notice = Banner("warning", "Partly withdrawn." if by_result["withdrawn"] else "Too late.", detail)
     else:
