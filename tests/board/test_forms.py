@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from chalkboard.base import limits
 from tests.board.client import PIXEL, Client
 from tests.support.world import git, wait_until
@@ -55,6 +57,7 @@ def test_files_are_attached_under_harmless_names(board, backend):
     assert refused.status == 422 and "big.bin is over the limit" in refused.text and "My text" in refused.text
 
 
+@pytest.mark.slow
 def test_withdrawal_is_offered_done_and_marked_for_each_recipient(world, board, backend, frontend):
     world.agent("docs")
     sent = board.submit("write", to="backend,frontend,docs", subject="Oops").field("id")
@@ -75,6 +78,7 @@ def test_withdrawal_is_offered_done_and_marked_for_each_recipient(world, board, 
     assert "Withdrawn. No recipient has it now." in board.get("thread", at=theirs).text
 
 
+@pytest.mark.slow
 def test_doing_it_twice_is_no_error(world, board):
     holder = world.agent("api", repository=True)
     (lease,) = holder.json("reserve", "src/**")["leases"]
@@ -85,6 +89,7 @@ def test_doing_it_twice_is_no_error(world, board):
     assert len(holder.check()) == 2
 
 
+@pytest.mark.slow
 def test_mail_that_came_back_is_shown_and_then_sent_again_or_dismissed(world, board, backend):
     with world.offline():
         for subject in ("Mistyped", "Needless"):
@@ -103,6 +108,7 @@ def test_mail_that_came_back_is_shown_and_then_sent_again_or_dismissed(world, bo
     assert [[one["name"] for one in mail["attachments"]] for mail in backend.check()] == [["b.txt"]]
 
 
+@pytest.mark.slow
 def test_mail_that_the_hub_lost_is_resent_as_it_was(world, board, backend):
     before = world.tip()
     sent = board.submit("write", to="backend", subject="Lost").field("id")

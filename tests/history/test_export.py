@@ -200,6 +200,7 @@ def test_any_subject_and_body_read_back_from_an_mbox(tmp_path, subject, body):
     assert [(mail["Subject"], mail.get_content()) for mail in imported(tmp_path / mbox.NAME)] == [(subject, body)] * 2
 
 
+@pytest.mark.slow
 def test_an_export_shows_the_marks_notes_and_pictures_that_the_board_does(world, backend, frontend):
     world.agent("docs")
     for name, content in {"plot.png": PIXEL, "fix.sql": b"select 1", "run.bat": b"dir"}.items():
