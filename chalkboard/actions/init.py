@@ -11,8 +11,8 @@ from chalkboard.mail import unread_file
 from chalkboard.roster import cards, invitations
 from chalkboard.rules import directory, hub_policy, rival_claims
 from chalkboard.rules.key_history import KeyHistory
-from chalkboard.session import Session, config, new_address
-from chalkboard.session.workspace import Workspace, configured_hub, discover
+from chalkboard.session import Session, identity, new_address
+from chalkboard.session.workspace import Workspace, discover, layers
 
 
 class Joined(NamedTuple):
@@ -30,22 +30,6 @@ def _embedded(environment: Environment) -> Location:
     return locate(str(environment.data / "hub.git"), environment.folder)
 
 
-def _would_be_committed(workspace: Workspace, path: Path) -> bool:
-    return bool(workspace.checkout and workspace.checkout.would_commit(path))
-
-
-def _home(workspace: Workspace, folder: Path, team: str) -> Path:
-    """Where the config goes. One found above this checkout, or above a plain folder, belongs to someone else.
-
-    So does the primary work tree's, to a linked one that joins as another team.
-    """
-    top = workspace.checkout.root if workspace.checkout else folder
-    if workspace.config_path and workspace.root.is_relative_to(top):
-        is_same_team = addresses.fold(workspace.settings.get("team_id") or team) == team
-        return workspace.config_path if is_same_team else workspace.root / config.CONFIG
-    return top / config.CONFIG
-
-
 def join(
     asker: Session,
     team: str | None,
@@ -61,8 +45,8 @@ def join(
         raise Refused("No team was named.", "Run " + do("init", team="NAME") + ".", code="no_identity")
     if addresses.team_of(address) in addresses.RESERVED or "~" in address:
         raise Refused(f"{address} is reserved, so no team can take it.", "Choose another name.", code="bad_address")
-    path = _home(found, folder, address)
-    config.read_section(path)
+    root = identity.root_for(found)
+    layers(root, found.checkout)  # a broken config is refused before the hub is touched
     location = found.location or _embedded(environment)
     if invitation and not (shell.hub or environment.get("AIM_HUB")):
         location = locate(invitation.hub, folder)
@@ -87,17 +71,16 @@ def join(
         directory.require_distinct(session.index, address)
     except Refused as doubt:
         remarks.append(f"Joining as a new team, though the hub has {' and '.join(doubt.details['suggestions'])}.")
-    already = found.config_path == path and found.settings.get("hub_repo")
-    previous = configured_hub(already, path, found.checkout) if already else None
-    keeps_spelling = previous == location
+    previous = identity.hub_at(root, found.checkout)
     remarks += new_address.follow_or_warn(Hub(previous, environment), session.hub) if previous else []
     delay, card_remarks = cards.join(session, description, ssh_key)
 
-    # Its name holds no credential, which is kept out of a file that may be committed.
-    config.update_section(path, {"team_id": address} | ({} if keeps_spelling else {"hub_repo": location.name}))
+    unchanged = previous == location and addresses.fold(found.settings.get("team_id") or "") == address
+    path = identity.settle(session.workspace, root, address) if team or not unchanged else found.config_path
+    session.hub.note_change()  # hooks look again
     workspace = discover(environment)
     unread_file.keep_out_of_commits(workspace)
-    remarks += [*card_remarks, *_advice(workspace, location, path)]
+    remarks += [*card_remarks, *_advice(workspace, location, None if unchanged else path)]
     if delay:
         remarks.append(f"Your card is queued, and any later command publishes it. {delay}")
     first_generation = hub_policy.is_first_generation(session.index)
@@ -107,24 +90,22 @@ def join(
     return Joined(address, location.name, str(path), created, first_generation, "queued" if delay else "joined", said)
 
 
-def _advice(workspace: Workspace, location: Location, path: Path) -> list[Hint | str]:
-    advice = list[Hint | str]()
+def _advice(workspace: Workspace, location: Location, written: Path | None) -> list[Hint | str]:
+    advice, checkout = list[Hint | str](), workspace.checkout
     if location == _embedded(workspace.environment):
         advice.append(
             "This hub is embedded: it is local, so only this machine can reach it. To publish it, create an empty "
-            f'private repository, run `git -C "{location.path}" push URL main`, then '
-            + do("init", hub="URL")
-            + " in each workspace."
+            "private repository and run " + do("hub move", "URL") + " in each project."
         )
     if not location.path and location.name != location.urls[0] and len(location.urls) == 1:
         advice.append("The credential in the URL was not saved. Give it to a Git credential helper, or use AIM_HUB.")
-    if _would_be_committed(workspace, path):
+    if checkout and written and written.is_relative_to(workspace.root / "core") and checkout.would_commit(written):
         advice.append(
-            f"warning: {path} would be committed, and then every clone would share this team_id and read its mail. "
-            "Add the file to .gitignore, or give each clone its own identity with AIM_TEAM."
+            f"warning: {written} holds other tools' settings, so it is not kept out of commits. If it is committed, "
+            "every clone would share this team_id and read its mail. Add the file to .gitignore."
         )
     mail_file = workspace.continuity / unread_file.NAME
-    if _would_be_committed(workspace, mail_file):
+    if checkout and checkout.would_commit(mail_file):
         advice.append(f'warning: Git tracks {mail_file}. Stop that with `git rm --cached "{mail_file}"`.')
     return advice
 
@@ -133,7 +114,7 @@ class Join(Action[Joined], command="init", sandboxed=Sandboxed.RUNS):
     """Join a hub, or set one up in a repository that has no inboxes.
 
     Without --hub, and with none configured, the hub is embedded on this machine. Writes core/CONFIG.json and keeps its
-    other keys. It is safe to run again.
+    other keys; in a linked worktree it sets that worktree's identity alone. It is safe to run again.
     """
 
     team: Annotated[str | None, Input("The name that others write to.", "NAME")] = None

@@ -11,6 +11,11 @@ CONFIG = Path("core", "CONFIG.json")
 SECTION = "swarm_settings"
 
 
+def private_home(git_dir: Path) -> Path:
+    """Stands in for a work tree's root, for settings that no commit, merge or `git clean` may reach."""
+    return git_dir / "chalkboard"
+
+
 def read_section(path: Path) -> dict[str, Any] | None:
     section = read_json(path).get(SECTION)
     if section is None:

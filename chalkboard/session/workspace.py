@@ -87,15 +87,34 @@ def configured_hub(spelling: str, config_path: Path, checkout: Checkout | None) 
     return location
 
 
+Layer = tuple[Path, dict[str, Any]]  # a config file, and our section of it
+
+
+def layers(root: Path, checkout: Checkout | None) -> list[Layer]:
+    """The configs of the workspace at `root`. Each overrides those before it."""
+    homes = [root]
+    if checkout and root.is_relative_to(checkout.root):
+        inside = root.relative_to(checkout.root)
+        shared, own = (config.private_home(folder) / inside for folder in (checkout.common_dir, checkout.git_dir))
+        homes = [root, own] if shared == own else [checkout.primary_root / inside, shared, root, own]
+    sections = {home: config.read_section(home / config.CONFIG) for home in homes}
+    if len(homes) > 2 and homes[0] != root:
+        ours, primary = ((sections[home] or {}).get("team_id") for home in (root, homes[0]))
+        if ours in (None, primary):  # only Git's copy of a tracked file, so what the main checkout chose comes first
+            homes[1:3] = root, homes[1]
+    return [(home / config.CONFIG, section) for home in homes if (section := sections[home]) is not None]
+
+
+def source_of(key: str, found: list[Layer]) -> Path | None:
+    return next((path for path, section in reversed(found) if section.get(key)), None)
+
+
 def _find_config(folder: Path, checkout: Checkout | None) -> tuple[Path, Path | None, dict[str, Any]]:
-    """The workspace's root, its config file and our section of it."""
+    """The workspace's root, the config file that names its hub, and its settings."""
     for root in (folder, *folder.parents):
-        homes = [root]
-        if checkout and root.is_relative_to(checkout.root):
-            homes.append(checkout.primary_root / root.relative_to(checkout.root))
-        for home in dict.fromkeys(homes):
-            if (section := config.read_section(home / config.CONFIG)) is not None:
-                return root, home / config.CONFIG, section
+        if found := layers(root, checkout):
+            settings = {key: value for _, section in found for key, value in section.items() if value}
+            return root, source_of("hub_repo", found) or found[-1][0], settings
     return checkout.root if checkout else folder, None, {}
 
 

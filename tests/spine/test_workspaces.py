@@ -44,8 +44,9 @@ def test_an_embedded_hub_outlives_the_state_folder_and_can_be_published_as_init_
     project.send("api", "Kept")
     shutil.rmtree(project.state)
     assert len(project.unread()) == 1
-    git(world.root, *shlex.split(advice.split("`")[1].replace("URL", world.hub.as_posix()))[1:])
-    project.aim("init", "--hub", world.url)
+    assert "`aim hub move URL`" in advice
+    project.aim("hub", "move", world.url)
+    assert len(world.mail()) == 1
     assert [mail["subject"] for mail in project.check()] == ["Kept"]
 
 
