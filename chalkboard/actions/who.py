@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, answer
-from chalkboard.delivery import doorbell
+from chalkboard.roster import sightings
 from chalkboard.roster.listing import Roster, member
 from chalkboard.rules import directory
 from chalkboard.session import Session
@@ -16,7 +16,7 @@ class ListRoster(Action[Roster], command="who", sandboxed=Sandboxed.ASKS):
     def run(self, session: Session) -> Answer[Roster]:
         view, index = session.look(self.max_age), session.index
         listed = directory.known(index) if self.everyone else directory.active(index)
-        online = None if self.max_age is None else doorbell.online(session.hub)
-        members = [member(index, name)._replace(online=None if online is None else name in online) for name in listed]
+        seen = sightings.of_all(session, listed, ask_doorbell=self.max_age is not None)
+        members = [member(index, name).with_presence(seen[name]) for name in listed]
         roster = Roster(view, members, {name: group.members for name, group in directory.groups(index).items()})
         return answer(roster, roster.view.offline)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from chalkboard.base import addresses, clock, one_line
 from chalkboard.format import Fields
 from chalkboard.index import Index
+from chalkboard.roster.presence import Activity
+from chalkboard.roster.sightings import Sighting
 from chalkboard.rules import directory, verdicts
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import View
@@ -31,7 +33,13 @@ class Member(NamedTuple):
     restricted: bool  # it takes mail only from teams that it has accepted
     retired: bool
     reason: str | None  # for retiring
-    online: bool | None = None  # None without a doorbell
+    online: bool | None = None  # whether its agent is running; None with no doorbell and no presence
+    presence: str | None = None  # working, idle, waiting or exited; None where that is unknown
+    since: str | None = None  # when it became so
+
+    def with_presence(self, seen: Sighting) -> "Member":
+        since = clock.stamp(seen.since) if seen.activity and seen.since else None
+        return self._replace(online=seen.online, presence=seen.activity, since=since)
 
     def as_json(self) -> dict[str, object]:
         always = ("unread", "last_active", *["online"] * (self.online is not None))
@@ -39,8 +47,9 @@ class Member(NamedTuple):
 
     def facts(self) -> list[str]:
         """What the hub shows, in our words."""
-        found = ["retired"] * self.retired + ["online"] * bool(self.online)
-        found.append(f"active {age(self.last_active)} ago" if self.last_active else "never active")
+        moment = self.since or self.last_active
+        seen = Sighting(Activity(self.presence) if self.presence else None, clock.seconds(moment) if moment else None)
+        found = ["retired"] * self.retired + [seen.words()]
         found += [f"{self.unread:,} unread, oldest {age(self.oldest_unread)}"] if self.oldest_unread else []
         found += [f"also {', '.join(self.aliases[:5])}"] if self.aliases else []
         return found + ["ask before writing"] * self.restricted

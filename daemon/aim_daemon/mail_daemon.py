@@ -19,6 +19,7 @@ from chalkboard.base import ChalkboardError, clock, inert, signals
 from chalkboard.delivery.watcher import Watcher, hub_folders
 from chalkboard.listening.ping import Responder
 from chalkboard.mail import mailbox, unread_file, unread_report
+from chalkboard.roster import sightings
 from chalkboard.sandbox import collecting, drop_folder, requests
 from chalkboard.sandbox.collecting import DropStatus
 from chalkboard.session import Door, Session
@@ -38,6 +39,7 @@ class Settings(NamedTuple):
     pane: str | None = None
     notify: str | None = None
     log_to_stderr: bool = False
+    start: str | None = None
 
 
 class _Lasting:
@@ -69,7 +71,7 @@ class Daemon:
         self.watcher = Watcher(session.hub, settings.interval)
         self.stopping = False  # not an Event, which a signal handler could deadlock on
         self._sandbox, self._responder = SandboxServer(session, execute), Responder(session)
-        self._sandbox_wake, self._announcer_wake = threading.Event(), threading.Event()
+        self._sandbox_wake, self._announcer_wake, self._starter_wake = (threading.Event() for _ in range(3))
         self._ended = threading.Event()
         self._started = clock.stamp()
         self._problems: dict[str, str] = {}
@@ -89,13 +91,14 @@ class Daemon:
             self._on_main_thread = threading.current_thread() is threading.main_thread()
             stack.enter_context(signals.handling(self._on_signal, "SIGTERM", "SIGINT"))
             stack.enter_context(self.watcher)
+            sightings.answer_roll_calls(self.session, self.watcher)
             folder_watcher = FolderWatcher(self._wake)
             stack.callback(folder_watcher.close)
             stack.callback(self._end)
             log.info("Serving %s on %s.", self.session.address, self.session.hub.location.name)
             self._chore("requests", lambda: requests.announce(self.session))
             self._chore("status", self._publish)
-            for job in (self._keep_watch, self._keep_serving, self._keep_announcing):
+            for job in (self._keep_watch, self._keep_serving, self._keep_announcing, self._keep_starting):
                 threading.Thread(target=job, daemon=True).start()
             hub = self.session.hub
             folders = dict.fromkeys([*hub_folders(hub), hub.folder, hub.outbox.queue], False)
@@ -182,6 +185,7 @@ class Daemon:
         self._render_at = time.monotonic() + _REWRITE_SECONDS
         self._lacks_files(lacking and not restore)
         self._announcer_wake.set()
+        self._starter_wake.set()
         if self._unread != (count := mailbox.unread_count(session)):
             self._unread = count
             log.info("%d unread.", count)
@@ -236,16 +240,26 @@ class Daemon:
         from aim_daemon.announcer import Announcer
 
         announcer = Announcer(self.session, self.post.told, self.settings.pane, self.settings.notify)
+        self._attend("nudge", self._announcer_wake, announcer.announce)
+
+    def _keep_starting(self) -> None:
+        if self.settings.start:
+            from aim_daemon.starter import Starter
+
+            self._attend("start", self._starter_wake, Starter(self.session, self.settings.start).look)
+
+    def _attend(self, name: str, wake: threading.Event, job: Callable[[], bool]) -> None:
+        """Do `job` when woken, and every second for as long as it says that it has not finished."""
         owing = False
 
-        def announce() -> None:
+        def work() -> None:
             nonlocal owing
-            owing = announcer.announce()
+            owing = job()
 
         while not self.stopping:
-            if self._announcer_wake.wait(_RESCAN) or owing:
-                self._announcer_wake.clear()
-                self._chore("nudge", announce)
+            if (wake.wait(_RESCAN) or owing) and not self.stopping:
+                wake.clear()
+                self._chore(name, work)
 
     def _on_signal(self, number: int) -> None:
         if self.stopping and not self._ended.is_set():

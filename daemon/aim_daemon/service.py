@@ -29,7 +29,7 @@ def entry(
     if re.search(r"[\x00-\x1f\ud800-\udfff]", "".join([*command, str(folder), *environment.values()])):
         raise Refused(
             "A service entry cannot hold a line break or control character.",
-            "Put a long --notify command in a script, and give the script's path.",
+            "Put a long --notify or --start command in a script, and give the script's path.",
         )
     name = "chalkboard-" + re.sub(r"[^\w.-]", "-", name)
     write = {"systemd": _systemd, "launchd": _launchd, "task-scheduler": _task}[manager]

@@ -8,6 +8,7 @@ import pytest
 
 from chalkboard.delivery import doorbell
 from chalkboard.delivery.doorbell import calls
+from chalkboard.roster import presence
 from tests.support import nats
 from tests.support.world import here, wait_until
 
@@ -48,14 +49,21 @@ def test_only_those_concerned_are_rung(backend, frontend, monkeypatch):
     assert rung == [{"frontend", "human"}, set(), {"backend"}]
 
 
-def test_who_shows_who_is_online(world, bell, daemon_for):
-    backend, frontend = world.agent("backend"), world.agent("frontend", "elsewhere")
-    daemon = daemon_for(backend)
-    wait_until(lambda: "online" in frontend.aim("who").out)
-    hub = frontend.session().hub
-    wait_until(lambda: doorbell.online(hub) == {"backend"})
+def test_presence_crosses_machines_and_a_daemon_alone_is_not_online(world, bell, daemon_for):
+    backend, docs, frontend = world.agent("backend"), world.agent("docs"), world.agent("frontend", "elsewhere")
+    daemon, hub = daemon_for(backend), frontend.session().hub
+
+    def seen():
+        members = frontend.json("who")["members"]
+        return {each["address"]: (each.get("presence"), each["online"]) for each in members}
+
+    wait_until(lambda: doorbell.who_is_there(hub).listening == {"backend"})
+    assert seen()["backend"] == (None, False)
+    presence.note(backend.session(), "run", presence.Activity.WORKING)
+    presence.note(docs.session(), "run", presence.Activity.EXITED)
+    wait_until(lambda: seen() == {"backend": ("working", True), "docs": ("exited", False), "frontend": (None, False)})
     daemon.stop()
-    assert doorbell.online(hub) == set()
+    assert doorbell.who_is_there(hub) == (set(), [])
 
 
 def test_mail_sent_while_the_doorbell_is_down_is_fetched_when_it_returns(world, bell, daemon_for):
@@ -64,7 +72,7 @@ def test_mail_sent_while_the_doorbell_is_down_is_fetched_when_it_returns(world, 
     wait_until(lambda: daemon.watcher.ear.connected)
     bell.__exit__()
     sent = frontend.send("backend")
-    assert doorbell.online(frontend.session().hub) is None
+    assert doorbell.who_is_there(frontend.session().hub) is None
     wait_until(lambda: backend.json("mail", "daemon", "status")["doorbell"] == "disconnected")
     bell.__enter__()
     wait_until(lambda: holds(backend, sent))

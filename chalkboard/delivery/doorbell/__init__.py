@@ -27,6 +27,19 @@ class Doorbell(NamedTuple):
         return scheme + separator + rest.rpartition("@")[2]
 
 
+class Report(NamedTuple):
+    """What a machine says of an agent that it runs. An age needs no two clocks to agree."""
+
+    address: str
+    activity: str
+    age: int
+
+
+class RollCall(NamedTuple):
+    listening: set[str]  # the addresses whose daemon or listener answered
+    reports: list[Report]
+
+
 def configured(environment: Environment) -> Doorbell | None:
     """The server is given credentials, so a workspace's config, which arrives with a clone, cannot name it."""
     url: str | None
@@ -55,8 +68,8 @@ def ring(hub: "Hub", commits: Sequence["Commit"]) -> None:
             calls.ring(server, hub, commits)
 
 
-def online(hub: "Hub") -> set[str] | None:
-    """The addresses whose daemon or listener answers now. None if there is no doorbell, or it cannot be reached."""
+def who_is_there(hub: "Hub") -> RollCall | None:
+    """None if there is no doorbell, or it cannot be reached."""
     with suppress(ChalkboardError, OSError):
         if server := configured(hub.environment):
             from chalkboard.delivery.doorbell import calls

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from chalkboard.base import TryLater, addresses
-from chalkboard.delivery.doorbell import Doorbell, wire
+from chalkboard.delivery.doorbell import Doorbell, RollCall, wire
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import Commit, layout
 
@@ -70,7 +70,7 @@ def ring(server: Doorbell, hub: Hub, commits: Sequence[Commit]) -> None:
         _visit(server, publish, PATIENCE)
 
 
-def roll_call(server: Doorbell, hub: Hub) -> set[str]:
+def roll_call(server: Doorbell, hub: Hub) -> RollCall:
     import asyncio
 
     async def ask(client: "Client") -> set[bytes]:
@@ -84,4 +84,6 @@ def roll_call(server: Doorbell, hub: Hub) -> set[str]:
         return {(await subscription.next_msg()).data for _ in range(subscription.pending_msgs)}
 
     answers = _visit(server, ask, PATIENCE + 1 + ROLL_CALL_SECONDS)
-    return {name for name in (*hub.index.inboxes(), addresses.HUMAN) if wire.token(hub, name).encode() in answers}
+    names = {wire.token(hub, name).encode(): name for name in (*hub.index.inboxes(), addresses.HUMAN)}
+    reports = [report for answer in answers for report in wire.decode_reports(answer, names)]
+    return RollCall({names[answer] for answer in answers if answer in names}, reports)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from chalkboard.base import TryLater
-from chalkboard.delivery.doorbell import Doorbell, wire
+from chalkboard.delivery.doorbell import Doorbell, Report, wire
 from chalkboard.delivery.hub import Hub
 
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ class Subscription:
         wire.require_usable(server)
         self.server, self.hub, self.address, self.on_ring = server, hub, address, on_ring
         self.connected = False
+        self.reports: Callable[[], list[Report]] = list  # what to tell a roll call about this machine's agents
         self.problem: TryLater | None = None
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(self._stay())
@@ -57,6 +58,8 @@ class Subscription:
         async def called(message: "Msg") -> None:
             if message.reply:
                 await message.respond(wire.token(self.hub, self.address).encode())
+                if reports := self.reports():
+                    await message.respond(wire.encode_reports(self.hub, reports))
 
         lost = asyncio.Event()
         async with wire.connection(self.server, lost.set) as client:

@@ -1,21 +1,22 @@
-"""Connecting to the NATS server, and the subjects used there. Names travel as hashes, and nothing else travels."""
+"""Connecting to the NATS server, and the subjects used there. Names travel as hashes, and mail never travels."""
 
 import hashlib
 import os
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from chalkboard.base import Refused, TryLater, missing_extra, one_line
-from chalkboard.delivery.doorbell import Doorbell
+from chalkboard.delivery.doorbell import Doorbell, Report
 from chalkboard.delivery.hub import Hub
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
 
 _URL = re.compile(r"(?:(?:nats|tls)://)?(?:[^/\s]*@)?(?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?/?")
+_REPORT = re.compile(rb"^(\w{20}) ([a-z]{1,20}) (\d{1,9})$", re.MULTILINE)
 _HEARTBEAT_SECONDS = 20
 
 
@@ -29,6 +30,16 @@ def ring_subject(hub: Hub, address: str) -> str:
 
 def roll_call_subject(hub: Hub) -> str:
     return f"chalkboard.{token(hub, '')}.who"
+
+
+def encode_reports(hub: Hub, reports: Sequence[Report]) -> bytes:
+    return "\n".join(f"{token(hub, address)} {activity} {age}" for address, activity, age in reports).encode()
+
+
+def decode_reports(answer: bytes, names: Mapping[bytes, str]) -> list[Report]:
+    """`names` leads from tokens to addresses."""
+    found = _REPORT.findall(answer)
+    return [Report(names[name], activity.decode(), int(age)) for name, activity, age in found if name in names]
 
 
 def require_usable(server: Doorbell) -> None:

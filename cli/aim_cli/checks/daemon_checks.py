@@ -23,8 +23,7 @@ def findings(session: Session) -> Iterator[Finding]:
         if server := doorbell.configured(session.environment):
             from chalkboard.delivery.doorbell import calls
 
-            yield Finding(
-                "doorbell", Health.OK, f"{server.name} answers; {len(calls.roll_call(server, session.hub))} online"
-            )
+            listening = calls.roll_call(server, session.hub).listening
+            yield Finding("doorbell", Health.OK, f"{server.name} answers; {len(listening)} listening")
     except ChalkboardError as error:
         yield Finding("doorbell", Health.WARNING, error.cause, error.hint)

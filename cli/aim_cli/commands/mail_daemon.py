@@ -34,9 +34,9 @@ def _open() -> Session:
     return session
 
 
-def _flags(interval: str, tmux: str | None, notify: str | None) -> list[str]:
+def _flags(interval: str, tmux: str | None, notify: str | None, start: str | None) -> list[str]:
     program = None if output.shell().program == "aim" else output.shell().program
-    flags = {"--interval": interval, "--tmux": tmux, "--notify": notify, "--program": program}
+    flags = {"--interval": interval, "--tmux": tmux, "--notify": notify, "--start": start, "--program": program}
     flags["--as"] = output.chosen.get("address")
     return ["mail", "daemon", *(f"{flag}={value}" for flag, value in flags.items() if value)]
 
@@ -101,11 +101,14 @@ def _service(session: Session, manager: str | None, flags: list[str]) -> None:
 )
 @click.option("--tmux", metavar="PANE", help="Type a fixed notice into this tmux pane when mail comes.")
 @click.option("--notify", metavar="COMMAND", help="Run this when mail comes, with the facts in AIM_MAIL_ variables.")
+@click.option("--start", metavar="COMMAND", help="Run this when there is work and the agent is not running.")
 @click.option("--manager", type=click.Choice(["systemd", "launchd", "task-scheduler"]), help="For service.")
 @click.option("--program", hidden=True, expose_value=False, callback=parsing.remember)
 @parsing.doorbell_options
 @parsing.common_options
-def command(action: str, interval: str, tmux: str | None, notify: str | None, manager: str | None) -> None:
+def command(
+    action: str, interval: str, tmux: str | None, notify: str | None, start: str | None, manager: str | None
+) -> None:
     """Keep UNREAD_MAIL.md current, deliver what is queued, and serve the drop folder. Marks nothing read.
 
     \b
@@ -116,7 +119,7 @@ def command(action: str, interval: str, tmux: str | None, notify: str | None, ma
       service  print an entry that starts it at login
     """
     session, seconds = _open(), watcher.interval(interval, "m")
-    post = DaemonControl(session)
+    post, flags = DaemonControl(session), _flags(interval, tmux, notify, start)
     if action == "status":
         status = post.status()
         output.emit(status, _describe(status))
@@ -127,9 +130,9 @@ def command(action: str, interval: str, tmux: str | None, notify: str | None, ma
             post.status() | {"changed": stopped}, "The daemon has stopped." if stopped else "No daemon was running."
         )
     elif action == "service":
-        _service(session, manager, _flags(interval, tmux, notify))
+        _service(session, manager, flags)
     elif action == "start":
-        started = post.start([*relay.AIM, *_flags(interval, tmux, notify)], session.workspace.for_children().variables)
+        started = post.start([*relay.AIM, *flags], session.workspace.for_children().variables)
         if not started:
             output.remark("It was running already, and keeps the options that it was started with.")
         status = post.status()
@@ -140,4 +143,4 @@ def command(action: str, interval: str, tmux: str | None, notify: str | None, ma
         pane = nudge.check_pane(tmux) if tmux else None
         # In the background, stderr is a file that nobody would rotate.
         echo = sys.stderr is not None and not os.environ.pop(DaemonControl.BACKGROUND, None)
-        mail_daemon.Daemon(session, mail_daemon.Settings(seconds, pane, notify, echo), relay.execute).run()
+        mail_daemon.Daemon(session, mail_daemon.Settings(seconds, pane, notify, echo, start), relay.execute).run()
