@@ -4,7 +4,7 @@ BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 WORKERS ?= 3
 DEV := .venv/$(BIN)
 
-.PHONY: demo test test-slow lint bench soak fuzz docs
+.PHONY: demo test test-slow test-install lint bench soak fuzz docs
 
 demo: .venv-demo/ready
 	@.venv-demo/$(BIN)/aim demo
@@ -14,6 +14,10 @@ test: .venv/ready
 
 test-slow: .venv/ready
 	$(DEV)/python -m pytest -q -n $(WORKERS) --dist worksteal -m slow
+
+test-install: .venv/ready
+	$(DEV)/python -m pip install --quiet --disable-pip-version-check uv pipx
+	PATH="$(CURDIR)/$(DEV):$$PATH" $(DEV)/python -m pytest -q tests/fleet/from_nothing.py
 
 lint: .venv/ready-lint
 	$(DEV)/ruff check .
