@@ -3,7 +3,7 @@ from collections.abc import Iterator
 import click
 
 from aim_cli import context, output, parsing
-from aim_cli.checks import daemon_checks, host_checks, postmaster_checks
+from aim_cli.checks import daemon_checks, host_checks, identity_checks, postmaster_checks
 from chalkboard.base import ChalkboardError
 from chalkboard.diagnostics import audit, doctor, key_checks
 from chalkboard.diagnostics.doctor import Finding, Health
@@ -25,7 +25,11 @@ def _findings(with_audit: bool) -> Iterator[Finding]:
         yield Finding(check, Health.FAULT, str(error), "Make that writable, or set AIM_STATE_DIR to a folder that is.")
         return
     checks = {"daemon": daemon_checks.findings, "guard": doctor.guard_findings, "hosts": host_checks.findings}
-    checks |= {"keys": key_checks.findings, "postmaster": postmaster_checks.findings}
+    checks |= {
+        "keys": key_checks.findings,
+        "postmaster": postmaster_checks.findings,
+        "worktrees": identity_checks.findings,
+    }
     for check, findings in (checks | ({"audit": audit.findings} if with_audit else {})).items():
         try:
             yield from findings(session)
