@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from chalkboard.base import Hint, Refused, TryLater, addresses, do
 from chalkboard.delivery.hub import Hub
-from chalkboard.fleet.worktrees import Repository, Worktree, branch_for
+from chalkboard.fleet.worktrees import FleetRepository, Worktree, branch_for
 from chalkboard.mail import unread_file
 from chalkboard.operations import Operation, Payload
 from chalkboard.roster import cards, editing
@@ -42,7 +42,7 @@ def _bad_name(cause: str, advice: Hint | str = "Choose another name.") -> Refuse
 
 
 def add(session: Session, names: Sequence[str]) -> list[Berth]:
-    wanted, repository = parse_names(names), Repository(session.workspace)
+    wanted, repository = parse_names(names), FleetRepository(session.workspace)
     me = session.address
     offline = session.hub.sync_if_possible()
     with repository.locked():
@@ -65,7 +65,7 @@ def add(session: Session, names: Sequence[str]) -> list[Berth]:
 
 
 def _place(
-    repository: Repository, address: str, owners: dict[Worktree, str | None], branches: dict[str, str]
+    repository: FleetRepository, address: str, owners: dict[Worktree, str | None], branches: dict[str, str]
 ) -> Worktree | Path:
     """The worktree to adopt, or the folder for a new one."""
     main, branch = next(iter(owners)), branch_for(address)
@@ -109,7 +109,7 @@ def _require_free(session: Session, address: str, *, is_ours: bool) -> None:
 
 
 def _make(
-    repository: Repository, address: str, place: Worktree | Path, trees: list[Worktree], branches: dict[str, str]
+    repository: FleetRepository, address: str, place: Worktree | Path, trees: list[Worktree], branches: dict[str, str]
 ) -> Berth:
     branch: str | None = branch_for(address)
     if isinstance(place, Path):

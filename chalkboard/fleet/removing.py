@@ -1,12 +1,13 @@
 """`fleet remove`: retiring agents, and deleting their worktrees and branches if no work goes with them."""
 
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Hint, Refused, count, do, one_line, theirs, tip
 from chalkboard.fleet.adding import parse_names
-from chalkboard.fleet.worktrees import Repository, Worktree, branch_for
+from chalkboard.fleet.worktrees import FleetRepository, Worktree, branch_for
 from chalkboard.roster import editing, sightings
 from chalkboard.rules import directory
 from chalkboard.session import Session
@@ -28,7 +29,7 @@ class Dismissed(NamedTuple):
 
 def remove(session: Session, names: Sequence[str], without_ours: WithoutOurs, *, force: bool) -> list[Dismissed]:
     """Checks every name before it changes anything."""
-    wanted, repository = parse_names(names), Repository(session.workspace)
+    wanted, repository = parse_names(names), FleetRepository(session.workspace)
     session.hub.try_sync()
     with repository.locked():
         repository.clear_half_made()
@@ -47,13 +48,17 @@ def remove(session: Session, names: Sequence[str], without_ours: WithoutOurs, *,
 
 
 def _worktree_of(
-    session: Session, repository: Repository, address: str, owners: dict[Worktree, str | None], branches: dict[str, str]
+    session: Session,
+    repository: FleetRepository,
+    address: str,
+    owners: dict[Worktree, str | None],
+    branches: dict[str, str],
 ) -> Worktree | None:
     """None if it is gone, as after a run that was cut short."""
     main, *linked = owners
     if address in (owners[main], session.address):
-        advice = "Run this from another checkout. To give up only the address: " + do("retire")
-        raise Refused(f"{address} is your own address, or the main checkout's.", advice, code="bad_address")
+        cure = "Run this from another checkout. To give up only the address: " + do("retire")
+        raise Refused(f"{address} is your own address, or the main checkout's.", cure, code="bad_address")
     branch, folder = branch_for(address), repository.folder_for(address, main)
     if tree := next((tree for tree in linked if owners[tree] == address), None):
         return tree
@@ -66,7 +71,7 @@ def _worktree_of(
     raise Refused(f"No worktree of this repository acts as {address}.", advice, code="not_found")
 
 
-def _require_removable(repository: Repository, tree: Worktree, trees: list[Worktree]) -> None:
+def _require_removable(repository: FleetRepository, tree: Worktree, trees: list[Worktree]) -> None:
     if tree.folder == repository.checkout.root:
         raise Refused(f"You are in {tree.folder}.", "Run this from another checkout.", code="in_use")
     if tree.lock is not None and not repository.is_unfinished(tree):
@@ -77,7 +82,7 @@ def _require_removable(repository: Repository, tree: Worktree, trees: list[Workt
 
 
 def _require_nothing_lost(
-    repository: Repository, address: str, tree: Worktree | None, branch_tip: str | None, without_ours: WithoutOurs
+    repository: FleetRepository, address: str, tree: Worktree | None, branch_tip: str | None, without_ours: WithoutOurs
 ) -> None:
     def refusal(cause: str, advice: Hint | str, code: str) -> Refused:
         return Refused(
@@ -93,7 +98,7 @@ def _require_nothing_lost(
             cause = f"{address} has {count(len(unsent), 'unsent message')} in {workspace.continuity / 'outbox'}."
             raise refusal(cause, "Send that with " + theirs("mail flush") + " there", "unsent")
         # A submodule's repository is kept in the worktree's Git folder, and may hold the only copy of a commit.
-        only_here = "git rev-list -1 HEAD --branches --not --remotes"
+        only_here = shlex.join(["git", "rev-list", "-1", "HEAD", "--branches", "--not", "--remotes"])
         has_submodules = (tree.folder / ".gitmodules").exists()
         if has_submodules and repository.git(
             "submodule", "-q", "foreach", "--recursive", only_here, folder=tree.folder
@@ -105,7 +110,9 @@ def _require_nothing_lost(
             raise refusal(f"{address} has unmerged work on {name}, at {head[:12]}.", "Merge it", "unmerged")
 
 
-def _uncommitted(repository: Repository, tree: Worktree, ours: Callable[[], Mapping[Path, str | None]]) -> list[str]:
+def _uncommitted(
+    repository: FleetRepository, tree: Worktree, ours: Callable[[], Mapping[Path, str | None]]
+) -> list[str]:
     options = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
     entries = [entry for entry in repository.git("status", *options, folder=tree.folder).split("\0") if entry]
     rest = ours() if entries else {}
@@ -121,13 +128,13 @@ def _uncommitted(repository: Repository, tree: Worktree, ours: Callable[[], Mapp
     return [entry[3:] for entry in entries if not is_ours(entry[:2], entry[3:])]
 
 
-def _targets(repository: Repository) -> list[str]:
+def _targets(repository: FleetRepository) -> list[str]:
     """Where finished work goes: this checkout's branch, the main one's, and what they follow."""
     names = ("HEAD", "main-worktree/HEAD", "@{upstream}", "refs/remotes/origin/HEAD")
     return list(dict.fromkeys(filter(None, map(repository.commit, names))))
 
 
-def _is_merged(repository: Repository, head: str, target: str) -> bool:
+def _is_merged(repository: FleetRepository, head: str, target: str) -> bool:
     """Also after a squash or a rebase: then there is a commit to which merging `head` adds nothing."""
     base = repository.attempt("merge-base", head, target)[1]
     if base in (head, ""):
@@ -147,7 +154,7 @@ def _is_merged(repository: Repository, head: str, target: str) -> bool:
 
 
 def _dismiss(
-    session: Session, repository: Repository, address: str, tree: Worktree | None, tip: str | None
+    session: Session, repository: FleetRepository, address: str, tree: Worktree | None, tip: str | None
 ) -> Dismissed:
     """The branch goes last, since it tells a second run that the address was this repository's."""
     if sightings.is_running(session, address):

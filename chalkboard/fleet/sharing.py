@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Refused, files
-from chalkboard.fleet.worktrees import Repository
+from chalkboard.fleet.worktrees import FleetRepository
 from chalkboard.mail import unread_file
 from chalkboard.reservations import projects
 from chalkboard.roster import presence
@@ -27,7 +27,7 @@ def _worktrees_by_address(session: Session) -> dict[str, dict[Path, bool]]:
     found = dict[str, dict[Path, bool]]()
     if not session.workspace.checkout:
         return found
-    repository = Repository(session.workspace)
+    repository = FleetRepository(session.workspace)
     for tree in repository.worktrees():
         with suppress(Refused):  # doctor names a broken config when it is run there
             there = repository.workspace_in(tree.folder) if tree.folder.is_dir() and not tree.is_bare else None

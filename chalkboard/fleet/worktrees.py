@@ -28,7 +28,7 @@ def branch_for(address: str) -> str:
     return addresses.folder_of(address)
 
 
-class Repository:
+class FleetRepository:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace, self.checkout = workspace, workspace.require_checkout()
         self._inside = identity.root_for(workspace).relative_to(self.checkout.root)

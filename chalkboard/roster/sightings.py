@@ -62,10 +62,10 @@ def of_all(session: Session, addresses: Sequence[str], *, ask_doorbell: bool = T
 def answer_roll_calls(session: Session, watcher: "Watcher") -> None:
     """Have a watcher that is listening at the doorbell speak for every agent on this machine."""
 
-    def reports() -> list[doorbell.Report]:
+    def reports() -> list[doorbell.PresenceReport]:
         found = {name: presence.of(session, name) for name in directory.known(session.index)}
         return [
-            doorbell.Report(name, here.activity, max(0, int(time.time() - here.since)))
+            doorbell.PresenceReport(name, here.activity, max(0, int(time.time() - here.since)))
             for name, here in found.items()
             if here
         ]

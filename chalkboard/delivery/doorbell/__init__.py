@@ -27,7 +27,7 @@ class Doorbell(NamedTuple):
         return scheme + separator + rest.rpartition("@")[2]
 
 
-class Report(NamedTuple):
+class PresenceReport(NamedTuple):
     """What a machine says of an agent that it runs. An age needs no two clocks to agree."""
 
     address: str
@@ -37,7 +37,7 @@ class Report(NamedTuple):
 
 class RollCall(NamedTuple):
     listening: set[str]  # the addresses whose daemon or listener answered
-    reports: list[Report]
+    reports: list[PresenceReport]
 
 
 def configured(environment: Environment) -> Doorbell | None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from chalkboard.base import TryLater
-from chalkboard.delivery.doorbell import Doorbell, Report, wire
+from chalkboard.delivery.doorbell import Doorbell, PresenceReport, wire
 from chalkboard.delivery.hub import Hub
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Subscription:
         wire.require_usable(server)
         self.server, self.hub, self.address, self.on_ring = server, hub, address, on_ring
         self.connected = False
-        self.reports: Callable[[], list[Report]] = list  # what to tell a roll call about this machine's agents
+        self.reports: Callable[[], list[PresenceReport]] = list  # what to tell a roll call about this machine's agents
         self.problem: TryLater | None = None
         self._loop = asyncio.new_event_loop()
         self._task = self._loop.create_task(self._stay())

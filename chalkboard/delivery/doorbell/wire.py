@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from chalkboard.base import Refused, TryLater, missing_extra, one_line
-from chalkboard.delivery.doorbell import Doorbell, Report
+from chalkboard.delivery.doorbell import Doorbell, PresenceReport
 from chalkboard.delivery.hub import Hub
 
 if TYPE_CHECKING:
@@ -32,14 +32,14 @@ def roll_call_subject(hub: Hub) -> str:
     return f"chalkboard.{token(hub, '')}.who"
 
 
-def encode_reports(hub: Hub, reports: Sequence[Report]) -> bytes:
+def encode_reports(hub: Hub, reports: Sequence[PresenceReport]) -> bytes:
     return "\n".join(f"{token(hub, address)} {activity} {age}" for address, activity, age in reports).encode()
 
 
-def decode_reports(answer: bytes, names: Mapping[bytes, str]) -> list[Report]:
+def decode_reports(answer: bytes, names: Mapping[bytes, str]) -> list[PresenceReport]:
     """`names` leads from tokens to addresses."""
     found = _REPORT.findall(answer)
-    return [Report(names[name], activity.decode(), int(age)) for name, activity, age in found if name in names]
+    return [PresenceReport(names[name], activity.decode(), int(age)) for name, activity, age in found if name in names]
 
 
 def require_usable(server: Doorbell) -> None:

@@ -38,7 +38,7 @@ def _set_up(workspace: Workspace, host: str, *, dry_run: bool = False) -> list[s
 def _without_ours(workspace: Workspace) -> dict[Path, str | None]:
     from aim_cli.hosts import installing
 
-    found = {}
+    found = dict[Path, str | None]()
     for host in HOSTS.values():
         with suppress(Refused):  # a file that cannot be understood counts as the user's work
             undone = installing.remove(workspace, host, dry_run=True)
