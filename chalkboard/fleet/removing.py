@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Hint, Refused, count, do, one_line, theirs, tip
-from chalkboard.fleet.adding import parse_names
+from chalkboard.fleet.enlisting import parse_names
 from chalkboard.fleet.worktrees import FleetRepository, Worktree, branch_for
 from chalkboard.roster import editing, sightings
 from chalkboard.rules import directory

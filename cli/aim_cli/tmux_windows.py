@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Sequence
 
 from chalkboard.base import Environment, Refused, TryLater, addresses, ids, one_line
-from chalkboard.fleet.adding import Berth
+from chalkboard.fleet.enlisting import Berth
 from chalkboard.git.checkout import Checkout
 from chalkboard.session import identity
 

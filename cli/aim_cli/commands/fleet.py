@@ -13,7 +13,7 @@ from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace
 
 if TYPE_CHECKING:  # `aim --help` loads this module, and GitPython is slow to import
-    from chalkboard.fleet.adding import Berth
+    from chalkboard.fleet.enlisting import Berth
 
 _PROGRAMS = {"cursor": "cursor-agent", "antigravity": "agy"}  # where it is not the host's name
 
@@ -81,7 +81,7 @@ def add(names: tuple[str, ...], host: str | None, tmux: bool) -> None:
     Adopts a worktree whose identity, branch or folder has that name. It is safe to run again.
     """
     from aim_cli import tmux_windows
-    from chalkboard.fleet import adding
+    from chalkboard.fleet import enlisting
 
     if tmux and not host:
         raise click.UsageError("--tmux needs --host, to know what to start.")
@@ -91,7 +91,7 @@ def add(names: tuple[str, ...], host: str | None, tmux: bool) -> None:
         tmux_windows.require_programs(session.environment, program)
     if host:
         _set_up(session.workspace, host, dry_run=True)
-    berths = adding.add(session, names)
+    berths = enlisting.add(session, names)
     _guard(session)
     if host:
         workspaces = [session.workspace, *(berth.workspace for berth in berths)]
