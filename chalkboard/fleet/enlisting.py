@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from chalkboard.base import Hint, Refused, TryLater, addresses, do
 from chalkboard.delivery.hub import Hub
-from chalkboard.fleet.worktrees import FleetRepository, Worktree, branch_for
+from chalkboard.fleet.repository import FleetRepository, Worktree, branch_for
 from chalkboard.mail import unread_file
 from chalkboard.operations import Operation, Payload
 from chalkboard.roster import cards, editing

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from chalkboard.base import Hint, Refused, count, do, one_line, theirs, tip
 from chalkboard.fleet.enlisting import parse_names
-from chalkboard.fleet.worktrees import FleetRepository, Worktree, branch_for
+from chalkboard.fleet.repository import FleetRepository, Worktree, branch_for
 from chalkboard.roster import editing, sightings
 from chalkboard.rules import directory
 from chalkboard.session import Session

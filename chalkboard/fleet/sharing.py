@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Refused, files
-from chalkboard.fleet.worktrees import FleetRepository
+from chalkboard.fleet.repository import FleetRepository
 from chalkboard.mail import unread_file
 from chalkboard.reservations import projects
 from chalkboard.roster import presence
