@@ -140,8 +140,10 @@ class _Drafting(Session):
 
     drafts: list[Operation[Payload]]
 
-    def submit(self, payload: Payload) -> TryLater | None:
-        self.drafts.append(self.operation(payload))
+    def submit(
+        self, payload: Payload, operation_id: str | None = None, offline: TryLater | None = None
+    ) -> TryLater | None:
+        self.drafts.append(self.operation(payload, operation_id))
         return None
 
 
