@@ -1,10 +1,11 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, answer, argument
 from chalkboard.base import TryLater, clock
 from chalkboard.reservations import reserving
 from chalkboard.reservations.reserving import Reserved
+from chalkboard.rules.leases import Lease
 from chalkboard.session import Session
 
 DEFAULT_WAIT = "10m"
@@ -34,7 +35,14 @@ class Reserve(Action[Reserved], command="reserve", sandboxed=Sandboxed.ASKS):
         # With a command it is short, because this is how long the files stay reserved after `kill -9`.
         ttl = ("15m" if self.command_to_run else "1h") if self.ttl is None else self.ttl
         wait = 0 if self.wait is None else clock.duration(self.wait)
-        granted = reserving.reserve(session, self.patterns, ttl, self.shared, self.reason, wait, self.command_to_run)
+
+        def keep_watch(in_the_way: list[Lease], has_changed: Callable[[], bool], seconds: float) -> None:
+            from chalkboard.tasks import waiting
+
+            waiting.for_leases(session, in_the_way, has_changed, seconds)
+
+        terms = (ttl, self.shared, self.reason, wait, self.command_to_run)
+        granted = reserving.reserve(session, self.patterns, *terms, keep_watch)
         session.warn(*granted.warnings)
         return answer(granted)
 

@@ -43,6 +43,7 @@ class EventKind(StrEnum):
     GONE = "gone"
     WAIT = "wait"
     DECISION = "decision"
+    BRANCH_WORK = "branch_work"  # a release leaves commits that have not been merged
     LOOP = "loop"  # opens a loop
     HOLD = "hold"  # adds later mail to one
     RELEASE = "release"  # ends one

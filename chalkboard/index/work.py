@@ -132,11 +132,11 @@ def inherited(index: Index, address: str) -> list[Copy]:
     return index.copies.where(condition, address)
 
 
-def has_acted_since(index: Index, address: str, seq: int) -> bool:
+def has_acted_since(index: Index, address: str, seq: int, *, waiting_counts: bool = True) -> bool:
     """Reading and answering a ping do not count: a daemon or a wait does those."""
     query = """SELECT 1 FROM commits WHERE author = ? AND seq > ?
-        AND subject NOT GLOB 'Pong: *' AND subject NOT GLOB 'Read: *' AND subject NOT GLOB 'Gone: *' LIMIT 1"""
-    return bool(index.value(query, (address, seq)))
+        AND substr(subject, 1, 6) NOT IN ('Pong: ', 'Read: ', 'Gone: ', ?) LIMIT 1"""
+    return bool(index.value(query, (address, seq, "" if waiting_counts else "Wait: ")))
 
 
 def events_since(index: Index, kinds: Sequence[EventKind], since: str) -> list[Event]:

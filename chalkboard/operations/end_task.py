@@ -36,6 +36,7 @@ class EndTaskPayload(Payload):
     step: TaskStep
     event: EventFile
     mail: list[SendPayload]
+    records: dict[str, str]  # of unmerged work, from each event's path to its text
     offers: dict[str, SendPayload]  # by the key of a dependant; each goes only if that is now ready
 
     @property
@@ -52,5 +53,6 @@ class EndTaskPayload(Payload):
         survey, dependants = task_state.TaskSurvey(index), work.tasks(index, list(self.offers))
         ready = [key for key, other in dependants.items() if other.is_open and survey.unfinished(other) == [row.key]]
         files: Files = {lease.path: None for lease in task_state.leases_of(index, row)}
+        files |= {path: text.encode() for path, text in self.records.items()}
         files |= self.event.files | carried_mail.files(index, actor, [*self.mail, *map(self.offers.__getitem__, ready)])
         return Change(f"Task: {actor} {VERBS[self.step]} {row.name}: {row.title}", files)

@@ -35,7 +35,7 @@ class TakeoverPayload(Payload):
         files: Files = {lease.path: None for lease in leases.held_by(index, self.former)}
         others = [lease for lease in leases.recorded(index) if lease.holder != self.former]
         for wanted in self.grant.wanted() if self.grant else ():
-            clashes = conflicts.clashes([wanted], [lease for lease in others if lease.project == wanted.project])
+            clashes = conflicts.clashes([wanted], others)
             if standing := [clash for clash in clashes if not clash.held.is_dead]:
                 raise conflicts.refusal(standing)
             files |= {clash.held.path: None for clash in clashes}

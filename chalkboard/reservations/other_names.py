@@ -42,7 +42,7 @@ def _under(folder: str, pattern: str) -> str:
 
 class FileNames:
     def __init__(self, project: Project, checkout: Checkout | None) -> None:
-        self._project, self._checkout, self._root = project, checkout, project.root.resolve()
+        self.project, self._checkout, self._root = project, checkout, project.root.resolve()
 
     @cached_property
     def _special(self) -> dict[str, str]:
@@ -101,16 +101,16 @@ class FileNames:
             folder = part.root.relative_to(whole.root).as_posix()
             if not whole.inspect("ls-files", "--stage", "--", f":(literal){folder}").startswith(_SUBMODULE):
                 break
-            keys = projects.derived_keys(whole) if self._project.derived else self._project.keys
-            found.append((self._project.root.relative_to(whole.root).as_posix(), keys))
+            keys = projects.derived_keys(whole) if self.project.derived else self.project.keys
+            found.append((self.project.root.relative_to(whole.root).as_posix(), keys))
             part = whole
         return found
 
     def of(self, pattern: str) -> list[Name]:
         """Every name of what `pattern` covers, its own first."""
-        found = [(self._project.key, pattern)]
+        found = [(self.project.key, pattern)]
         for spelling in self._spellings(pattern):
-            found += [(key, spelling) for key in self._project.keys]
+            found += [(key, spelling) for key in self.project.keys]
             for folder, keys in self._parts:
                 found += [(key, rest) for rest in _inside(spelling, folder) for key in keys]
             for folder, keys in self._wholes:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from chalkboard.base import ChalkboardError, Hint, Refused, TryLater, clock, count, do, ids, limits, one_line, tip
@@ -11,10 +11,12 @@ from chalkboard.git import failures
 from chalkboard.operations.reserve import ReservePayload
 from chalkboard.reservations import git_hooks, patterns, projects, releasing, unmerged, worktrees
 from chalkboard.reservations.other_names import FileNames
-from chalkboard.reservations.projects import Project
 from chalkboard.rules import conflicts, directory, leases
 from chalkboard.rules.leases import Lease
 from chalkboard.session import Session, signing
+
+# Waits on those leases until the function is true, for so many seconds. It raises if that is of no use.
+KeepWatch = Callable[[list[Lease], Callable[[], bool], float], None]
 
 DEFAULT_TTL = 3600.0
 LONGEST_TTL = 30 * 86400
@@ -103,6 +105,7 @@ def _shared_address_warning(session: Session, granted: list[Lease]) -> Hint | No
 
 def leases_for(
     session: Session,
+    names: FileNames,
     stored: Sequence[str],
     ttl: float,
     *,
@@ -110,11 +113,9 @@ def leases_for(
     reason: str = "",
     task: str = "",
     for_command: bool = False,
-    project: Project | None = None,
 ) -> list[Lease]:
     """The leases to ask for, with their aliases. `stored` are patterns as `Project.pattern` gives them."""
-    project, holder, checkout = project or projects.of(session), session.address, session.workspace.checkout
-    names, wanted = FileNames(project, checkout), []
+    project, holder, wanted = names.project, session.address, []
     for pattern in dict.fromkeys(stored):
         lease_id, is_file = ids.new_id(), patterns.names_a_file(pattern, project.root)
         stem = lease_id if for_command else ids.derived_id(holder, pattern, *filter(None, [task]))
@@ -123,12 +124,11 @@ def leases_for(
             file = is_file or (key in project.keys and patterns.names_a_file(name, project.root))
             fields = (shared, reason, "", "", file, project.ignore_case, for_command, path)
             wanted.append(_dated(Lease(lease_id, key, name, holder, *fields, task=task, alias=number > 0), ttl))
-    return worktrees.placed(checkout, wanted)
+    return worktrees.placed(session.workspace.checkout, wanted)
 
 
-def _wait_for_a_chance(session: Session, wanted: list[Lease], at_most: float) -> None:
+def _wait_for_a_chance(session: Session, wanted: list[Lease], at_most: float, keep_watch: KeepWatch) -> None:
     """Return when the leases in the way have been released or may have died."""
-    from chalkboard.delivery.watcher import INTERVAL, Watcher
 
     def obstacles() -> list[Lease]:
         present = leases.in_projects(session.index, (lease.project for lease in wanted))
@@ -137,15 +137,20 @@ def _wait_for_a_chance(session: Session, wanted: list[Lease], at_most: float) ->
 
     if in_the_way := obstacles():
         until_dead = min(lease.remaining + lease.grace for lease in in_the_way)
-        Watcher(session.hub, INTERVAL, session.address).until(
-            lambda: obstacles() != in_the_way, max(0, min(at_most, until_dead))
-        )
+        keep_watch(in_the_way, lambda: obstacles() != in_the_way, max(0, min(at_most, until_dead)))
     else:  # the hub gave no verdict
         time.sleep(min(at_most, _RETRY_SECONDS))
 
 
 def reserve(
-    session: Session, typed: Sequence[str], length: str, shared: bool, reason: str, wait: float, for_command: bool
+    session: Session,
+    typed: Sequence[str],
+    length: str,
+    shared: bool,
+    reason: str,
+    wait: float,
+    for_command: bool,
+    keep_watch: KeepWatch,
 ) -> Reserved:
     """Take all the patterns or none.
 
@@ -157,7 +162,8 @@ def reserve(
         raise Refused(f"Give 1 to {limits.PATTERNS} patterns.", "A folder or a quoted glob covers many files at once.")
     project = projects.of(session)
     stored = [project.pattern(one) for one in typed]
-    wanted = leases_for(session, stored, ttl, shared=shared, reason=reason, for_command=for_command, project=project)
+    names = FileNames(project, session.workspace.checkout)
+    wanted = leases_for(session, names, stored, ttl, shared=shared, reason=reason, for_command=for_command)
 
     deadline, waited = time.monotonic() + wait, False
     while True:
@@ -170,7 +176,7 @@ def reserve(
             if not waited:
                 session.remark(f"Waiting. {error.cause}")
                 waited = True
-        _wait_for_a_chance(session, wanted, left)
+        _wait_for_a_chance(session, wanted, left, keep_watch)
 
     checkout = session.workspace.checkout
     warnings = [_shared_address_warning(session, wanted), *unmerged.warnings(session, wanted)]

@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from chalkboard.base import Refused, addresses, clock, first_few, inert
 from chalkboard.format import EventKind, documents
@@ -22,7 +22,6 @@ from chalkboard.rules import leases
 from chalkboard.rules.leases import Lease, spell
 from chalkboard.session import Session, signing
 
-KIND = cast(EventKind, "branch_work")
 _RECENT = 14 * 86400  # a branch that has rested for longer is taken to be abandoned
 _BRANCHES_READ, _FILES_READ, _VERSIONS_TRIED = 30, 50, 20
 _COMMIT = re.compile(r"[0-9a-f]{40,64}")
@@ -47,7 +46,7 @@ def _covered(held: Sequence[Lease], paths: Iterable[str]) -> list[str]:
 def _left(session: Session, keys: Sequence[str]) -> list[LeftWork]:
     """The last word on each branch."""
     found, since = {}, clock.stamp(time.time() - _RECENT)
-    for event in session.index.events.latest(KIND):
+    for event in session.index.events.latest(EventKind.BRANCH_WORK):
         branch, commit, clone = (documents.string(event.fields.get(key)) or "" for key in ("branch", "target", "clone"))
         if not set(keys) & set(its := documents.strings(event.fields.get("projects"))):
             continue
@@ -147,7 +146,7 @@ def record(session: Session, held: Sequence[Lease]) -> dict[str, str]:
     for work in said:
         fields = {"projects": keys, "branch": work.branch, "clone": clone, "pushed": work.pushed, "files": work.files}
         with suppress(Refused):  # a name that looks like a secret must not stop the release
-            events.append(signing.event(session, KIND, work.commit, **fields))
+            events.append(signing.event(session, EventKind.BRANCH_WORK, work.commit, **fields))
     return {event.path: event.text for event in events}
 
 

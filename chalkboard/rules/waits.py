@@ -37,7 +37,10 @@ def current(index: Index) -> list[Wait]:
     """A wait is announced with its end, and one that was cut short is over once its agent does something else."""
     found = []
     for row in work.waits(index, clock.stamp()):
-        is_over = row.seq and work.has_acted_since(index, row.waiter, row.seq)
+        # One wait may be for several leases, and is then announced in as many commits.
+        is_over = row.seq and work.has_acted_since(
+            index, row.waiter, row.seq, waiting_counts=row.subject != Awaited.LEASE
+        )
         waiter = work.heir(index, row.target, row.waiter)
         awaited = [] if is_over else parties(index, row.subject, row.target, any_answer=not row.seq)
         if awaited := [name for name in awaited if name != waiter]:

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 
-from chalkboard.base import Refused, TryLater, clock, do, files, first_few, ids
-from chalkboard.format import EventKind, layout
+from chalkboard.base import Refused, TryLater, do, files, first_few, ids
+from chalkboard.format import EventKind
 from chalkboard.index.work import Stage, TaskRow
 from chalkboard.operations.claim_task import ClaimTaskPayload
 from chalkboard.operations.reserve import ReservePayload
-from chalkboard.reservations import patterns, projects, reserving
+from chalkboard.reservations import projects, reserving
+from chalkboard.reservations.other_names import FileNames
 from chalkboard.rules import conflicts, directory, leases, task_state
 from chalkboard.rules.leases import Lease
 from chalkboard.rules.task_state import TaskSurvey
@@ -18,35 +20,31 @@ from chalkboard.session import Session, signing
 from chalkboard.tasks import task_mail
 
 NONE_READY = "none_ready"
+_OFFERED = 50
 _LOST_RACE = (task_state.TAKEN, conflicts.CONFLICT, "not_ready")
 
 
-def wanted_leases(session: Session, rows: Sequence[TaskRow]) -> Iterator[list[Lease]]:
-    """For each task, the leases that I would hold with it: in my project, where I will edit, if I have one."""
-    project = projects.Project("", session.workspace.root, {})
-    with suppress(Refused):
-        project = projects.of(session) if any(row.files for row in rows) else project
-    date, expires = clock.stamp(), clock.stamp(time.time() + reserving.LONGEST_TTL)
-    for row in rows:
-        key = project.key or row.project or "tasks"
-        yield [
-            Lease(
-                id=ids.new_id(),
-                project=key,
-                pattern=pattern,
-                holder=session.address,
-                shared=False,
-                reason=row.title,
-                date=date,
-                expires=expires,
-                file=patterns.names_a_file(pattern, project.root),
-                ignore_case=project.ignore_case,
-                command=False,
-                path=f"{layout.lease_folder(key)}/{ids.derived_id('task', row.key, pattern)}.yaml",
-                task=row.key,
-            )
-            for pattern in row.files
-        ]
+class LeaseMaker:
+    """The leases that I would hold with a task: in my project, where I will edit, if I have one."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    @cached_property
+    def _names(self) -> FileNames | None:
+        try:
+            return FileNames(projects.of(self._session), self._session.workspace.checkout)
+        except Refused as refusal:
+            if refusal.code != "no_project":
+                raise
+            return None
+
+    def __call__(self, row: TaskRow) -> list[Lease]:
+        if not row.files:
+            return []
+        session = self._session
+        names = self._names or FileNames(projects.Project(row.project or "tasks", session.workspace.root, {}), None)
+        return reserving.leases_for(session, names, row.files, reserving.LONGEST_TTL, reason=row.title, task=row.key)
 
 
 def grant(session: Session, wanted: Sequence[Lease]) -> ReservePayload | None:
@@ -54,13 +52,11 @@ def grant(session: Session, wanted: Sequence[Lease]) -> ReservePayload | None:
     return ReservePayload(files=texts, renewal=False) if texts else None
 
 
-def available(session: Session, rows: Sequence[TaskRow]) -> Iterator[tuple[TaskRow, list[Lease]]]:
-    """Those of `rows` whose files are free, each with its leases."""
-    standing = [lease for lease in leases.recorded(session.index) if not lease.is_dead] if rows else []
-    for row, wanted in zip(rows, wanted_leases(session, rows), strict=True):
-        present = [lease for lease in standing if wanted and lease.project == wanted[0].project]
-        if not conflicts.clashes(wanted, present):
-            yield row, wanted
+def available(session: Session, rows: Sequence[TaskRow], wanted: LeaseMaker) -> Iterator[TaskRow]:
+    """Those of `rows` whose files are free."""
+    present = leases.recorded(session.index) if rows else []
+    standing = [lease for lease in present if not lease.is_dead and lease.holder != session.address]
+    return (row for row in rows if not (standing and conflicts.clashes(wanted(row), standing)))
 
 
 def waiting_for_me(session: Session) -> list[TaskRow]:
@@ -70,7 +66,7 @@ def waiting_for_me(session: Session) -> list[TaskRow]:
         return []
     offered = TaskSurvey(session.index).offered(me)
     rows = [row for row in offered if row.dropper != me and (row.requester != me or row.recipient == me)]
-    return [row for row, _ in available(session, rows)]
+    return list(islice(available(session, rows, LeaseMaker(session)), _OFFERED))
 
 
 def _decide(session: Session, row: TaskRow, wanted: list[Lease]) -> None:
@@ -90,10 +86,10 @@ def _claim_named(session: Session, key: str) -> TaskRow:
     row = task_state.require(session.index, key)
     TaskSurvey(session.index).require_claimable(row, session.address)
     live = [lease for lease in task_state.leases_of(session.index, row) if lease.remaining > 86400]
-    if row.stage == Stage.HELD and len(live) >= len(row.files):
+    if row.stage == Stage.HELD and {lease.pattern for lease in live} >= set(row.files):
         return row
     try:
-        _decide(session, row, next(wanted_leases(session, [row])))
+        _decide(session, row, LeaseMaker(session)(row))
     except Refused as refusal:
         if refusal.code != conflicts.CONFLICT:
             raise
@@ -119,16 +115,17 @@ def _claim_next(session: Session) -> TaskRow:
     """Claimers on one machine pass over what another is claiming, so that one push can serve them all."""
     intents, deadline = session.hub.folder / "claims", time.monotonic() + session.hub.patience
     intents.mkdir(exist_ok=True)
+    wanted = LeaseMaker(session)
     while time.monotonic() < deadline:
         passed_over = False
-        for row, wanted in available(session, TaskSurvey(session.index).offered(session.address)):
+        for row in available(session, TaskSurvey(session.index).offered(session.address), wanted):
             # Few files, which are never deleted: a rare collision only changes the order.
             with files.trying(intents / ids.derived_id(row.key)[:2]) as is_mine:
                 passed_over = True
                 if not is_mine:
                     continue
                 try:
-                    _decide(session, row, wanted)
+                    _decide(session, row, wanted(row))
                 except Refused as refusal:
                     if refusal.code not in _LOST_RACE:
                         raise

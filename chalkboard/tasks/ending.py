@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 from chalkboard.base import Refused, TryLater, first_few
 from chalkboard.format import EventKind
-from chalkboard.git import runner
+from chalkboard.git import branch_work
 from chalkboard.index import work
 from chalkboard.index.work import Stage, TaskRow
 from chalkboard.operations import end_task
 from chalkboard.operations.end_task import EndTaskPayload
 from chalkboard.operations.send import SendPayload
+from chalkboard.reservations import unmerged
 from chalkboard.rules import task_state
 from chalkboard.rules.task_state import TaskSurvey
 from chalkboard.rules.task_steps import TaskStep
@@ -42,8 +43,7 @@ def _where(session: Session) -> dict[str, str | None]:
     """The branch and commit that hold the work."""
     if not (checkout := session.workspace.checkout):
         return {}
-    found = runner.local(session.environment, [f"--git-dir={checkout.git_dir}", "rev-parse", "-q", "--verify", "HEAD"])
-    return session.workspace.context() | {"commit": found.output.decode().strip() or None}
+    return session.workspace.context() | {"commit": branch_work.commit_of(checkout, "HEAD") or None}
 
 
 def _dependants(survey: TaskSurvey, key: str, *, at_any_remove: bool = False) -> list[TaskRow]:
@@ -86,6 +86,7 @@ def _payload(session: Session, row: TaskRow, step: TaskStep, note: str, dependan
         step=step,
         event=signing.event(session, EventKind.TASK, row.key, step=step, note=note or None, **where),
         mail=task_mail.notice(session, told, f"{row.name} is {step}: {row.title}", "\n\n".join(facts), thread=row.key),
+        records=unmerged.record(session, task_state.leases_of(session.index, row)) if where else {},
         offers=_offers(session, dependants) if step == TaskStep.DONE else {},
     )
 

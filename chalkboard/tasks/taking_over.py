@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Refused, Wording, addresses, do, first_few, ids, one_line, tip
-from chalkboard.format import EventKind, layout
+from chalkboard.format import EventKind
 from chalkboard.git import runner
 from chalkboard.index import Copy
 from chalkboard.index.work import Stage
 from chalkboard.operations import takeover
 from chalkboard.operations.takeover import TakeoverPayload
+from chalkboard.reservations import worktrees
 from chalkboard.roster import cards, listing, presence
 from chalkboard.rules import directory, leases, questions
 from chalkboard.rules.leases import Lease
@@ -52,9 +53,13 @@ class TakenOver(NamedTuple):
         return "\n".join(lines)
 
 
-def _inherited(session: Session, lease: Lease) -> Lease:
-    path = f"{layout.lease_folder(lease.project)}/{ids.derived_id(session.address, lease.pattern)}.yaml"
-    return lease._replace(id=ids.new_id(), holder=session.address, command=False, path=path)
+def _inherited(session: Session, held: list[Lease]) -> list[Lease]:
+    """The same leases in my name. The aliases of one share its id."""
+    me, new_ids, found = session.address, {lease.id: ids.new_id() for lease in held}, []
+    for lease in held:
+        name = ids.derived_id(me, lease.pattern, *[lease.id] * lease.alias)
+        found.append(lease._replace(id=new_ids[lease.id], holder=me, command=False, path=f"{lease.folder}/{name}.yaml"))
+    return worktrees.placed(session.workspace.checkout, found)
 
 
 def _open_questions(session: Session, former: str) -> list[Copy]:
@@ -67,8 +72,8 @@ def _attempt(session: Session, former: str, reason: str) -> TakenOver:
     index, me = session.index, session.address
     rows, asked = takeover.tasks_of(index, former), _open_questions(session, former)
     held = [row for row in rows if row.stage == Stage.HELD]
-    wanted = [_inherited(session, lease) for lease in leases.live(index, holder=former) if not lease.task]
-    wanted += [lease for group in claiming.wanted_leases(session, held) for lease in group]
+    wanted = _inherited(session, [one for one in leases.held_by(index, former) if one.remaining > 0 and not one.task])
+    wanted += [lease for group in map(claiming.LeaseMaker(session), held) for lease in group]
     if not (rows or wanted or asked):
         cause = f"{former} holds no task, lease or open question, so nothing was changed."
         raise Refused(cause, "See " + do("status") + ".", code="not_held")
@@ -76,7 +81,9 @@ def _attempt(session: Session, former: str, reason: str) -> TakenOver:
     branch = next(filter(None, branches), None) or listing.member(index, former).branch
     to_answer = [copy for copy in asked if questions.answerer(index, copy) == former]
     awaited = list(dict.fromkeys(copy.id for copy in asked if questions.asker(index, copy) == former))
-    taken = TakenOver(former, [row.name for row in rows], wanted, [copy.id for copy in to_answer], awaited, branch)
+    taken = TakenOver(
+        former, [row.name for row in rows], leases.distinct(wanted), [copy.id for copy in to_answer], awaited, branch
+    )
 
     fields = {"step": TaskStep.TAKEN, "recipient": former, "note": reason, "branch": branch}
     events = [signing.event(session, EventKind.TASK, row.key, **fields) for row in rows]
@@ -84,7 +91,7 @@ def _attempt(session: Session, former: str, reason: str) -> TakenOver:
         signing.event(session, EventKind.HANDOVER, message_id, recipient=former)
         for message_id in dict.fromkeys(copy.id for copy in asked)
     ]
-    what = first_few([*taken.tasks, *(one_line(lease.pattern) for lease in wanted if not lease.task)], _LISTED)
+    what = first_few([*taken.tasks, *(one_line(lease.pattern) for lease in taken.leases if not lease.task)], _LISTED)
     body = f"Reason: {reason}\n\n" + (f"Now with {me}: {what}.\n\n" if what else "")
     body += f"Its work is on branch {branch}.\n" if branch else ""
     others = [row.requester for row in rows] + [questions.asker(index, copy) for copy in to_answer]

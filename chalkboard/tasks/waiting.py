@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 from chalkboard.base import ChalkboardError, Refused, TryLater, clock, do, first_few, one_line
@@ -14,6 +15,7 @@ from chalkboard.operations.send import SendPayload
 from chalkboard.operations.write import WritePayload
 from chalkboard.roster import presence
 from chalkboard.rules import questions, waits
+from chalkboard.rules.leases import Lease
 from chalkboard.rules.task_state import TaskSurvey
 from chalkboard.rules.task_steps import Awaited
 from chalkboard.session import Session, signing
@@ -21,6 +23,7 @@ from chalkboard.tasks import claiming, departures
 
 POLL_SECONDS = 3.0
 TIMED_OUT = "timed_out"
+_HOLDERS = 5
 
 
 class Woken(NamedTuple):
@@ -148,3 +151,24 @@ class Vigil:
         with presence.waiting(self.session):
             found = watcher.until(self.look, max(0, self.deadline - time.monotonic()))
         return found or self.timed_out(watcher.offline)
+
+
+def for_leases(session: Session, in_the_way: list[Lease], has_changed: Callable[[], bool], seconds: float) -> None:
+    """Raises TryLater if one of their holders will not release."""
+    one_each = {lease.holder: lease.id for lease in in_the_way if lease.holder != session.address}
+    vigils = [Vigil(session, seconds, Awaited.LEASE, lease_id) for lease_id in list(one_each.values())[:_HOLDERS]]
+    unannounced = list(vigils)
+
+    def look() -> bool:
+        departures.report(session, one_each)
+        if has_changed():
+            return True
+        for vigil in vigils:
+            if (stuck := vigil.obstacle()) and (failure := stuck.failure):
+                raise TryLater(f"Nothing is reserved. {failure.cause}", failure.advice, code=failure.code)
+        while unannounced:
+            unannounced.pop().announce()
+        return False
+
+    with presence.waiting(session):
+        Watcher(session.hub, POLL_SECONDS, session.address).until(look, seconds)

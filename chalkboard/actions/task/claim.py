@@ -2,6 +2,8 @@ from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Sandboxed, argument
 from chalkboard.base import TryLater, do
+from chalkboard.reservations import unmerged
+from chalkboard.rules import task_state
 from chalkboard.rules.task_state import Task
 from chalkboard.session import Session
 from chalkboard.tasks import claiming, task_brief
@@ -19,8 +21,10 @@ class ClaimTask(Action[Task], command="task claim", sandboxed=Sandboxed.ASKS):
         row = claiming.claim(session, self.task_key)
         brief = task_brief.brief(session, row)
         shown = brief._replace(steps=brief.steps[:-1])  # the last is this claim
+        held = task_state.leases_of(session.index, row)
+        session.warn(*(warnings := unmerged.warnings(session, held)[:5]))
         then = session.say("When it is finished: " + do("task done", row.name, note="RESULT"))
-        return Answer(brief.task, brief.as_json(), f"{shown.describe(session.say)}\n{then}")
+        return Answer(brief.task, brief.as_json() | {"warnings": warnings}, f"{shown.describe(session.say)}\n{then}")
 
     def without_daemon(self, session: Session, failure: TryLater) -> Answer[Task]:
         raise TryLater(f"Nothing is claimed. {failure.cause}", failure.advice, code=failure.code)
