@@ -61,6 +61,6 @@ class TryLater(ChalkboardError):
 def missing_extra(feature: str, extra: str) -> Refused:
     return Refused(
         f"{feature} needs the '{extra}' extra, which is not installed.",
-        f'In a clone of Chalkboard, run: pipx install -f ".[{extra}]" (or ".[all]" for every extra).',
+        f"Install Chalkboard again as aim-chalkboard[{extra}], or with [all] for every extra, as its README shows.",
         code="missing_extra",
     )

@@ -5,10 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Hint, Refused, TryLater, addresses, do
-from chalkboard.delivery.hub import Hub
 from chalkboard.fleet.repository import FleetRepository, Worktree, branch_for
 from chalkboard.mail import unread_file
-from chalkboard.operations import Operation, Payload
 from chalkboard.roster import cards, editing
 from chalkboard.rules import directory
 from chalkboard.rules.key_history import KeyHistory
@@ -130,33 +128,10 @@ def _make(
     return Berth(address, workspace, branch, unfinished)
 
 
-class _JustSynced(Hub):
-    def try_sync(self, max_age: float = 0) -> TryLater | None:
-        return None
-
-
-class _Drafting(Session):
-    """Keeps what it is asked to submit, so that several identities can share one push."""
-
-    drafts: list[Operation[Payload]]
-
-    def submit(
-        self, payload: Payload, operation_id: str | None = None, offline: TryLater | None = None
-    ) -> TryLater | None:
-        self.drafts.append(self.operation(payload, operation_id))
-        return None
-
-
 def _publish(session: Session, wanted: list[str], offline: TryLater | None) -> None:
-    drafts, hub = list[Operation[Payload]](), _JustSynced(session.hub.location, session.environment)
-    try:
-        for address in wanted:
-            if not (directory.exists(session.index, address) and KeyHistory(session.index).is_claimed(address)):
-                drafting = _Drafting(session.acting_as(address).workspace, session.door, hub)
-                drafting.drafts = drafts
-                session.remark(*cards.join(drafting)[1])
-    finally:
-        hub.close()
+    index = session.index
+    new = [name for name in wanted if not (directory.exists(index, name) and KeyHistory(index).is_claimed(name))]
+    drafts = [cards.draft_join(session.acting_as(address)) for address in new]
     delays = []
     if offline:
         session.hub.accept(drafts)

@@ -1,6 +1,5 @@
 """The lead's one look: who is doing what, who waits for whom, and what needs a person."""
 
-import time
 from collections import Counter
 from typing import NamedTuple
 
@@ -8,7 +7,8 @@ from chalkboard.base import addresses, clock, count, first_few, one_line
 from chalkboard.format import EventKind
 from chalkboard.index import Event, Index, commit_log, work
 from chalkboard.mail import render
-from chalkboard.roster import presence
+from chalkboard.roster import sightings
+from chalkboard.roster.sightings import Sighting
 from chalkboard.rules import decision_log, directory, key_requests, leases, questions, verdicts, waits
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.rules.task_state import Task, TaskState, TaskSurvey
@@ -107,13 +107,8 @@ class HubStatus(NamedTuple):
         return "\n".join(heading)
 
 
-def _activity(session: Session, address: str) -> str:
-    if why := departures.absence(session, address):
-        return why
-    if (seen := presence.of(session, address)) and seen.activity != presence.Activity.EXITED:
-        return seen.activity
-    last = directory.last_active(session.index, address)
-    return f"active {clock.span(time.time() - last)} ago" if last else "never active"
+def _activity(session: Session, address: str, seen: Sighting) -> str:
+    return (seen.activity is None and departures.absence(session, address)) or seen.words()
 
 
 def _needs_person(index: Index) -> list[str]:
@@ -156,7 +151,7 @@ def _happened(index: Index, since: str) -> list[Happening]:
 
 
 def status(session: Session, view: View, since: str | None) -> HubStatus:
-    """Uses no network."""
+    """Fetches nothing."""
     index, survey = session.index, TaskSurvey(session.index)
     live = leases.live(index)
     holds: dict[tuple[str, str], list[str]] = {}
@@ -174,7 +169,8 @@ def status(session: Session, view: View, since: str | None) -> HubStatus:
 
     busy = [*(row.owner for row in survey.open if row.owner), *(lease.holder for lease in live)]
     everyone = list(dict.fromkeys([*busy, *directory.active(index)]))
-    agents = [AgentNow(name, _activity(session, name), holds.get((name, ""), [])) for name in everyone[:_AGENTS]]
+    seen = sightings.of_all(session, everyone[:_AGENTS])
+    agents = [AgentNow(name, _activity(session, name, seen[name]), holds.get((name, ""), [])) for name in seen]
 
     current, patterns = waits.current(index), {lease.id: lease.pattern for lease in live}
     blocked = {question.id for question in survey.questions.values()}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from chalkboard.base import Refused, TryLater, clock, do, one_line
 from chalkboard.format import Fields, documents, layout, secrets
+from chalkboard.operations import Operation, Payload
 from chalkboard.operations.write import WritePayload
 from chalkboard.rules import directory, key_requests, ownership
 from chalkboard.rules.key_history import KeyHistory
@@ -127,10 +128,10 @@ def decide(
     until_fresh(attempt)
 
 
-def join(
-    session: Session, description: str | None = None, ssh_key: Path | None = None
-) -> tuple[TryLater | None, list[str]]:
-    """Publish my team's card with this machine's key. Gives the reason if that is only queued, and remarks."""
+def _joining(
+    session: Session, description: str | None, ssh_key: Path | None
+) -> tuple[Callable[[Fields], Fields], list[str]]:
+    """The change to my team's card, and the remarks that making it fills in."""
     team, remarks = session.team, list[str]()
     details = {"description": description} if description else {}
     chosen = signing.choose(session, team, keystore.adopt(session.environment, team, ssh_key)) if ssh_key else None
@@ -167,4 +168,20 @@ def join(
         ]
         return fields
 
+    return change, remarks
+
+
+def join(
+    session: Session, description: str | None = None, ssh_key: Path | None = None
+) -> tuple[TryLater | None, list[str]]:
+    """Publish my team's card with this machine's key. Gives the reason if that is only queued, and remarks."""
+    change, remarks = _joining(session, description, ssh_key)
     return update(session, f"Join: {session.address}", change, (session.address,)), remarks
+
+
+def draft_join(session: Session) -> Operation[Payload]:
+    """What `join` would submit as of the last sync, so that several identities can share one push."""
+    change, remarks = _joining(session, None, None)
+    payload = _write(session, session.team, f"Join: {session.address}", change, [session.team, session.address])
+    session.remark(*remarks)
+    return session.operation(payload)

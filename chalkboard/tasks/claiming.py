@@ -7,6 +7,7 @@ from itertools import islice
 
 from chalkboard.base import Refused, TryLater, do, files, first_few, ids
 from chalkboard.format import EventKind
+from chalkboard.index import work
 from chalkboard.index.work import Stage, TaskRow
 from chalkboard.operations.claim_task import ClaimTaskPayload
 from chalkboard.operations.reserve import ReservePayload
@@ -67,6 +68,13 @@ def waiting_for_me(session: Session) -> list[TaskRow]:
     offered = TaskSurvey(session.index).offered(me)
     rows = [row for row in offered if row.dropper != me and (row.requester != me or row.recipient == me)]
     return list(islice(available(session, rows, LeaseMaker(session)), _OFFERED))
+
+
+def worth_announcing(session: Session) -> dict[str, TaskRow]:
+    """What to interrupt me for, each under a key that is new whenever it is offered anew. Busy agents are left alone."""
+    rows = [] if work.held_tasks(session.index, session.address) else waiting_for_me(session)
+    # Those for whom a task is have had mail of it.
+    return {f"task/{row.key}/{row.step}": row for row in rows if not row.recipient}
 
 
 def _decide(session: Session, row: TaskRow, wanted: list[Lease]) -> None:

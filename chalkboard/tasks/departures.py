@@ -68,13 +68,15 @@ def _report(session: Session, address: str) -> None:
         session.submit(GonePayload(address=address, seq=seq, event=event, mail=mail))
 
 
-def report(session: Session, suspects: Iterable[str] | None = None) -> None:
-    """By default this looks at those who hold a task, or owe me an answer. It never fails its caller."""
+def suspects(session: Session) -> set[str]:
+    """Those who hold a task, or owe me an answer."""
     index, me = session.index, session.address
-    if suspects is None:
-        awaited = [*index.copies.unsettled_for(me), *questions.accepted(index, me)]
-        suspects = {row.owner or "" for row in work.held_tasks(index)} | {copy.recipient for copy in awaited}
-        suspects = sorted(suspects - {me})
-    for address in suspects:
+    awaited = [*index.copies.unsettled_for(me), *questions.accepted(index, me)]
+    return ({row.owner or "" for row in work.held_tasks(index)} | {copy.recipient for copy in awaited}) - {me}
+
+
+def report(session: Session, among: Iterable[str] | None = None) -> None:
+    """It never fails its caller."""
+    for address in sorted(suspects(session) if among is None else among):
         with suppress(ChalkboardError, OSError):
             _report(session, address)

@@ -13,7 +13,7 @@ from chalkboard.index.work import Stage, TaskRow
 from chalkboard.mail import announcing, mailbox, queue
 from chalkboard.operations.send import SendPayload
 from chalkboard.operations.write import WritePayload
-from chalkboard.roster import presence
+from chalkboard.roster import presence, sightings
 from chalkboard.rules import questions, waits
 from chalkboard.rules.leases import Lease
 from chalkboard.rules.task_state import TaskSurvey
@@ -148,8 +148,10 @@ class Vigil:
     def keep(self) -> Woken:
         """Block until the wait is over."""
         watcher = Watcher(self.session.hub, POLL_SECONDS, self.session.address)
-        with presence.waiting(self.session):
-            found = watcher.until(self.look, max(0, self.deadline - time.monotonic()))
+        with presence.waiting(self.session), watcher:
+            sightings.answer_roll_calls(self.session, watcher)
+            looks = (self.look() for _ in watcher.changes(max(0, self.deadline - time.monotonic())))
+            found = next(filter(None, looks), None)
         return found or self.timed_out(watcher.offline)
 
 

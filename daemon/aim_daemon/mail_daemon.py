@@ -30,6 +30,7 @@ _RESCAN, _GLANCE = 1.0, 0.2
 _GRACE = 2.0
 _REWRITE_SECONDS = 60.0  # mail expires without any commit
 _STOP_PATIENCE = 3.0
+_DEPARTURE_SECONDS = 5.0
 
 log = logging.getLogger(__package__)
 
@@ -77,7 +78,7 @@ class Daemon:
         self._problems: dict[str, str] = {}
         self._waiting_files: set[collecting.Collected] = set()
         self._queues: tuple[list[str], list[str]] = ([], [])
-        self._render_at = self._reclaim_at = float("-inf")
+        self._render_at = self._reclaim_at = self._departures_at = float("-inf")
         self._lacks_files, self._lacks_workspace = _Lasting(), _Lasting()
         self._unread: int | None = None
 
@@ -130,6 +131,7 @@ class Daemon:
         self._chore("sync", self._sync)
         self._chore("UNREAD_MAIL.md", self._render)
         self._chore("drop folder", self._collect)
+        self._chore("departures", self._report_departures)
         self._chore("status", self._publish)
 
     def _retake(self) -> None:
@@ -202,6 +204,18 @@ class Daemon:
             if outcome.status != DropStatus.UNSETTLED and outcome not in self._waiting_files:
                 log.info("%s", outcome.describe())
         self._waiting_files = {outcome for outcome in outcomes if outcome.status == DropStatus.WAITING}
+
+    def _report_departures(self) -> None:
+        """An exit moves nothing on the hub, so it is looked for by the clock."""
+        if (
+            time.monotonic() >= self._departures_at
+            and (self.session.hub.folder / "presence").exists()
+            and not self.watcher.offline
+        ):
+            from chalkboard.tasks import departures
+
+            self._departures_at = time.monotonic() + _DEPARTURE_SECONDS
+            departures.report(self.session, departures.suspects(self.session) | {self.session.address})
 
     def _publish(self) -> None:
         facts = {"pid": os.getpid(), "started": self._started, "interval_seconds": self.settings.interval}

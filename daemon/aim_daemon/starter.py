@@ -13,6 +13,7 @@ from chalkboard.git import runner
 from chalkboard.mail import announcing
 from chalkboard.roster import sightings
 from chalkboard.session import Session, identity
+from chalkboard.tasks import claiming
 
 BETWEEN_STARTS = 30.0  # an agent that the command puts in the background has this long to show its presence
 _LONGEST_PAUSE = 3600.0
@@ -23,7 +24,8 @@ log = logging.getLogger(__package__)
 
 def work_for(session: Session) -> dict[str, nudge.Arrival]:
     """All that is worth starting an agent for. Each key starts it once."""
-    return {copy.key: nudge.Arrival(copy.id, copy.sender) for copy in announcing.worth_announcing(session)}
+    tasks = {key: nudge.Arrival(row.name, row.requester) for key, row in claiming.worth_announcing(session).items()}
+    return {copy.key: nudge.Arrival(copy.id, copy.sender) for copy in announcing.worth_announcing(session)} | tasks
 
 
 class Starter:

@@ -1,4 +1,4 @@
-"""init, finding the identity, doctor and the demo."""
+"""init, finding the identity, and doctor."""
 
 import json
 import shlex
@@ -164,16 +164,6 @@ def test_doctor_sees_missing_push_rights(world):
     assert [check["check"] for check in backend.json("doctor", status=1)["checks"] if check["status"] == "fault"] == [
         "push"
     ]
-
-
-def test_the_demo_leaves_a_working_hub_and_touches_nothing_else(world, backend):
-    tip = world.tip()
-    demo = backend.json("demo", backend.folder / "demo")
-    assert "Reply: frontend -> backend: Re: Orders API v2" in demo["log"]
-    waiting = backend.check(cwd=backend.folder / "demo" / "frontend")
-    assert [mail["subject"] for mail in waiting] == ["v1 goes away on Monday"]
-    assert (world.tip(), backend.json("mail", "list")["hub"]) == (tip, world.url)
-    backend.aim("demo", backend.folder / "demo", status=1)
 
 
 @pytest.mark.parametrize("xdg", [None, "", "/somewhere/else"])
