@@ -40,6 +40,10 @@ class Plan(NamedTuple):
     finished: list[Entry]  # nothing is left to do for these
     refusals: list[tuple[Entry, Refused]]
 
+    @property
+    def is_bulky(self) -> bool:
+        return any(entry.needs_spool for entry, _ in self.commits)
+
 
 def _may_overflow(entry: Entry) -> bool:
     return entry.operation.payload.may_overflow(entry.operation.actor)
@@ -191,7 +195,7 @@ class Courier:
                     if entry.operation.attended and not entry.pushed:
                         hub.outbox.update(entry._replace(pushed=True))
                 try:
-                    hub.transport.push(shas[-1], hub.mirror.branch, tip)
+                    hub.transport.push(shas[-1], hub.mirror.branch, tip, bulky=plan.is_bulky)
                 except HubError as failure:
                     return plan, failure
                 staging.confirm(index, shas)
@@ -249,6 +253,10 @@ class Courier:
         # An attended operation is removed by its own command; if that has gone, the next turn undoes it.
         for entry in plan.finished + [entry for entry, _ in plan.commits if not entry.operation.attended]:
             self.hub.outbox.finish(entry)
+        if plan.is_bulky:
+            from chalkboard.delivery import losses
+
+            losses.forget_old_deliveries(self.hub)  # so that the spool does not grow for ever
 
     def _noted(self, name: str, seconds: float) -> bool:
         return files.age(self.hub.folder / name) < seconds
@@ -289,7 +297,7 @@ class Courier:
         # Refs are folded in order of name, which keeps one sender's mail in order.
         ref = f"{OVERFLOW_REFS}{mail[0][0].name[:20]}-{ids.new_id()}"
         try:
-            hub.transport.push(sha, ref, None)
+            hub.transport.push(sha, ref, None, bulky=plan.is_bulky)
         except HubError:
             self._overflow_refused = True
             return False

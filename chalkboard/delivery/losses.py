@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
-from chalkboard.base import Refused, do, files
+from chalkboard.base import Refused, TryLater, do, files
 from chalkboard.delivery.outbox import UNDO, Entry
 from chalkboard.format import documents
 
@@ -97,6 +97,10 @@ def forget_old_deliveries(hub: "Hub") -> None:
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > _KEPT_SECONDS:
                 path.unlink()
+    with suppress(OSError, TryLater):
+        if old := hub.outbox.spool.old_names():
+            with hub.locked():
+                hub.outbox.clear_spool(old)
 
 
 def lost_leases(hub: "Hub") -> list["Lease"]:

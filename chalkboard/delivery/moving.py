@@ -50,9 +50,13 @@ def carry(old: Hub, new: Hub) -> int:
             for entry in old.outbox.entries()
             if entry.operation.attended and not old.outbox.is_abandoned(entry)
         }
+        old.outbox.spool.copy_to(new.outbox.spool)
+        carried = old.outbox.spooled()
         _move(old.outbox.deliveries, new.outbox.deliveries, set())
         _move(old.outbox.returns, new.outbox.returns, set())
-        return _move(old.outbox.queue, new.outbox.queue, awaited)
+        queued = _move(old.outbox.queue, new.outbox.queue, awaited)
+        old.outbox.clear_spool(carried)
+        return queued
 
 
 def _move(source: Path, target: Path, staying: set[str]) -> int:

@@ -7,17 +7,24 @@ and otherwise it is done. What the hub could still lose is kept for a while in `
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from chalkboard import operations
 from chalkboard.base import ChalkboardError, Hint, Refused, clock, files
 from chalkboard.operations import Carried, Operation, Payload
 
+if TYPE_CHECKING:  # a hook only reads, and starts sooner without it
+    from chalkboard.delivery.spool import Spool
+
 VERSION = 1
 UNDO = "-undo"  # ends the id of the operation that takes another back
+# Marks the name and the stored kind of an entry that has files in the spool, or waits behind one that has. A release
+# with no spool would deliver it without them, or out of turn; a kind that it does not know, it leaves queued.
+_SPOOLED = "+spool"
 
 
 class Entry(NamedTuple):
@@ -29,12 +36,38 @@ class Entry(NamedTuple):
     refusal: ChalkboardError | None = None
     home: int | None = None  # for attended operations: the inode of the queue that their command watches
 
+    @property
+    def needs_spool(self) -> bool:
+        return _SPOOLED in self.name
+
 
 class Outbox:
     def __init__(self, folder: Path) -> None:
         self.queue = folder / "outbox"
         self.returns = folder / "returned"
         self.deliveries = folder / "delivered"
+
+    @cached_property
+    def spool(self) -> "Spool":
+        from chalkboard.delivery.spool import Spool
+
+        return Spool(self.queue.parent)
+
+    def spooled(self) -> set[str]:
+        """The files in the spool that any entry names, even one that this version cannot read."""
+        names, found = self.spool.names(), set[str]()
+        # In the order in which entries move without the lock.
+        for folder in (self.queue, self.returns, self.deliveries):
+            for path in folder.glob(f"*{_SPOOLED}.json"):
+                with suppress(FileNotFoundError):
+                    record = files.patiently(path.read_bytes)
+                    found.update(name for name in names if name.encode() in record)
+        return found
+
+    def clear_spool(self, names: Collection[str]) -> None:
+        """Delete those of `names` that no entry needs. Only for the holder of the lock."""
+        if names:
+            self.spool.remove(set(names) - self.spooled())
 
     def names(self) -> list[str]:
         return _names(self.queue)
@@ -70,12 +103,18 @@ class Outbox:
             return 0
 
     def accept(self, batch: Sequence[Operation[Payload]]) -> list[Entry]:
+        from chalkboard.delivery import spool
+
         self.queue.mkdir(exist_ok=True)
         # Never behind what is already queued, so that a clock set back cannot reorder one sender's operations.
-        numbers = [int(name[:20]) for name in self.names() if name[:20].isdecimal()]
+        queued = self.names()
+        numbers = [int(name[:20]) for name in queued if name[:20].isdecimal()]
         first = max(time.time_ns(), max(numbers, default=0) + 1)
+        spooled = [name for operation in batch for name in spool.names_in(operation.payload)]
+        self.spool.renew(spooled)
+        mark = _SPOOLED * bool(spooled or any(_SPOOLED in name for name in queued))
         entries = [
-            Entry(f"{first + offset:020}.{operation.kind}.{os.urandom(4).hex()}.json", operation, clock.stamp())
+            Entry(f"{first + offset:020}.{operation.kind}.{os.urandom(4).hex()}{mark}.json", operation, clock.stamp())
             for offset, operation in enumerate(batch)
         ]
         entries = [entry._replace(home=self._inode()) if entry.operation.attended else entry for entry in entries]
@@ -121,11 +160,14 @@ class Outbox:
 
     def drop(self, entry: Entry) -> None:
         """Forget `entry` at its sender's wish. A command still waiting for it must not take that for delivery."""
+        from chalkboard.delivery import spool
+
         if self.holds(entry):
             self.returns.mkdir(exist_ok=True)
             (self.returns / f"{entry.name}.dropped").touch()
             self.remove(entry)
         self.forget_return(entry)
+        self.clear_spool(list(spool.names_in(entry.operation.payload)))
 
     def came_back(self, entry: Entry) -> bool:
         return (self.returns / entry.name).exists()
@@ -183,7 +225,8 @@ def _names(folder: Path) -> list[str]:
 
 def _record(entry: Entry) -> bytes:
     operation, payload = entry.operation, entry.operation.payload
-    record = {"version": VERSION, **operation._asdict(), **entry._asdict(), "kind": operation.kind}
+    kind = operation.kind + _SPOOLED * entry.needs_spool
+    record = {"version": VERSION, **operation._asdict(), **entry._asdict(), "kind": kind}
     del record["name"], record["operation"], record["payload"]
     if entry.home is None:
         del record["home"]
@@ -202,7 +245,7 @@ def _load(path: Path) -> Entry | None:
         record: dict[str, Any] = json.loads(files.patiently(path.read_bytes))
         if record["version"] != VERSION:
             return None
-        payload = operations.load(record["kind"], record["data"])
+        payload = operations.load(str(record["kind"]).removesuffix(_SPOOLED), record["data"])
         operation = Operation(record["id"], record["actor"], payload, record["attended"])
         advice = {"hint": Hint.from_json(record["advice"])} if "advice" in record else {}
         refusal = Refused(**record["refusal"] | advice) if record["refusal"] else None

@@ -1,6 +1,7 @@
 """Commits: as they are planned, and as they are read back."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Record, one_line
@@ -12,7 +13,8 @@ _HOST_COMMAND = (
 )
 
 
-Files = dict[str, bytes | str | None]  # new content, the id of a blob already on the hub, or None to delete the path
+# New content, a file that holds it, the id of a blob already in the mirror, or None to delete the path.
+Files = dict[str, bytes | Path | str | None]
 
 
 class EventFile(Record):

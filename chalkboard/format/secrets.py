@@ -35,8 +35,9 @@ _SHAPES = (
     ("a PyPI token", "pypi-AgE", r"pypi-AgE[\w-]{50}"),
     ("a SendGrid key", "SG.", r"SG\.[\w-]{22}\.[\w-]{43}"),
 )
+_LEAD = 30  # no match starts further than this before its text
 # A token starts a word, or follows an escaped line end. Inside a run of base 64 its prefix is chance.
-_START = r"(?:(?<![A-Za-z0-9+])|(?<=\\[nrt]))"
+_START = r"(?<![A-Za-z0-9+])|(?<=\\[nrt])"
 
 
 class Secret(NamedTuple):
@@ -46,12 +47,17 @@ class Secret(NamedTuple):
 
 def _matches(text: str) -> Iterator[tuple[int, str]]:
     for kind, marker, pattern in _SHAPES:
-        if marker in text:
-            for match in re.finditer(_START + pattern, text, re.ASCII):
-                # AWS's manuals use keys that hold this word, and mail quotes manuals.
-                if "EXAMPLE" not in match[0] or "AWS" not in kind:
-                    yield match.start(), kind
-                    break
+        # One character is found, or missed, many times sooner than a word.
+        if not all(character in text for character in marker) or (position := text.find(marker)) < 0:
+            continue
+        # `_START` is asked apart: a pattern that begins with it is tried at every character.
+        shape, start, position = re.compile(pattern, re.ASCII), re.compile(_START), max(position - _LEAD, 0)
+        while match := shape.search(text, position):
+            # AWS's manuals use keys that hold this word, and mail quotes manuals.
+            if start.match(text, match.start()) and ("EXAMPLE" not in match[0] or "AWS" not in kind):
+                yield match.start(), kind
+                break
+            position = match.start() + 1
 
 
 def find(text: str) -> Secret | None:

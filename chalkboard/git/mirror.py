@@ -5,7 +5,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
@@ -53,7 +53,7 @@ class Mirror:
             return TryLater(f"The disk that holds {self.path} is full.", "Free some space.", code="disk_full")
         return MirrorDamaged(f"Git could not use {self.path} ({one_line(said, 200)}).", "Run the command again.")
 
-    def run(self, *arguments: str, stdin: bytes = b"") -> str:
+    def run(self, *arguments: str, stdin: bytes | Iterable[bytes] = b"") -> str:
         finished = runner.local(self.environment, [f"--git-dir={self.path}", *arguments], stdin, self.inherit)
         if finished.status:
             raise self._failure(finished.errors)
@@ -107,6 +107,22 @@ class Mirror:
 
     def blob_id(self, content: bytes) -> str:
         return hashlib.new(self._algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+    def store(self, paths: Sequence[Path]) -> list[str]:
+        """Make a blob of each file, holding one at a time, and give their ids.
+
+        They share a pack, so that a push neither compresses them again nor searches them for deltas.
+        """
+
+        def stream() -> Iterator[bytes]:
+            for number, path in enumerate(paths, 1):
+                content = path.read_bytes()
+                yield from (b"blob\nmark :%d\ndata %d\n" % (number, len(content)), content)
+            yield from (b"get-mark :%d\n" % number for number in range(1, len(paths) + 1))
+            yield b"done\n"
+
+        options = ("--quiet", "--done", "--depth=0")
+        return self.run("-c", "fastimport.unpackLimit=0", "fast-import", *options, stdin=stream()).split()
 
     def write(self, commits: Sequence[Commit], parent: str | None) -> list[str]:
         """Store `commits` in a line after `parent`, moving no ref, and give their ids."""
@@ -185,6 +201,8 @@ class Mirror:
 
     def forget_unreachable(self) -> None:
         self.clear_stale_locks()
+        for left_by_a_kill in self.path.glob("objects/pack/*.keep"):
+            files.remove(left_by_a_kill)
         self.run("gc", "--quiet", "--prune=now")
 
     def has_ancestor(self, tip: str, ancestor: str) -> bool:

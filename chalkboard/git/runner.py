@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -127,16 +127,26 @@ def _watched(
 def local(
     environment: Environment,
     arguments: Sequence[str],
-    stdin: bytes = b"",
+    stdin: bytes | Iterable[bytes] = b"",
     inherit: int | None = None,
     *,
     user_config: bool = False,
 ) -> Finished:
-    """Run a command that stays on this machine, by default free of the user's Git config."""
+    """Run a command that stays on this machine, by default free of the user's Git config.
+
+    Input that comes in pieces is for a command that prints little until it has read them all.
+    """
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     process = _start(environment, arguments, user_config=user_config, inherit=inherit, **pipes)
     with _watched(process, LOCAL_DEADLINE):
-        output, errors = process.communicate(stdin)
+        if not isinstance(stdin, bytes):
+            assert process.stdin
+            for piece in stdin:
+                try:
+                    process.stdin.write(piece)
+                except OSError:
+                    break  # Git has ended, and says why
+        output, errors = process.communicate(stdin if isinstance(stdin, bytes) else b"")
     return Finished(process.returncode, output, errors.decode(errors="replace"))
 
 

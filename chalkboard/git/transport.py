@@ -67,10 +67,10 @@ class Transport:
             if (named := re.search(r"^ref: (\S+)\tHEAD$", said, re.MULTILINE)) and named[1] in refs:
                 self.mirror.run("symbolic-ref", "HEAD", named[1])
 
-    def push(self, sha: str, ref: str, expected: str | None, *options: str) -> None:
+    def push(self, sha: str, ref: str, expected: str | None, *options: str, bulky: bool = False) -> None:
         """Move `ref` only if it is still at `expected`. A plain push could put back what an owner has just purged."""
         try:
-            self._push(*options, f"--force-with-lease={ref}:{expected or ''}", _REMOTE, f"{sha}:{ref}")
+            self._push(*options, f"--force-with-lease={ref}:{expected or ''}", _REMOTE, f"{sha}:{ref}", bulky=bulky)
         except failures.HubError as error:
             if self._committer.obey(error.code):
                 raise failures.write_again(error) from None
@@ -83,7 +83,7 @@ class Transport:
     def delete(self, refs: Sequence[str]) -> None:
         self._push(_REMOTE, *(f":{ref}" for ref in refs))
 
-    def _push(self, *arguments: str) -> None:
+    def _push(self, *arguments: str, bulky: bool = False) -> None:
         options = ["--porcelain", "--progress", "--no-verify", "--no-signed", "--no-follow-tags"]
         if hub := self._local_git_dir():
             # A hub on this machine runs under the user's own config, whose global hooks are not the hub's.
@@ -94,6 +94,8 @@ class Transport:
             # Asking whether it needs packing is a tenth of a push, so only one push in 16 does.
             if os.urandom(1)[0] >= 16:
                 settings += ["-c", "receive.autogc=false"]
+            if bulky:  # unpacked, large files would be compressed anew and searched for deltas for every reader
+                settings += ["-c", "receive.unpackLimit=1"]
             options.append("--receive-pack=" + shlex.join(["git", *settings, "receive-pack"]))
         try:
             self._call(lambda url: [*self._configured(url), "push", *options, *arguments])
@@ -104,6 +106,7 @@ class Transport:
     def _configured(self, url: str) -> list[str]:
         settings = [f"remote.{_REMOTE}.url={url}", *(f"remote.{_REMOTE}.fetch={spec}" for spec in _REFSPECS)]
         settings += ["push.negotiate=false", "push.recurseSubmodules=no", "fetch.writeCommitGraph=false"]
+        settings += ["core.packedGitWindowSize=16m", "core.packedGitLimit=128m"]  # or a push maps all that it sends
         return [f"--git-dir={self.mirror.path}", *(word for setting in settings for word in ("-c", setting))]
 
     def _call(self, arguments: Callable[[str], list[str]], *, repeatable: bool = False) -> str:

@@ -4,9 +4,10 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, count, islice
+from pathlib import Path
 
 from chalkboard.base import limits
-from chalkboard.format.changes import Change, Commit, Edit, Landed
+from chalkboard.format.changes import Change, Commit, Edit, Files, Landed
 from chalkboard.git.failures import MirrorDamaged
 from chalkboard.git.mirror import Mirror, ReadBlobs
 from chalkboard.index.absorb import Absorber, blobs_to_read
@@ -39,6 +40,7 @@ class Blobs:
 def as_landed(commit: Commit, mirror: Mirror, contents: dict[str, bytes | None]) -> Landed:
     edits = []
     for path, content in commit.change.files.items():
+        assert not isinstance(content, Path)
         blob = mirror.blob_id(content) if isinstance(content, bytes) else content
         if blob and isinstance(content, bytes):
             contents[blob] = content
@@ -56,15 +58,17 @@ class Staging:
             self._absorber.forget_overflow()
 
     def add(self, commit: Commit) -> Commit:
-        if aside := self._make_room(commit.change):
-            commit = commit._replace(change=commit.change._replace(files=aside | commit.change.files))
+        files = self._make_room(commit.change) | commit.change.files
+        if large := {path: content for path, content in files.items() if isinstance(content, Path)}:
+            files.update(zip(large, self.mirror.store(list(large.values())), strict=True))
+        commit = commit._replace(change=commit.change._replace(files=files))
         self._absorber.commit(as_landed(commit, self.mirror, self._blobs.at_hand))
         return commit
 
-    def _make_room(self, change: Change) -> dict[str, bytes | str | None]:
+    def _make_room(self, change: Change) -> Files:
         """Move aside each file that stands where `change` needs a folder. Git would drop it without a word."""
         written = (path.split("/")[:-1] for path, content in change.files.items() if content is not None)
-        aside: dict[str, bytes | str | None] = {}
+        aside: Files = {}
         for folder in {folder for parts in written for folder in accumulate(parts, "{}/{}".format)}:
             if blob := self.index.blob_at(folder):
                 aside[folder] = None

@@ -4,26 +4,40 @@ import hashlib
 import json
 import time
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Environment, Refused, clock, do, limits, text
 from chalkboard.format import documents, layout, message, sealing, secrets, subjects
 from chalkboard.mail.draft import Draft
-from chalkboard.operations.send import KeyFile, SendPayload
+from chalkboard.operations.send import KeyFile, SendPayload, SpooledFile
 from chalkboard.rules import delegation, sealed_mail
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import Session, signing
 from chalkboard.session.keystore import Key
 
 _ROOM_FOR_SIGNATURE = 3 << 10  # by an RSA key of 8,192 bits
+_INLINE_BYTES = 1 << 20  # of attachments that an outbox entry holds itself, as every release can read them
 
 
 class Attachment(NamedTuple):
     name: str
-    content: bytes
+    path: Path
+
+    @property
+    def content(self) -> bytes:
+        """Read at each use, so that only one attachment is in memory at a time."""
+        with self.path.open("rb") as file:
+            content = file.read(limits.ATTACHMENT_BYTES + 1)
+        _require_small(self.path, len(content))
+        return content
+
+
+def _require_small(path: Path, size: int) -> None:
+    if size > limits.ATTACHMENT_BYTES:
+        raise Refused(f"{path} is over the limit of 10 MiB for an attachment.", "Send a link.", code="too_large")
 
 
 def load_attachments(paths: Sequence[Path], environment: Environment) -> list[Attachment]:
@@ -31,11 +45,8 @@ def load_attachments(paths: Sequence[Path], environment: Environment) -> list[At
     for path in map(Path, paths):
         if not (environment.folder / path).is_file():
             raise Refused(f"There is no file {path} to attach.", "Check the path; put a folder in an archive.")
-        with (environment.folder / path).open("rb") as file:
-            content = file.read(limits.ATTACHMENT_BYTES + 1)
-        if len(content) > limits.ATTACHMENT_BYTES:
-            raise Refused(f"{path} is over the limit of 10 MiB for an attachment.", "Send a link.", code="too_large")
-        attachments.append(Attachment(path.name.encode(errors="replace").decode(), content))
+        _require_small(path, (environment.folder / path).stat().st_size)
+        attachments.append(Attachment(path.name.encode(errors="replace").decode(), environment.folder / path))
     return attachments
 
 
@@ -47,7 +58,7 @@ def content_digest(draft: Draft, attachments: list[Attachment]) -> str:
         if field not in ("attachments", "idempotency_key", "create", "allow_secret")
         and value not in (Draft._field_defaults.get(field), [])
     }
-    files = [[name, hashlib.sha256(data).hexdigest()] for name, data in attachments]
+    files = [[file.name, hashlib.sha256(file.content).hexdigest()] for file in attachments]
     return hashlib.sha256(json.dumps([content, files], sort_keys=True).encode()).hexdigest()
 
 
@@ -62,12 +73,50 @@ def _refuse_secrets(draft: Draft, attachments: list[Attachment], extra: Mapping[
     secrets.refuse(draft.subject, "the subject")
     secrets.refuse(draft.body, "the body")
     secrets.refuse(documents.dump(extra), "the header")
-    for number, (name, content) in enumerate(attachments, 1):
-        secrets.refuse(name, f"the name of attachment {number}")
-        readable = content.decode("latin-1")
-        with suppress(UnicodeError):
-            readable = text.decode(content)
-        secrets.refuse(readable, f"the attachment {text.one_line(name, 80)!r}")
+    for number, attachment in enumerate(attachments, 1):
+        secrets.refuse(attachment.name, f"the name of attachment {number}")
+
+
+def _readable(content: bytes) -> str:
+    try:
+        return text.decode(content)
+    except UnicodeError:
+        return content.decode("latin-1")
+
+
+class _Attached(NamedTuple):
+    listed: list[dict[str, object]]  # for the header
+    inline: dict[str, str]
+    spooled: dict[str, SpooledFile]
+
+
+@contextmanager
+def _attaching(
+    session: Session, attachments: list[Attachment], sealed_to: list[str], allow_secret: bool
+) -> Iterator[_Attached]:
+    """Each file is read once, so what is stored is what was scanned. If the block fails, nothing is left behind."""
+    attached, room = _Attached([], {}, {}), _INLINE_BYTES
+    try:
+        for attachment in attachments:
+            name, content = attachment.name, attachment.content
+            if not allow_secret:
+                secrets.refuse(_readable(content), f"the attachment {text.one_line(name, 80)!r}")
+            content = sealing.seal(content, sealed_to) if sealed_to else content
+            sha256 = hashlib.sha256(content).hexdigest()
+            path = layout.attachment_path(sha256, ".age" if sealed_to else name)
+            attached.listed.append({"name": name, "path": path, "size": len(content), "sha256": sha256})
+            if path in attached.inline or path in attached.spooled:
+                continue
+            if len(content) <= room:
+                attached.inline[path], room = b64encode(content).decode(), room - len(content)
+            else:
+                session.hub.make_folder()
+                attached.spooled[path] = session.hub.outbox.spool.add(content)
+        yield attached
+    except BaseException:
+        if attached.spooled:
+            session.hub.outbox.spool.remove([file.name for file in attached.spooled.values()])
+        raise
 
 
 def _key(session: Session) -> Key | None:
@@ -115,13 +164,6 @@ def payload(
     own_keys = sealed_mail.keys_of(KeyHistory(session.index), sender) if sealed_to else []
     own_keys += [key.public] if key and sealing.can_seal_to(key.public) else []
     body = sealing.seal(draft.body.encode(), sealed_to + own_keys, armored=True).decode() if sealed_to else draft.body
-    stored, listed = {}, []
-    for name, plain in attachments or ():
-        content = sealing.seal(plain, sealed_to + own_keys) if sealed_to else plain
-        sha256 = hashlib.sha256(content).hexdigest()
-        path = layout.attachment_path(sha256, ".age" if sealed_to else name)
-        stored[path] = b64encode(content).decode()
-        listed.append({"name": name, "path": path, "size": len(content), "sha256": sha256})
     is_receipt = subjects.is_receipt(draft.subject)
     header: dict[str, object] = {
         "id": message_id,
@@ -140,31 +182,34 @@ def payload(
         "auto": draft.auto or None,
         "expires": _expiry(draft.expires) if draft.expires else None,
         "sealed": sealing.FORMAT if sealed_to else None,
-        "attachments": listed or None,
+        "attachments": None,
         **session.workspace.context(),
         **(extra or {}),
     }
-    if len(documents.dump(header).encode()) > limits.HEADER_BYTES - _ROOM_FOR_SIGNATURE:
-        raise Refused("The front matter is over the limit of 64 KiB.", "Name fewer recipients.", code="too_large")
 
     def finish(fields: dict[str, object]) -> str:
         return signing.signed(message.serialize(fields, body), key)
 
-    sent = SendPayload(
-        id=message_id,
-        name=layout.message_name(date, draft.subject, message_id),
-        verb="Reply" if draft.in_reply_to else "Mail",
-        subject=draft.subject,
-        recipients=recipients,
-        create=draft.create,
-        text=finish(header),
-        blind={name: finish(header | {"bcc": [name]}) for name in draft.bcc},
-        attachments=stored,
-        sealed_to=sealed_to,
-        urgent=draft.importance == "urgent",
-    )
-    if "~" in sender:
-        delegation.require_allowed(session.index, sender, sent.text, recipients)
+    with _attaching(session, attachments or [], sealed_to and sealed_to + own_keys, draft.allow_secret) as attached:
+        header["attachments"] = attached.listed or None
+        if len(documents.dump(header).encode()) > limits.HEADER_BYTES - _ROOM_FOR_SIGNATURE:
+            raise Refused("The front matter is over the limit of 64 KiB.", "Name fewer recipients.", code="too_large")
+        sent = SendPayload(
+            id=message_id,
+            name=layout.message_name(date, draft.subject, message_id),
+            verb="Reply" if draft.in_reply_to else "Mail",
+            subject=draft.subject,
+            recipients=recipients,
+            create=draft.create,
+            text=finish(header),
+            blind={name: finish(header | {"bcc": [name]}) for name in draft.bcc},
+            attachments=attached.inline,
+            spooled=attached.spooled or None,
+            sealed_to=sealed_to,
+            urgent=draft.importance == "urgent",
+        )
+        if "~" in sender:
+            delegation.require_allowed(session.index, sender, sent.text, recipients)
     if not (draft.idempotency_key and key_digest):
         return sent
     hidden = None

@@ -1,5 +1,8 @@
 from base64 import b64decode
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import ClassVar
 
 from chalkboard.base import Record, Refused, addresses, first_few
 from chalkboard.format import Change, layout, message
@@ -25,6 +28,22 @@ class KeyFile(Record):
     text: str
 
 
+class SpooledFile(Record):
+    """A large attachment, which waits in the state folder."""
+
+    FOLDER: ClassVar[str] = "spool"
+
+    name: str
+    size: int
+
+    def path(self, index: Index) -> Path:
+        path = index.path.with_name(self.FOLDER) / self.name
+        with suppress(FileNotFoundError):
+            if path.stat().st_size == self.size:
+                return path
+        raise Refused(f"This machine's copy of an attachment, {path}, is missing or damaged.", "Send the message anew.")
+
+
 class SendPayload(Payload):
     """Put a finished message into its recipients' inboxes. Another payload can carry one, to share its commit."""
 
@@ -39,6 +58,7 @@ class SendPayload(Payload):
     text: str
     blind: dict[str, str]  # the text for each of `bcc`
     attachments: dict[str, str]  # from path to base 64
+    spooled: dict[str, SpooledFile] | None = None  # by path: those that are too large for that
     sealed_to: Sequence[str] = ()
     key: KeyFile | None = None
     urgent: bool = False
@@ -84,4 +104,5 @@ class SendPayload(Payload):
         if actor not in addresses.RESERVED:
             files |= founding.inbox_files(index, actor)
         files |= {path: b64decode(content) for path, content in self.attachments.items() if not index.blob_at(path)}
+        files |= {path: file.path(index) for path, file in (self.spooled or {}).items() if not index.blob_at(path)}
         return Change(f"{self.verb}: {actor} -> {first_few(recipients, 4)}: {self.subject}", files)

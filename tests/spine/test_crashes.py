@@ -69,6 +69,21 @@ def test_a_kill_that_never_happens_fails(backend):
 
 
 @pytest.mark.slow
+def test_a_send_with_a_large_attachment_killed_at_any_step_arrives_whole_or_not_at_all(world, backend, frontend):
+    outcomes = set()
+    for step, run in runs(frontend, more_than=12):
+        (frontend.folder / "large.txt").write_text(content := step.ljust(1_100_000))
+        run("mail", "send", "backend", step, "--attach", "large.txt")
+        accepted = bool(frontend.session().hub.outbox.names() or named(world, step))
+        outcomes.add(accepted)
+        assert frontend.json("mail", "flush")["queued"] == 0
+        assert len(named(world, step)) == accepted, step
+        for path in named(world, step):
+            assert world.read(re.search(r"attachments/[\w/.]+", world.read(path))[0]) == content
+    assert outcomes == {False, True}
+
+
+@pytest.mark.slow
 def test_a_send_killed_at_any_step_arrives_once_if_it_was_accepted(world, backend, frontend):
     hub, outcomes = frontend.session().hub, set()
     for step, run in runs(frontend, more_than=15):
