@@ -12,7 +12,7 @@ from chalkboard.delivery.outbox import UNDO, Entry
 from chalkboard.format import Commit
 from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import failures
-from chalkboard.git.failures import HubError, MirrorDamaged
+from chalkboard.git.failures import HubDamaged, HubError, MirrorDamaged
 from chalkboard.index import staging
 from chalkboard.index.database import IndexDamaged
 from chalkboard.operations import UnknownPayload
@@ -75,6 +75,8 @@ class Courier:
             if isinstance(damage, IndexDamaged):
                 fetching.rebuild_index(hub)
                 return work(self)
+            if isinstance(damage, HubDamaged):
+                raise repair.hub_damaged(hub) from damage
             fetching.replace_mirror(hub)
             try:
                 return work(self)

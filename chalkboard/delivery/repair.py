@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from chalkboard.base import files
 from chalkboard.base.hints import shell_word
-from chalkboard.git.failures import HubError, MirrorDamaged
+from chalkboard.git.failures import HubDamaged, HubError, MirrorDamaged
 from chalkboard.git.mirror import Mirror, remove_tree
 from chalkboard.git.transport import Transport
 from chalkboard.index import Index
@@ -14,8 +14,6 @@ from chalkboard.index.tables import CommitRow
 
 if TYPE_CHECKING:
     from chalkboard.delivery.hub import Hub
-
-HUB_DAMAGED = "hub_damaged"
 
 
 def aside(hub: "Hub") -> Path:
@@ -46,7 +44,7 @@ def hub_damaged(hub: "Hub") -> HubError:
     cure = "Have its owner mend it, from a backup or from a machine that has synced with it."
     if hub.index.tip and hub.mirror.exists():
         cure = f"This machine's mirror is kept. To mend the hub, {how_to_mend(hub.mirror.path)}"
-    return HubError(f"The hub {hub.location.name} is damaged: Git cannot read all of it.", cure, code=HUB_DAMAGED)
+    return HubError(f"The hub {hub.location.name} is damaged: Git cannot read all of it.", cure, code=HubDamaged.code)
 
 
 def how_to_mend(copy: Path) -> str:

@@ -21,6 +21,12 @@ class MirrorDamaged(TryLater):
     code = "mirror_damaged"
 
 
+class HubDamaged(MirrorDamaged):
+    """The hub has said so itself, so there is no need to try a new mirror."""
+
+    code = "hub_damaged"
+
+
 _ADOPT = "If `git push` works in your project, run " + do("init") + " there to adopt its Git settings"
 # The first match decides.
 _SIGNS: tuple[tuple[str, str, str, Hint | str], ...] = (
@@ -124,6 +130,13 @@ _DAMAGE = (
     r"|unable to read (?:tree|[0-9a-f]{40})|did not send all necessary objects|unresolved deltas|reference broken"
     r"|packed-refs|does not match index)"
 )
+# Git's exact words, since a hook's lines may quote anything.
+_HUB_DAMAGE = (
+    r"(?m)^remote: (?:fatal|error): (?:(?:loose|packed) object \w+ .*is corrupt|object file \S+ is empty"
+    r"|bad (?:object refs/|tree object )|unable to read (?:tree|[0-9a-f]{40})|packfile \S+ does not match index)"
+)
+# Over HTTP, a server that dies of damage says no more than one that loses a race or is restarted.
+_BROKE_OFF = r"(?m)^fatal: (?:remote error: upload-pack: not our ref \w+|expected '(?:acknowledgments|packfile)')$"
 _NOISE = (
     r"^(?:remote:)?(?:\W*$| *(?:Enumerating|Counting|Compressing|Writing|Receiving|Resolving|Unpacking|Delta|Total) )"
     r"|^(?:To |Done|From |Cloning into|hint:|error: failed to push some|Please make sure|and the repository exists)"
@@ -149,6 +162,8 @@ def explain(output: str, location: Location) -> TryLater:
     said = _gist(lines)
     # A hub may be called anything, such as anti-corruption.
     output = re.sub(r"(unable to access|some refs to) '.*?'", r"\1", output)
+    if re.search(_HUB_DAMAGE, output):
+        return HubDamaged(f"The hub {location.name} is damaged ({said}).", "Have its owner mend it.")
     if re.search(_DAMAGE, output):
         return MirrorDamaged(f"The local mirror of {location.name} is damaged ({said}).", "Run the command again.")
     for code, sign, cause, cure in _SIGNS:
@@ -160,6 +175,14 @@ def explain(output: str, location: Location) -> TryLater:
         f"The hub {location.name} could not be reached ({said or 'Git was stopped'}).",
         "Check the network and the hub's address.",
         code=UNREACHABLE,
+    )
+
+
+def breaking_point(output: str) -> str | None:
+    """Where the server broke off a fetch, if the connection itself held. Twice at one point, that is no chance."""
+    found = re.search(_BROKE_OFF, output)
+    return (
+        found[0] if found and "RPC failed" not in output and not re.search("^remote: ", output, re.MULTILINE) else None
     )
 
 

@@ -132,6 +132,11 @@ class Transport:
             locked = re.search(r"\.lock|cannot lock references", finished.errors)
             if finished.status and locked and self.mirror.clear_stale_locks():
                 finished = self._run(arguments(url))
+            if finished.status and (point := failures.breaking_point(finished.errors)):
+                finished = self._run(arguments(url))
+                if finished.status and point == failures.breaking_point(finished.errors):
+                    cause = f"The hub {self.location.name} keeps breaking off ({point})."
+                    raise failures.MirrorDamaged(cause, "Run the command again.")
             if finished.status == 0:
                 self._throttle.clear()
                 if errors and url == self.location.urls[0]:

@@ -65,3 +65,21 @@ def test_a_history_that_the_hub_has_lost_altogether_is_kept(world, backend, foun
     backend.aim("mail", "check")
     mend_as_told(world, backend.aim("doctor", status=None).out)
     assert [mail["id"] for mail in backend.check()] == [sent]
+
+
+@pytest.mark.parametrize("lost", ["HEAD", "HEAD^{tree}", "the branch"])
+def test_a_damaged_hub_is_named_over_http_too(world, lost):
+    world.serve()
+    backend, frontend = world.agent("backend", "one"), world.agent("frontend", "two")
+    frontend.send("backend", "last")
+    if lost == "the branch":
+        (world.hub / "refs/heads/main").write_bytes(b"")
+    else:
+        empty_object(world.hub, git(world.hub, "rev-parse", lost).strip())
+
+    assert f"The hub {world.url} is damaged" in backend.aim("mail", "check", status=75).out
+    queued = frontend.json("mail", "send", "backend", "next")
+    assert queued["status"] == "queued"
+    mend_as_told(world, queued["reason"])
+    frontend.aim("mail", "flush")
+    assert [mail["subject"] for mail in backend.check()] == ["last", "next"]
