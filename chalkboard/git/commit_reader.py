@@ -4,6 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import IO, TYPE_CHECKING
 
 from chalkboard.base import limits
@@ -19,7 +20,8 @@ _FORMAT = "--format=%H %ct %P%n%an%n%B"
 _OPTIONS = "--first-parent --raw -z --root --no-abbrev --no-renames --diff-merges=first-parent"
 # Git holds a commit's whole list in memory before it prints any. A false alarm costs only time.
 _STALL_SECONDS = 0.5
-_IDS_AT_ONCE = 400  # fits a command line on Windows
+_IDS_AT_ONCE = 400  # each bad commit has the rest of these sent again
+_SUSPECTS = 2  # a commit is known to be whole only when the next begins, so the culprit may be either
 
 
 class _GaveUp(Exception):
@@ -27,6 +29,7 @@ class _GaveUp(Exception):
 
 
 def read(mirror: "Mirror", revisions: Sequence[str]) -> Iterator[Landed]:
+    """The first-parent commits in `revisions`, oldest first."""
     done = 0
     try:
         for commit in _listed(mirror, ["--reverse", *revisions]):
@@ -34,12 +37,24 @@ def read(mirror: "Mirror", revisions: Sequence[str]) -> Iterator[Landed]:
             yield commit
         return
     except _GaveUp:
-        shas = mirror.run("rev-list", "--first-parent", "--reverse", *revisions, "--").split()
-    suspects = 2  # a commit is known to be whole only when the next begins, so the culprit may be either
+        options, named = _split(revisions)
+        shas = mirror.run("rev-list", "--first-parent", "--reverse", *options, "--stdin", "--", stdin=named).split()
+    yield from read_each(mirror, shas[done:], _SUSPECTS)
+
+
+def _split(revisions: Sequence[str]) -> tuple[list[str], bytes]:
+    """Options, and the rest as input: a command line holds only so many ids."""
+    named = "".join(f"{word}\n" for word in revisions if not word.startswith("--"))
+    return [word for word in revisions if word.startswith("--")], named.encode()
+
+
+def read_each(mirror: "Mirror", shas: Sequence[str], suspects: int = 0) -> Iterator[Landed]:
+    """Just those commits. Git is not asked to list the first `suspects`."""
+    done = 0
     while done < len(shas):
         if suspects:
             commit, within_limits = _examined(mirror, shas[done])
-            done, suspects = done + 1, suspects - 1 if within_limits else 2
+            done, suspects = done + 1, suspects - 1 if within_limits else _SUSPECTS
             yield commit
             continue
         try:
@@ -47,7 +62,7 @@ def read(mirror: "Mirror", revisions: Sequence[str]) -> Iterator[Landed]:
                 done += 1
                 yield commit
         except _GaveUp:
-            suspects = 2
+            suspects = _SUSPECTS
 
 
 def _heading(text: str) -> Landed:
@@ -76,10 +91,13 @@ def _listed(mirror: "Mirror", revisions: Sequence[str]) -> Iterator[Landed]:
                 pieces = [rest]
                 yield from whole
 
-    arguments = [f"--git-dir={mirror.path}", "log", *_OPTIONS.split(), _FORMAT, *revisions, "--"]
+    options, named = _split(revisions)
+    arguments = [f"--git-dir={mirror.path}", "log", *_OPTIONS.split(), _FORMAT, *options, "--stdin", "--"]
     watch = (_STALL_SECONDS, lambda: waiting_since or time.monotonic())
     with runner.streaming(mirror.environment, arguments, *watch) as process:
-        assert process.stdout
+        assert process.stdin and process.stdout
+        with suppress(OSError), process.stdin:  # if Git has ended, its status says so
+            process.stdin.write(named)
         fields, commit, cost = fields_of(process.stdout), None, 0
         for field in fields:
             if field.startswith((b":", b"\n:")):

@@ -1,15 +1,17 @@
 """The hub's line: the commits that have been the tip of its branch, which at a merge need not be first parents."""
 
+import heapq
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from chalkboard.format import layout
 from chalkboard.format.changes import TRAILER, Edit, Landed
+from chalkboard.git import commit_reader
 from chalkboard.git.mirror import Mirror
 
-_KEY_FILES = ("teams", layout.POLICY)
-_WRITTEN = re.compile(r"^:\d+ 100\d+ \w+ (\w+) \w\t([!#-~]+\.yaml)$", re.MULTILINE)
+_KEY_FILE = re.compile(rf"teams/[!#-~]+\.yaml|{re.escape(layout.POLICY)}")
 
 
 class Turn(NamedTuple):
@@ -23,27 +25,60 @@ class Turn(NamedTuple):
 Turns = dict[str, Turn]  # by merge, newest first
 
 
-def _only_in(parent: str, parents: Sequence[str]) -> list[str]:
-    return [parent, *(f"^{other}" for other in parents if other != parent)]
+def _key_edits_in(mirror: Mirror, shas: Sequence[str]) -> Iterator[Edit]:
+    for commit in commit_reader.read_each(mirror, shas):
+        yield from (edit for edit in commit.edits if edit.blob and edit.regular and _KEY_FILE.fullmatch(edit.path))
 
 
 def key_edits(mirror: Mirror, *revisions: str) -> list[Edit]:
     """Every version of a card or of the policy that `revisions` wrote, ancestors first."""
-    options = "--full-history --topo-order --reverse --format= --raw --root --no-abbrev --no-renames"
-    listing = mirror.run("log", *options.split(), *revisions, "--", *_KEY_FILES)
-    return [Edit(path, blob) for blob, path in _WRITTEN.findall(listing)]
+    shas = mirror.run("rev-list", "--no-merges", "--topo-order", "--reverse", *revisions, "--").split()
+    return list(_key_edits_in(mirror, shas))
 
 
-def _guess(mirror: Mirror, parents: list[str], possible: list[str]) -> Turn:
-    """Clients commit only on the hub's tip, so a side with work of theirs was the line. Anyone can imitate that."""
+class _Graph:
+    """The commits of a range."""
 
-    def has_operations(parent: str) -> bool:
-        return bool(mirror.run("rev-list", "-1", f"--grep=^{TRAILER}: ", *_only_in(parent, possible), "--"))
+    def __init__(self, mirror: Mirror, revisions: list[str]) -> None:
+        self._mirror, self._revisions = mirror, ["--ignore-missing", *revisions, "--"]
+        listing = mirror.run("rev-list", "--topo-order", "--parents", *self._revisions)
+        self.parents = {sha: parents for sha, *parents in map(str.split, listing.splitlines())}  # descendants first
 
-    likely = list(filter(has_operations, possible)) or possible
-    if likely[1:]:
-        likely = [parent for parent in likely if key_edits(mirror, *_only_in(parent, possible))] or likely
-    return Turn(parents, likely[0], [parent for parent in possible if parent != likely[0]])
+    @cached_property
+    def _order(self) -> dict[str, int]:
+        return {sha: number for number, sha in enumerate(self.parents)}
+
+    @cached_property
+    def _operations(self) -> set[str]:
+        return set(self._mirror.run("rev-list", f"--grep=^{TRAILER}: ", *self._revisions).split())
+
+    def _sides(self, heads: list[str]) -> dict[str, list[str]]:
+        """For each of `heads`, the commits that no other leads to. One walk serves all, and ends where they meet."""
+        sides: dict[str, list[str]] = {head: [] for head in heads}
+        owners: dict[str, str | None] = {head: head for head in heads if head in self._order}  # None for shared
+        waiting, unshared = sorted((self._order[head], head) for head in owners), len(owners)
+        while unshared:
+            _, sha = heapq.heappop(waiting)
+            if owner := owners[sha]:
+                sides[owner].append(sha)
+                unshared -= 1
+            for parent in filter(self._order.__contains__, self.parents[sha]):
+                if parent not in owners:
+                    owners[parent], unshared = owner, unshared + bool(owner)
+                    heapq.heappush(waiting, (self._order[parent], parent))
+                elif owners[parent] not in (owner, None):
+                    owners[parent], unshared = None, unshared - 1
+        return sides
+
+    def guess(self, possible: list[str]) -> str:
+        """Clients commit only on the hub's tip, so a side with work of theirs was the line. Anyone can imitate that."""
+        sides = self._sides(possible)
+        likely = [head for head in possible if not self._operations.isdisjoint(sides[head])] or possible
+
+        def changes_keys(head: str) -> bool:
+            return any(_key_edits_in(self._mirror, [sha for sha in reversed(sides[head]) if not self.parents[sha][1:]]))
+
+        return next(filter(changes_keys, likely), likely[0]) if likely[1:] else likely[0]
 
 
 def trace(mirror: Mirror, tip: str, stop: str | None, anchor: str | None, known: Mapping[str, Turn]) -> Turns | None:
@@ -51,25 +86,24 @@ def trace(mirror: Mirror, tip: str, stop: str | None, anchor: str | None, known:
 
     `anchor` is a commit that is known to be on the line, and `known` holds the turns that were taken before.
     """
-    listing = mirror.run("rev-list", "--ignore-missing", "--topo-order", "--parents", *_range(tip, stop), "--")
-    graph, past_anchor = dict[str, list[str]](), {anchor}
-    for sha, *parents in map(str.split, reversed(listing.splitlines())):
-        graph[sha] = parents
+    graph, past_anchor = _Graph(mirror, _range(tip, stop)), {anchor}
+    for sha, parents in reversed(graph.parents.items()):
         if not past_anchor.isdisjoint(parents):
             past_anchor.add(sha)
     turns: Turns = {}
     at: str | None = tip
-    while at != stop and at in graph:
-        parents = graph[at]
+    while at != stop and at in graph.parents:
+        parents = graph.parents[at]
         if not parents[1:]:
             at = parents[0] if parents else None
             continue
         distinct = list(dict.fromkeys(parents))
         possible = [parent for parent in distinct if parent in past_anchor] or distinct
         if (turn := known.get(at)) and turn.followed in possible:
-            turns[at] = turn._replace(rivals=[rival for rival in turn.rivals if rival in possible])
+            turns[at] = turn._replace(rivals=list(filter(set(possible).__contains__, turn.rivals)))
         else:
-            turns[at] = _guess(mirror, parents, possible) if possible[1:] else Turn(parents, possible[0], [])
+            followed = graph.guess(possible) if possible[1:] else possible[0]
+            turns[at] = Turn(parents, followed, [parent for parent in possible if parent != followed])
         at = turns[at].followed
     return turns if at == stop else None
 

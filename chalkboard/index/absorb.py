@@ -13,6 +13,7 @@ from chalkboard.index.store import Index
 from chalkboard.index.tables import Copy, Document, Event
 
 _DOCUMENT_FOLDERS = ("teams/", "events/", "keys/", "reservations/", layout.TASKS)
+_CROWD = 8  # copies with one id, past which a search through them for each arrival would add up
 _INSERT_COPY = f"INSERT INTO copies VALUES (NULL{', ?' * (len(Copy._fields) - 1)})"
 
 
@@ -69,6 +70,7 @@ class Absorber:
         self.read = read
         self.absent_at = absent_at
         self.seq = index.last_seq
+        self._crowds: dict[str, dict[tuple[str, bytes], int]] = {}
 
     def commit(self, commit: Landed) -> None:
         self.seq += 1
@@ -149,6 +151,7 @@ class Absorber:
         self._arrive(arrivals, commit, None, {})
 
     def forget_overflow(self) -> None:
+        self._crowds.clear()
         self.execute("DELETE FROM copies WHERE seq IS NULL")
         self.execute("DELETE FROM inboxes WHERE files = 0")
 
@@ -178,13 +181,14 @@ class Absorber:
 
     def _remove(self, n: int) -> None:
         gone = Copy(*self.execute("SELECT * FROM copies WHERE n = ?", (n,)).fetchone())
+        if gone.twin:
+            self.execute("DELETE FROM copies WHERE n = ?", (n,))
+            return
         twin = self.execute(
             "SELECT n, path, name, blob, state FROM copies WHERE id = ? AND +recipient = ? AND digest = ? AND twin",
             (gone.id, gone.recipient, gone.digest),
         ).fetchone()
-        if gone.twin:
-            self.execute("DELETE FROM copies WHERE n = ?", (n,))
-        elif twin and (twin[4] != State.UNREAD or gone.state == State.UNREAD):
+        if twin and (twin[4] != State.UNREAD or gone.state == State.UNREAD):
             self.execute("DELETE FROM copies WHERE n = ?", (twin[0],))
             query = "UPDATE copies SET path = ?, name = ?, blob = ?, state = ?, moved = ? WHERE n = ?"
             self.execute(query, (*twin[1:], self.seq, n))
@@ -205,17 +209,29 @@ class Absorber:
         contents = self.read([cast(str, edit.blob) for edit, _ in arrivals if edit.regular], limits.FILE_BYTES)
         for edit, place in arrivals:
             copy = self._describe(edit, place, next(contents) if edit.regular else None, commit, seq)
-            same = self.execute(
-                "SELECT n, state FROM copies WHERE id = ? AND +recipient = ? AND digest = ? AND NOT twin",
-                (copy.id, copy.recipient, copy.digest),
-            ).fetchone()
-            if same and seq and (same[0] in vacated or same[1] == State.DELETED):
-                vacated.pop(same[0], None)
-                self._move(same[0], edit, place, commit)
+            originals = self._originals(copy.id)
+            same = originals.get((copy.recipient, copy.digest))
+            if same and seq and (same in vacated or self._is_deleted(same)):
+                vacated.pop(same, None)
+                self._move(same, edit, place, commit)
             elif same:
                 self._insert(copy._replace(twin=1, owed=0))
             else:
-                self.index.derive(self.index, Copy._make((self._insert(copy), *copy[1:])))
+                originals[copy.recipient, copy.digest] = n = self._insert(copy)
+                self.index.derive(self.index, Copy._make((n, *copy[1:])))
+
+    def _originals(self, message_id: str) -> dict[tuple[str, bytes], int]:
+        """The number of each copy with that id that is not a twin, by recipient and digest."""
+        if message_id in self._crowds:
+            return self._crowds[message_id]
+        rows = self.execute("SELECT recipient, digest, n, twin FROM copies WHERE id = ?", (message_id,)).fetchall()
+        originals = {(recipient, digest): n for recipient, digest, n, twin in rows if not twin}
+        if len(rows) > _CROWD:
+            self._crowds[message_id] = originals
+        return originals
+
+    def _is_deleted(self, n: int) -> bool:
+        return bool(self.execute("SELECT state = ? FROM copies WHERE n = ?", (State.DELETED, n)).fetchone()[0])
 
     def _insert(self, copy: Copy) -> int:
         return self.execute(_INSERT_COPY, copy[1:]).lastrowid or 0

@@ -116,20 +116,17 @@ def turns(index: Index) -> line.Turns:
 
 
 def _record_overflow(index: Index, mirror: Mirror, refs: dict[str, str], known: dict[str, str]) -> None:
-    for ref, sha in known.items():
-        if refs.get(ref) != sha:
-            index.rows("DELETE FROM overflow WHERE ref = ?", (ref,))
+    gone = [ref for ref, sha in known.items() if refs.get(ref) != sha]
+    index.rows("DELETE FROM overflow WHERE ref IN (SELECT value FROM json_each(?))", (json.dumps(gone),))
     new = {ref: sha for ref, sha in refs.items() if known.get(ref) != sha}
-    shas = list(new.values())
-    # A command line holds only so many ids.
-    logged = {
-        commit.sha: commit for start in range(0, len(shas), 200) for commit in mirror.log(*shas[start : start + 200])
-    }
+    logged = {commit.sha: commit for commit in mirror.log(*new.values())} if new else {}
+    recorded = set[str]()  # refs that share a history would otherwise each repeat all of it
     for ref, sha in new.items():
         chain: list[Landed] = []
         commit = logged.get(sha)
-        while commit:
+        while commit and not (chain and commit.sha in recorded):
             chain.append(commit)
+            recorded.add(commit.sha)
             commit = logged.get(commit.parents[0]) if commit.parents else None
         for commit in reversed(chain):
             added = {

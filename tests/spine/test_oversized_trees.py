@@ -83,3 +83,15 @@ def test_our_reading_of_commits_is_gits_and_spares_a_large_honest_one(world, bac
     with mock.patch.object(limits, "REPEATED_PATHS", 10):
         assert list(mirror.log(world.tip())) == by_git
     assert mirror.left_out() == {}
+
+
+def test_an_oversized_folder_of_cards_on_the_side_of_a_merge_stops_no_newcomer(world, backend):
+    fork = world.tip()
+    junk = with_entries(world, ["teams"], {"junk": repeated(world, file(world, "x"), 60, 6)})
+    side = git(world.hub, "commit-tree", "-p", fork, "-m", "Side\n\nChalkboard-Operation: side", junk).strip()
+    backend.send("backend", "On the line")
+    merge = git(world.hub, "commit-tree", "-p", "HEAD", "-p", side, "-m", "Merge", "HEAD^{tree}").strip()
+    git(world.hub, "update-ref", "HEAD", merge)
+    newcomer = world.agent("backend", "newcomer", init=False)
+    assert [(mail["subject"], mail["trust"]) for mail in newcomer.unread()] == [("On the line", "verified")]
+    assert list(newcomer.session().hub.mirror.left_out()) == [side]
