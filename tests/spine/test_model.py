@@ -1,13 +1,17 @@
-"""Random histories of sends, checks, outages, crashes, plain-git clients and rewinds, against a simple model."""
+"""Random histories of sends, checks, outages, crashes, plain Git and restores, against a simple model of the mail.
+
+The model of trust, with the same person and a dishonest member, is in tests/trust/test_trust_model.py.
+"""
 
 import tempfile
 from pathlib import Path
 
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import initialize, invariant, rule
 
 from chalkboard.operations.send import SendPayload
+from tests.spine.person import Person, choices, while_online
 from tests.support import crashing
 from tests.support.world import World, git
 
@@ -16,7 +20,7 @@ teams = st.sampled_from(TEAMS)
 OTHER = dict(zip(TEAMS, reversed(TEAMS), strict=True))
 
 
-class PostOffice(RuleBasedStateMachine):
+class PostOffice(Person):
     """The model: `owed` maps each accepted message to its recipient, and `seen` holds those that a reader was shown."""
 
     @initialize()
@@ -24,13 +28,52 @@ class PostOffice(RuleBasedStateMachine):
         self.folder = tempfile.TemporaryDirectory()
         self.world = World(Path(self.folder.name)).__enter__()
         self.agents = {team: self.world.agent(team, team) for team in TEAMS}
-        self.founded = len(self.world.log())
-        self.owed, self.seen, self.rewound = {}, set(), set()
-        self.online, self.serial = True, 0
+        self.owed, self.ever, self.seen = {}, {}, set()
+        self.sent = {}  # by whom, for what a command reported as sent
+        self.arrive()
 
-    def subject(self):
-        self.serial += 1
-        return f"m{self.serial}"
+    def remember(self):
+        return None
+
+    def recall(self, model):
+        """What the hub has lost comes back to its sender. What a sender never saw land is still queued."""
+        there = {subject: recipient for subject, recipient, _ in self.on_hub()}
+        lost = self.take_stock()
+        for team, agent in self.agents.items():
+            agent.aim("mail", "list")
+            returned = {
+                item["subject"] for item in agent.json("mail", "outbox")["items"] if item["status"] == "returned"
+            }
+            assert {subject for subject in lost if self.sent.get(subject) == team} <= returned
+            assert returned.isdisjoint(there)
+
+    def take_stock(self):
+        """After the person has taken mail off the hub, or put it back. Gives what is gone, which must not return."""
+        there, before = {subject: recipient for subject, recipient, _ in self.on_hub()}, self.owed
+        self.ever |= before
+        assert there.items() <= self.ever.items()
+        queued = self.queued("red") | self.queued("blue")
+        self.owed = there | {subject: recipient for subject, recipient in before.items() if subject in queued}
+        return set(before) - set(self.owed)
+
+    def settle(self):
+        """A killed sender's mail may be both on the hub and queued, and what a deletion then means is moot."""
+        for agent in self.agents.values():
+            agent.aim("mail", "flush")
+
+    @while_online
+    @rule(choice=choices)
+    def person_reverts(self, choice):
+        self.settle()
+        super().person_reverts(choice)
+        self.take_stock()
+
+    @while_online
+    @rule(choice=choices)
+    def person_deletes_a_folder(self, choice):
+        self.settle()
+        super().person_deletes_a_folder(choice)
+        self.take_stock()
 
     def on_hub(self):
         """Each file as (subject, recipient, archived)."""
@@ -42,10 +85,11 @@ class PostOffice(RuleBasedStateMachine):
 
     @rule(team=teams)
     def send(self, team):
-        subject = self.subject()
+        subject = self.name()
         sent = self.agents[team].json("mail", "send", OTHER[team], subject)
         assert sent["status"] == ("sent" if self.online else "queued")
         self.owed[subject] = OTHER[team]
+        self.sent[subject] = team if self.online else None
 
     @rule(team=teams)
     def check(self, team):
@@ -57,7 +101,7 @@ class PostOffice(RuleBasedStateMachine):
 
     @rule(team=teams, step=st.integers(1, 14))
     def crash_while_sending(self, team, step):
-        subject = self.subject()
+        subject = self.name()
         self.agents[team].run(step, "mail", "send", OTHER[team], subject, program=crashing.PROGRAM, status=None)
         if subject in self.queued(team) or any(subject == file[0] for file in self.on_hub()):
             self.owed[subject] = OTHER[team]
@@ -73,14 +117,14 @@ class PostOffice(RuleBasedStateMachine):
         self.world.hub.rename(self.away) if self.online else self.away.rename(self.world.hub)
         self.online = not self.online
 
-    @precondition(lambda self: self.online)
+    @while_online
     @rule(team=teams)
     def plain_git_writes(self, team):
-        subject = self.subject()
+        subject = self.name()
         self.world.commit({f"inbox/{team}/20260101_000000_{subject}_x.md": f"**Subject:** {subject}\n\n---\n\nHi\n"})
         self.owed[subject] = team
 
-    @precondition(lambda self: self.online)
+    @while_online
     @rule(team=teams)
     def plain_git_archives(self, team):
         moves = {}
@@ -90,15 +134,12 @@ class PostOffice(RuleBasedStateMachine):
         if moves:
             self.world.commit(moves)
 
-    @precondition(lambda self: self.online)
+    @while_online
     @rule()
     def owner_rewinds(self):
-        if len(self.world.log()) > self.founded:
-            before = {file[0] for file in self.on_hub()}
+        if self.world.tip() not in self.pulled and git(self.world.hub, "log", "-1", "--format=%P").count(" ") == 0:
             git(self.world.hub, "update-ref", "refs/heads/main", "HEAD~")
-            # What a sender never saw land is still queued, and goes again. The rest must not come back.
-            for subject in before - {file[0] for file in self.on_hub()} - self.queued("red") - self.queued("blue"):
-                del self.owed[subject]
+            self.take_stock()
 
     @invariant()
     def nothing_is_doubled_invented_lost_or_read_unseen(self):
