@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.harness import AIM, Baseline, Bench
-from chalkboard.base import limits
+from chalkboard.base import count, limits
 
 # A child's peak starts at its parent's size, so a small process stands between.
 _MEASURE = """
@@ -43,9 +43,10 @@ def log_text(size: int) -> bytes:
     return "".join(stamped).encode()[:size]
 
 
-def _compare(bench: Bench, kind: str, content: Callable[[int], bytes]) -> None:
+def _compare(bench: Bench, number: int, kind: str, content: Callable[[int], bytes]) -> None:
     size = limits.ATTACHMENT_BYTES // (20 if bench.quick else 1)
-    names = [f"{number}.dat" for number in range(limits.ATTACHMENTS)]
+    names = [f"{serial}.dat" for serial in range(number)]
+    what = count(number, f"{kind} attachment")
     with bench.world() as world, bench.world() as plain_world:
         sender, bystander = world.agent("frontend", "one"), world.agent("docs", "two")
         world.agent("backend", "three")
@@ -60,14 +61,15 @@ def _compare(bench: Bench, kind: str, content: Callable[[int], bytes]) -> None:
         check = cost([*AIM, "mail", "check"], bystander.folder, bystander.env)
         fetch = cost(["git", "fetch", "-q"], fetcher, {})
     for work, ours, plain in (
-        (f"Sending 20 {kind} attachments of 10 MiB, against add, commit and push", send, push),
-        (f"A bystander's check after the {kind} attachments, against a fetch", check, fetch),
+        (f"Sending {what} of 10 MiB, against add, commit and push", send, push),
+        (f"A bystander's check after {what}, against a fetch", check, fetch),
     ):
         bench.ratio(work, ours.wall, plain.wall, at_most=2)
         bench.ratio(f"{work}: CPU", ours.cpu, plain.cpu, at_most=2)
-    bench.figure(f"Sending the {kind} attachments: the largest process", send.megabytes, "MB", at_most=300)
+    bench.figure(f"Sending {what}: the largest process", send.megabytes, "MB", at_most=300)
 
 
 def run(bench: Bench) -> None:
-    _compare(bench, "random", random.randbytes)
-    _compare(bench, "text", log_text)
+    _compare(bench, limits.ATTACHMENTS, "random", random.randbytes)
+    # Among twenty, plain Git searches for deltas for many minutes. With one it cannot, which is the harder match.
+    _compare(bench, 1, "text", log_text)
