@@ -69,7 +69,7 @@ def _heading(text: str) -> Landed:
     summary, author, message = text.split("\n", 2)
     sha, seconds, parents = summary.split(" ", 2)  # Git prints no time where it cannot read it
     operation = OPERATION.search(message)
-    when = min(int(seconds), _LATEST_TIME) if seconds.isdigit() else 0
+    when = int(min(float(seconds), _LATEST_TIME)) if seconds.isdigit() else 0
     subject = message.partition("\n")[0]
     return Landed(sha, parents.split(), when, author, subject, operation[1] if operation else None, [])
 

@@ -5,7 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -60,7 +60,7 @@ def _start(
     *,
     user_config: bool,
     inherit: int | None,
-    trace: Path | None = None,
+    traces: Mapping[str, str] | None = None,
     **streams: Any,
 ) -> "subprocess.Popen[bytes]":
     variables = {
@@ -69,8 +69,7 @@ def _start(
         if not name.startswith("GIT_") or (name.startswith(_USER_SETTINGS) and user_config) or name == "GIT_EXEC_PATH"
     }
     variables |= _FIXED if environment.get("AIM_ASKPASS") not in ("", "0") else _FIXED | _NO_ASKPASS
-    if trace:
-        variables |= {"GIT_TRACE_CURL": str(trace), "GIT_TRACE_CURL_NO_DATA": "1"}
+    variables |= traces or {}
     if not user_config:
         variables |= {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
     inherited = (inherit,) if inherit is not None and sys.platform != "win32" else ()
@@ -174,16 +173,27 @@ def remote(
     The deadline counts silence, so a large first fetch may take its time. Output goes to a file, because a grandchild
     that outlives Git, such as a shared SSH connection, would hold a pipe open.
     """
-    trace = log.with_suffix(".http")
+    trace, pack = log.with_suffix(".http"), log.with_suffix(".pack")
+    traces = {"GIT_TRACE_CURL": str(trace), "GIT_TRACE_CURL_NO_DATA": "1"}
+    if "fetch" in arguments:  # it prints nothing while it receives a few objects, however large they are
+        traces["GIT_TRACE_PACKFILE"] = str(pack)
+
+    def progress() -> int:
+        with suppress(OSError):
+            return os.fstat(file.fileno()).st_size + pack.stat().st_size
+        return os.fstat(file.fileno()).st_size
+
     with suppress(OSError):
         log.unlink()
     with log.open("w+b") as file:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
-        process = _start(environment, arguments, user_config=True, inherit=inherit, trace=trace, **streams)
-        with _watched(process, patience, lambda: os.fstat(file.fileno()).st_size) as stopped:
+        process = _start(environment, arguments, user_config=True, inherit=inherit, traces=traces, **streams)
+        with _watched(process, patience, progress) as stopped:
             process.wait()
         file.seek(0)
         said = file.read().decode(errors="replace")
+    with suppress(OSError):
+        pack.unlink()
     headers = b""
     with suppress(OSError):
         headers = trace.read_bytes() if process.returncode else b""

@@ -21,6 +21,7 @@ _HUB_HEAD = "refs/chalkboard/HEAD"
 # HEAD is given as a pattern, which may match nothing: an empty hub has no HEAD.
 _REFSPECS = ("+refs/heads/*:refs/heads/*", f"+{OVERFLOW_REFS}*:{OVERFLOW_REFS}*", f"+HEAD*:{_HUB_HEAD}*")
 _REMOTE = "chalkboard-hub"
+_BULKY_PATIENCE = 4  # a host says nothing while it stores and scans large files
 _ABANDONED_LOCK_SECONDS = 5  # Git holds a ref's lock for milliseconds
 
 
@@ -97,11 +98,14 @@ class Transport:
             if bulky:  # unpacked, large files would be compressed anew and searched for deltas for every reader
                 settings += ["-c", "receive.unpackLimit=1"]
             options.append("--receive-pack=" + shlex.join(["git", *settings, "receive-pack"]))
+        usual, self.timeout = self.timeout, self.timeout * (_BULKY_PATIENCE if bulky else 1)
         try:
             self._call(lambda url: [*self._configured(url), "push", *options, *arguments])
         except failures.HubError:
             self._clear_abandoned_hub_locks()
             raise
+        finally:
+            self.timeout = usual
 
     def _configured(self, url: str) -> list[str]:
         settings = [f"remote.{_REMOTE}.url={url}", *(f"remote.{_REMOTE}.fetch={spec}" for spec in _REFSPECS)]

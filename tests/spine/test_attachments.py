@@ -2,6 +2,7 @@
 
 import os
 import random
+import sys
 
 import pytest
 
@@ -99,3 +100,15 @@ def test_a_release_with_no_spool_leaves_them_queued_and_in_order(world, backend,
     frontend.aim("mail", "flush")
     assert [mail["subject"] for mail in backend.check()] == ["Its own", "Files", "Behind"]
     assert saved(release(backend), sent) == CONTENTS
+
+
+@pytest.mark.slow
+def test_a_fetch_that_is_slow_and_prints_nothing_is_not_taken_for_silence(world, frontend):
+    backend = world.agent("backend", "far away")
+    frontend.send("backend", "Files", *attach(frontend))
+    drip = "while chunk := sys.stdin.buffer.read(20_000): sys.stdout.buffer.write(chunk); time.sleep(0.1)"
+    (script := world.root / "drip.py").write_text(f"import sys, time\n{drip}\n")
+    hook = world.hook("drip", f"\"$@\" | '{sys.executable}' '{script}'")
+    git(world.root, "config", "--global", "uploadpack.packObjectsHook", hook)
+    assert len(backend.check(env={"AIM_TIMEOUT": "3"})) == 1
+    assert not list(backend.state.rglob("git.pack"))

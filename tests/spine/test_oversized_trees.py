@@ -62,6 +62,14 @@ def test_an_oversized_folder_is_named_and_mail_beside_it_arrives(world, backend,
     assert time.monotonic() - began < 60
 
 
+def test_a_commit_dated_with_thousands_of_digits_stops_nobody(world, backend):
+    who = f"p <p@example.invalid> {'9' * 5000} +0000"
+    text = f"tree {with_entries(world, [], {})}\nparent {world.tip()}\nauthor {who}\ncommitter {who}\n\nBy hand\n"
+    sha = git(world.hub, "hash-object", "-w", "--literally", "-t", "commit", "--stdin", input=text.encode()).strip()
+    git(world.hub, "update-ref", "HEAD", sha)
+    assert [backend.send("backend")] == [mail["id"] for mail in backend.check()]
+
+
 def test_our_reading_of_commits_is_gits_and_spares_a_large_honest_one(world, backend):
     world.commit({"a": "file", "a.b": "x", "d/e/f": "x", "d/é\\": "x"} | {f"many/{n}.md": str(n) for n in range(50)})
     clone = world.clone()
