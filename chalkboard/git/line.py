@@ -86,7 +86,10 @@ def trace(mirror: Mirror, tip: str, stop: str | None, anchor: str | None, known:
 
     `anchor` is a commit that is known to be on the line, and `known` holds the turns that were taken before.
     """
-    graph, past_anchor = _Graph(mirror, _range(tip, stop)), {anchor}
+    graph = _Graph(mirror, _range(tip, stop))
+    if anchor and not stop and anchor not in graph.parents:
+        anchor = _last_kept(mirror, tip, anchor, known)
+    past_anchor = {anchor}
     for sha, parents in reversed(graph.parents.items()):
         if not past_anchor.isdisjoint(parents):
             past_anchor.add(sha)
@@ -106,6 +109,15 @@ def trace(mirror: Mirror, tip: str, stop: str | None, anchor: str | None, known:
             turns[at] = Turn(parents, followed, [parent for parent in possible if parent != followed])
         at = turns[at].followed
     return turns if at == stop else None
+
+
+def _last_kept(mirror: Mirror, tip: str, old_tip: str, known: Mapping[str, Turn]) -> str | None:
+    """After a rewind, the last commit of the old line that `tip` still leads to."""
+    lost = _Graph(mirror, _range(old_tip, tip)).parents
+    at: str | None = old_tip
+    while at in lost:
+        at = known[at].followed if at in known else next(iter(lost[at]), None)
+    return at
 
 
 def _range(tip: str, stop: str | None) -> list[str]:

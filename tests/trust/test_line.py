@@ -106,6 +106,20 @@ def test_an_uninvited_machine_trusts_neither_rival_until_it_is_invited(world, ba
     assert not KeyHistory(daemon.index).disputes
 
 
+@pytest.mark.parametrize("loses_its_index", [False, True])
+def test_after_a_restore_a_machine_still_knows_the_line_up_to_the_backup(world, backend, frontend, loses_its_index):
+    backend.send("frontend", "Real")
+    backup = world.tip()
+    backend.send("frontend", "Lost")
+    trusts(frontend)
+    git(world.hub, "update-ref", "HEAD", backup)
+    second_root(world)
+    if loses_its_index:
+        frontend.session().index.discard()
+    assert trusts(frontend) == {"Real": "verified", "Thief": "forged"}
+    assert owners(frontend) == ["backend"]
+
+
 def test_a_side_full_of_bad_cards_disputes_nothing_on_a_machine_that_lags(world, backend, frontend):
     thief, clone = keystore.generate(here(), "thief"), fork(world, "thief")
     policy = {"format": 1, "owners": ["thief"], "require_signatures": "false", "revision": 5}
