@@ -15,8 +15,10 @@ def names_in(value: object) -> Iterator[str]:
     """The files that a payload names, or that one does which it carries."""
     if isinstance(value, SpooledFile):
         yield value.name
-    elif isinstance(value, Record | dict):
-        for part in (vars(value) if isinstance(value, Record) else value).values():
+    elif isinstance(value, Record):
+        yield from names_in(vars(value))
+    elif isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
             yield from names_in(part)
 
 
