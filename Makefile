@@ -4,7 +4,7 @@ BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 WORKERS ?= 3
 DEV := .venv/$(BIN)
 
-.PHONY: demo test test-slow test-install lint bench soak fuzz docs
+.PHONY: demo test test-slow test-install floors lint bench soak fuzz docs
 
 demo: .venv-demo/ready
 	@.venv-demo/$(BIN)/aim demo
@@ -18,6 +18,9 @@ test-slow: .venv/ready
 test-install: .venv/ready
 	$(DEV)/python -m pip install --quiet --disable-pip-version-check uv pipx
 	PATH="$(CURDIR)/$(DEV):$$PATH" $(DEV)/python -m pytest -q tests/fleet/from_nothing.py
+
+floors:
+	bash .ci/floors
 
 lint: .venv/ready-lint
 	$(DEV)/ruff check .

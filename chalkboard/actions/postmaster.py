@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, argument
-from chalkboard.base import BadUsage, Hint, addresses, clock, count, do, first_few, first_lines, one_line
+from chalkboard.base import BadUsage, Hint, addresses, clock, count, do, first_few, first_lines, mention, one_line
 from chalkboard.index import Copy
 from chalkboard.mail import present, render
 from chalkboard.moderation import quarantine
@@ -31,7 +31,7 @@ class ListHeld(Action[None], command="postmaster held"):
         lines = list[Hint | str]()
         for loop, copies in groups:
             why = one_line(f"{loop.rule}: {loop.reason}")
-            lines.append(f"{f'Loop {one_line(loop.id, 96)}, ' * bool(loop.id)}{len(copies):,} held ({why})")
+            lines.append(f"{f'Loop {mention(loop.id)}, ' * bool(loop.id)}{len(copies):,} held > {why}")
             lines += first_lines([*map(_line, copies)], self.limit, "  ")
         lines.append("To let mail through: " + do("postmaster release", "ID") if groups else "Nothing is held.")
         if waiting:

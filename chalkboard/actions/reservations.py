@@ -1,7 +1,7 @@
 from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, answer, argument
-from chalkboard.base import BadUsage, TryLater, clock, one_line
+from chalkboard.base import BadUsage, TryLater, clock, mention
 from chalkboard.format import overlap
 from chalkboard.reservations import patterns, projects
 from chalkboard.rules import leases
@@ -36,7 +36,7 @@ class Listing(NamedTuple):
         if not (self.leases or self.offline or self.unreadable):
             lines.append(f"Nobody holds {spell(self.asked)}." if self.asked else "No live leases.")
         lines += [
-            f"{one_line(path)} cannot be read: a lease needs pattern, holder and expires."
+            f"{mention(path, 200)} cannot be read: a lease needs pattern, holder and expires."
             for path in self.unreadable[:5]
         ]
         return "\n".join(lines)

@@ -4,4 +4,4 @@ from chalkboard.base.environment import Environment
 from chalkboard.base.errors import BadUsage, ChalkboardError, Ending, Refused, TryLater, missing_extra
 from chalkboard.base.hints import Hint, Wording, do, theirs, tip
 from chalkboard.base.record import Record
-from chalkboard.base.text import count, decode, first_few, first_lines, inert, inert_json, one_line, quote
+from chalkboard.base.text import count, decode, first_few, first_lines, inert, inert_json, mention, one_line, quote

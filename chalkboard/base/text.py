@@ -31,6 +31,12 @@ def quote(text: str) -> str:
     return "\n".join(f"> {line}" if line else ">" for line in inert(text).rstrip("\n").split("\n"))
 
 
+def mention(text: str, limit: int = 100) -> str:
+    """Someone else's text inside a sentence of ours. Anything but one plain word or path is put in quotes."""
+    line = one_line(text, limit)
+    return line if re.fullmatch(r"[\w./#~+-]+", line) else '"' + line.replace('"', "'") + '"'
+
+
 def inert_json(value: object, **style: Any) -> str:
     """JSON escapes only the C0 controls; a terminal obeys others too."""
     spelled = json.dumps(value, ensure_ascii=False, **style)

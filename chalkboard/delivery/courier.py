@@ -28,6 +28,7 @@ _RACES = (failures.MOVED, failures.RACE)
 # An operation that raises one of these would raise it again at every turn, and hold up all that is behind it.
 _FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _BLIPS_RETRIED = 2
+_RIVALS_AMONG = 48  # commits
 _COMMITS_BETWEEN_REPACKS = 250
 _DELETED_AT_ONCE = 10  # a host may run a silent hook for each ref, and the push must end before our timeout
 _CONTENDED_SECONDS = 10  # after a lost race, new mail overflows for this long without racing first
@@ -141,7 +142,7 @@ class Courier:
         return [entry for entry in self.hub.outbox.entries() if not isinstance(entry.operation.payload, UnknownPayload)]
 
     def _land(self, batch: Callable[[], list[Entry]], *, fold: bool) -> None:
-        index, races, blips = self.hub.index, 0, 0
+        index, blips = self.hub.index, 0
         while True:
             entries, tip, fetched = batch(), index.tip, self.fetched
             if not fetched and any(entry.operation.attended for entry in entries):
@@ -171,13 +172,17 @@ class Courier:
             elif failure.code not in _RACES or time.monotonic() > self.deadline or (fetched and self.once):
                 raise failure
             elif fetched:
-                races += 1
+                self.hub.lost_races += 1
                 if failure.code == failures.RACE and index.tip != tip and self._overflow(plan):
                     return
-                # A lost push costs the hub as much as a won one, so the pause follows how long a push takes.
-                longest = min(spent * min(2 ** (races - 1), 8), self.hub.patience / 6)
-                time.sleep(longest * os.urandom(1)[0] / 255)
+                self._back_off(spent)
                 self.fetch()
+
+    def _back_off(self, push_seconds: float) -> None:
+        """A lost push costs the hub as much as a won one, so the pause allows a push for each of those who race."""
+        races, rivals = min(self.hub.lost_races, 4), self.hub.index.recent_authors(_RIVALS_AMONG, time.time() - 60)
+        pushes = max(2 ** (races - 1), min(rivals, 4**races))
+        time.sleep(min(push_seconds * pushes, self.hub.patience / 6) * os.urandom(1)[0] / 255)
 
     def _attempt(self, entries: Sequence[Entry], fold: bool) -> tuple[Plan | None, HubError | None]:
         """Push `entries` once. There is no plan if a verdict was reached on a view too old to trust."""
@@ -202,6 +207,7 @@ class Courier:
                     return plan, failure
                 staging.confirm(index, shas)
                 self.delivered += commits
+                hub.lost_races = 0
                 keep()
         return plan, None
 

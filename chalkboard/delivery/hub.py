@@ -55,6 +55,7 @@ class Hub:
 
         self.outbox = Outbox(self.folder)
         self.index = Index(self.folder, self._rebuild_index, settling.derive)
+        self.lost_races = 0  # since the last push that landed; a claim that loses goes on to another task
         self._holder: int | None = None
 
     @cached_property

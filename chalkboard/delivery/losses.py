@@ -75,7 +75,8 @@ def _return_losses(hub: "Hub") -> None:
         if _is_lost(hub, entry):
             item_id = getattr(payload, "id", entry.operation.id)
             hint = "Unless it was purged on purpose: " + do("mail outbox", item_id, resend=True) + "."
-            hub.outbox.send_back(entry, Refused("The hub had it, and has lost it.", hint, code=LOST))
+            told = entry._replace(operation=entry.operation._replace(attended=False))  # its command has long left
+            hub.outbox.send_back(told, Refused("The hub had it, and has lost it.", hint, code=LOST))
             hub.outbox.forget_delivery(entry)
     texts = {path: lease.text() for path, lease in lost.items()}
     files.write_atomically(hub.folder / _LEASES, json.dumps(texts).encode(), durable=True)

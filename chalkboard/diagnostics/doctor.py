@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from chalkboard.base import ChalkboardError, Environment, Hint, TryLater, clock, count, do, ids, one_line
+from chalkboard.base import ChalkboardError, Environment, Hint, TryLater, clock, count, do, ids, mention, one_line
 from chalkboard.delivery import repair
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import Change, Commit, layout
@@ -193,7 +193,7 @@ def guard_findings(session: Session) -> Iterator[Finding]:
     elif checkout and git_hooks.was_installed(checkout):
         yield Finding("guard", Health.OK, "The pre-commit and pre-push hooks call it.")
     if broken := leases.unreadable(session.index):
-        detail = f"{count(len(broken), 'lease file')} cannot be read, such as {one_line(broken[0], 200)}."
+        detail = f"{count(len(broken), 'lease file')} cannot be read, such as {mention(broken[0], 200)}."
         yield Finding(
             "leases", Health.WARNING, detail, "A lease needs pattern, holder and expires. Correct or delete it."
         )

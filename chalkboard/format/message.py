@@ -121,7 +121,7 @@ def parse(name: str, content: bytes | None, committed: str) -> Message:
     return Message(
         id=own_id or ids.derived_id(name, whole.replace("\r\n", "\n")),
         subject=subject[: limits.SUBJECT_CHARACTERS],
-        date=_date(take("date"), name) or _date(layout.date_in_name(name) or "") or committed,
+        date=stamp_of(take("date"), name) or stamp_of(layout.date_in_name(name) or "") or committed,
         body=body,
         fields=fields,
         digest=digest,
@@ -134,7 +134,7 @@ def parse(name: str, content: bytes | None, committed: str) -> Message:
         ack=ack and sender is not None,
         quiet=documents.flag(take("quiet")),
         auto=auto,
-        expires=_date(take("expires")),
+        expires=stamp_of(take("expires")),
         legacy=own_id is None,
     )
 
@@ -154,7 +154,7 @@ def _name(typed: str) -> str | None:
     return bare if addresses.is_address(bare) else text.one_line(plain, 100)
 
 
-def _date(typed: str, file_name: str = "") -> str | None:
+def stamp_of(typed: str, file_name: str = "") -> str | None:
     if not typed or _STAMP.fullmatch(typed):
         return typed or None
     return clock.parse_date(typed, layout.date_in_name(file_name))

@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import cast
 
-from chalkboard.base import addresses, clock, ids, limits
+from chalkboard.base import addresses, clock, ids, limits, mention
 from chalkboard.format import Fields, Unreadable, documents, layout, message
 from chalkboard.format.changes import Edit, Landed
 from chalkboard.format.layout import Place, State
@@ -243,7 +243,7 @@ class Absorber:
                 raise Unreadable("is a link, and links are never followed")
             mail = message.parse(place.name, content, clock.stamp(commit.time))
             if lacking := layout.lacking(mail.fields):
-                problem = f"requires {lacking[:100]}, which this version lacks; upgrade Chalkboard"
+                problem = f"requires {mention(lacking)}, which this version lacks; upgrade Chalkboard"
         except Unreadable as error:
             problem = str(error)
             digest = hashlib.sha512(blob.encode()).digest()
@@ -280,7 +280,7 @@ class Absorber:
             )
             event = Event(
                 event_id, self.seq, kind, addresses.fold(actor), target, addresses.fold(recipient),
-                date or clock.stamp(commit.time), edit.path, json.dumps(fields), digest, signature,
+                message.stamp_of(date) or clock.stamp(commit.time), edit.path, json.dumps(fields), digest, signature,
             )  # fmt: skip
             if self.execute(f"INSERT OR IGNORE INTO events VALUES (?{', ?' * (len(event) - 1)})", event).rowcount:
                 self.index.derive(self.index, event)

@@ -193,7 +193,7 @@ class Copies:
     def awaiting_answer(self, message_id: str, recipient: str | None, *, only_asking: bool) -> list[int]:
         """The copies that `recipient` can settle: its own, and those of whoever it took over from."""
         query = """SELECT n FROM copies WHERE id = ?1 AND settled_by IS NULL AND (ack OR NOT ?3)
-            AND (+recipient = ?2 OR +recipient IN (SELECT former FROM handovers WHERE message = ?1 AND heir = ?2))"""
+            AND recipient IN (SELECT ?2 UNION ALL SELECT former FROM handovers WHERE message = ?1 AND heir = ?2)"""
         return self._column(query, (message_id, recipient, only_asking))
 
     def was_handed_over(self, copy: Copy) -> bool:

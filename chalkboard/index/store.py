@@ -1,7 +1,7 @@
 """The index, with its queries about commits and files. Those about mail are under `copies` and `events`."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from chalkboard.format import Change, Commit, layout
@@ -74,6 +74,11 @@ class Index(Database):
         query = "SELECT time FROM commits WHERE author = ? AND subject NOT GLOB 'Pong: *' ORDER BY seq DESC LIMIT 1"
         return int(self.value(query, (author,)) or 0)
 
+    def recent_authors(self, commits: int, since: float) -> int:
+        """How many addresses made the last so many commits, of those after `since`."""
+        query = "SELECT count(DISTINCT author) FROM commits WHERE seq > (SELECT max(seq) FROM commits) - ? AND time > ?"
+        return int(self.value(query, (commits, since)))
+
     def has_seen(self, address: str) -> bool:
         """Whether it has ever had mail or acted."""
         query = """SELECT 1 FROM copies WHERE sender = ?1 OR recipient = ?1
@@ -131,9 +136,9 @@ class Index(Database):
         seq: int | None = self.value("SELECT min(seq) FROM documents WHERE path = ?", (path,))
         return seq
 
-    def version_at(self, path: str, seq: int, skipping: Sequence[int]) -> Document | None:
-        where = "path = ? AND seq <= ? AND seq NOT IN (SELECT value FROM json_each(?))"
-        return next(iter(self._documents(where, path, seq, json.dumps(skipping), order="seq DESC LIMIT 1")), None)
+    def version(self, path: str, seq: int) -> Document | None:
+        """The one that commit `seq` brought."""
+        return next(iter(self._documents("path = ? AND seq = ?", path, seq)), None)
 
     def cards_and_policies(self, after: int, last: int) -> list[Document]:
         """In order of arrival; within a commit, the policy last."""
@@ -142,8 +147,7 @@ class Index(Database):
 
     def has_key_news(self, after: int, last: int) -> bool:
         """Whether `cards_and_policies` or `rival_sides` has anything, which they seldom do."""
-        query = """SELECT 1 FROM documents WHERE path > 'teams/' AND path < 'teams0' AND seq > ?1 AND seq <= ?2
-            UNION ALL SELECT 1 FROM documents WHERE path = ?3 AND seq > ?1 AND seq <= ?2
+        query = """SELECT 1 FROM documents WHERE seq > ?1 AND seq <= ?2 AND (+path = ?3 OR +path GLOB 'teams/*')
             UNION ALL SELECT 1 FROM rivals WHERE seq > ?1 AND seq <= ?2 LIMIT 1"""
         return bool(self.value(query, (after, last, layout.POLICY)))
 

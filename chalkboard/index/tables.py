@@ -34,12 +34,13 @@ TABLES = {
 }
 # Taking in commits needs these. The others are made after a first build, which is much faster than keeping them up.
 BUILDING_INDEXES = (
-    "copies (id)",
+    "copies (id, recipient)",
     "copies (path)",
     "copies (sender) WHERE owed",
     "copies (in_reply_to) WHERE in_reply_to IS NOT NULL",
-    "documents (path) WHERE until IS NULL",
+    "documents (until, path)",
     "documents (path, seq)",
+    "documents (seq)",
     "events (target)",
     "commits (sha)",
 )

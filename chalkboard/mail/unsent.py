@@ -9,7 +9,6 @@ from chalkboard.delivery.outbox import Entry
 from chalkboard.format import documents
 from chalkboard.format.message import IMPORTANCE
 from chalkboard.mail import present, queue
-from chalkboard.mail.compose import Attachment
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.queue import OutboxItem
 from chalkboard.operations.read import ReadPayload
@@ -17,10 +16,15 @@ from chalkboard.operations.send import SendPayload
 from chalkboard.session import Session, signing
 
 
+class LoadedFile(NamedTuple):
+    name: str
+    content: bytes
+
+
 class Unsent(NamedTuple):
     item: OutboxItem
     draft: Draft | None = None  # what would send it anew; None if it is not mail
-    attachments: tuple[Attachment, ...] = ()
+    attachments: tuple[LoadedFile, ...] = ()
     is_lost: bool = False  # the hub had taken it, so it can go again as it is
 
 
@@ -33,11 +37,16 @@ def _entries(session: Session) -> dict[str, Entry]:
     }
 
 
-def _whole(session: Session, item: OutboxItem, entry: Entry) -> Unsent:
+def _whole(session: Session, item: OutboxItem, entry: Entry, *, load: bool = False) -> Unsent:
+    """Without `load`, its attachments have only their names."""
     sent, is_lost = entry.operation.payload, bool(entry.refusal and entry.refusal.code == losses.LOST)
     if not isinstance(sent, SendPayload):
         return Unsent(item, is_lost=is_lost)
     mail = sent.message
+
+    def stored(path: str) -> bytes:
+        spooled = (sent.spooled or {}).get(path)
+        return spooled.path(session.index).read_bytes() if spooled else b64decode(sent.attachments[path])
 
     def opened(content: bytes) -> bytes:
         return (signing.unseal(session, content) or b"") if sent.sealed_to else content
@@ -56,7 +65,7 @@ def _whole(session: Session, item: OutboxItem, entry: Entry) -> Unsent:
         seal=bool(sent.sealed_to),
     )
     listed = present.listed_attachments(mail.fields.get("attachments"))
-    files = tuple(Attachment(one["name"], opened(b64decode(sent.attachments[one["path"]]))) for one in listed)
+    files = tuple(LoadedFile(one["name"], opened(stored(one["path"])) if load else b"") for one in listed)
     return Unsent(item, draft, files, is_lost)
 
 
@@ -76,9 +85,9 @@ def everything(session: Session) -> list[Unsent]:
 
 
 def returned(session: Session, item_id: str) -> Unsent:
-    for found in everything(session):
-        if (found.item.id, found.item.status) == (item_id, "returned"):
-            return found
+    for item in items(session):
+        if (item.id, item.status) == (item_id, "returned") and (entry := _entries(session).get(item_id)):
+            return _whole(session, item, entry, load=True)
     raise Refused("That is no longer among what came back.", "See " + do("mail outbox") + ".", code="not_found")
 
 

@@ -9,11 +9,20 @@ from chalkboard.rules import directory, task_state
 class ClaimTaskPayload(Payload):
     """Take a task, lease its files and tell its requester, or do none of it."""
 
+    may_be_lost = True
+
     key: str
     event: EventFile
     undoing: EventFile | None  # None if the task is already its claimer's, who only takes the leases again
     grant: ReservePayload | None
     mail: list[SendPayload]
+
+    @property
+    def subject(self) -> str:
+        return f"{self.key} claimed"
+
+    def is_lost(self, index: Index, actor: str) -> bool:
+        return not index.events.with_id(self.event.id)
 
     def apply(self, index: Index, actor: str) -> Change:
         directory.require_distinct(index, actor)

@@ -22,11 +22,21 @@ def holdings(index: Index, address: str) -> list[str]:
 class TakeoverPayload(Payload):
     """Move all that another address holds to the actor, who signs every new file in its own name."""
 
+    may_be_lost = True
+
     former: str
     seen: list[str]  # its `holdings`, when this was prepared
     events: list[EventFile]
     grant: ReservePayload | None
     mail: list[SendPayload]
+
+    @property
+    def subject(self) -> str:
+        return f"takeover from {self.former}"
+
+    def is_lost(self, index: Index, actor: str) -> bool:
+        granted = self.grant and self.grant.is_lost(index, actor)
+        return bool(granted) or not all(index.events.with_id(event.id) for event in self.events)
 
     def apply(self, index: Index, actor: str) -> Change:
         directory.require_distinct(index, actor)

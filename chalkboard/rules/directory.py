@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import Refused, addresses, clock, do, one_line, tip
+from chalkboard.base import Refused, addresses, clock, do, mention, one_line, tip
 from chalkboard.format import Fields, documents, layout
 from chalkboard.format.documents import mapping
 from chalkboard.index import Index
@@ -129,7 +129,7 @@ def resolve(index: Index, name: str, *, create: bool = False) -> str:
     else:
         advice = f"It has: {one_line(', '.join(listed), 300)}." if listed else "Nobody has joined it yet."
     raise Refused(
-        f"There is no inbox named {name} on this hub.",
+        f"There is no inbox named {mention(name, 130)} on this hub.",
         advice + tip("create", " To open a new inbox on purpose, add {}."),
         code="unknown_recipient",
         details={"suggestions": near},

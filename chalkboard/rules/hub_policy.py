@@ -2,7 +2,7 @@
 
 import re
 
-from chalkboard.base import Refused, one_line
+from chalkboard.base import Refused, mention, one_line
 from chalkboard.format import Fields, documents, layout
 from chalkboard.index import Document, Index
 
@@ -61,7 +61,7 @@ def why_read_only(index: Index) -> Refused | None:
     policy = current(index)
     if lacking := layout.lacking(policy):
         return Refused(
-            f"This hub requires {one_line(lacking, 100)}, which this version lacks, so it can only read.",
+            f"This hub requires {mention(lacking)}, which this version lacks, so it can only read.",
             _UPGRADE,
             code="upgrade",
         )

@@ -4,6 +4,7 @@ Each version is verified once. The outcome is kept beside the index, under the c
 """
 
 import json
+from bisect import bisect_right
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
@@ -24,12 +25,13 @@ class _State(NamedTuple):
     seq: int
     sha: str
     refused: dict[str, list[tuple[int, str]]]  # by team: the card versions that do not count, and why
+    counted: dict[str, list[int]]  # by team: the card versions that do
     key_changes: dict[str, list[int]]  # by team: the versions that began an era
     governments: list[tuple[int, Government]]
     disputes: list[Dispute]
 
 
-_EMPTY = _State("", 0, "", {}, {}, [], [])
+_EMPTY = _State("", 0, "", {}, {}, {}, [], [])
 _known: WeakKeyDictionary[Index, _State] = WeakKeyDictionary()
 
 
@@ -60,9 +62,8 @@ class KeyHistory:
         if not self.index.has_key_news(old.seq, seq):
             self._state = _State(old.epoch, seq, sha, *old[3:])
             return False
-        self._state = _State(
-            old.epoch, seq, sha, dict(old.refused), dict(old.key_changes), list(old.governments), list(old.disputes)
-        )
+        by_team = dict(old.refused), dict(old.counted), dict(old.key_changes)
+        self._state = _State(old.epoch, seq, sha, *by_team, list(old.governments), list(old.disputes))
         versions, sides = deque(self.index.cards_and_policies(old.seq, seq)), self.index.rival_sides(old.seq, seq)
 
         for fork, merge, side in sides:
@@ -78,7 +79,7 @@ class KeyHistory:
 
     @property
     def _cache(self) -> Path:
-        return self.index.path.with_name("derived") / "ledger-2.json"
+        return self.index.path.with_name("derived") / "key-history-3.json"
 
     def _stored(self) -> _State:
         try:
@@ -106,20 +107,23 @@ class KeyHistory:
         team = layout.team_of_card(version.path)
         old = self.card(team, seq - 1)
         if signer and new == old:  # saved again, as with other line ends: no change, and no fault
-            state.refused[team] = [*state.refused.get(team, []), (seq, "")]
             return
         fault = f"it {version.problem}" if version.problem else ownership.card_fault(team, old, new, signer, owner_keys)
         if fault:
             state.refused[team] = [*state.refused.get(team, []), (seq, fault)]
-        elif (ownership.keys(new), ownership.revoked(new)) != (ownership.keys(old), ownership.revoked(old)):
+            return
+        state.counted[team] = [*state.counted.get(team, []), seq]
+        if (ownership.keys(new), ownership.revoked(new)) != (ownership.keys(old), ownership.revoked(old)):
             state.key_changes[team] = [*state.key_changes.get(team, []), seq]
             if not government.owners:
                 state.governments.append((seq, government._replace(owners=[team])))
 
     def version(self, team: str, seq: int = NOW) -> tuple[int, Fields]:
         """The card that counted at `seq`, and the commit that brought it."""
-        refused = [number for number, _ in self._state.refused.get(team, ())]
-        found = self.index.version_at(layout.card_path(team), min(seq, self._state.seq), refused)
+        counted = self._state.counted.get(team, [])
+        found = (
+            self.index.version(layout.card_path(team), counted[at - 1]) if (at := bisect_right(counted, seq)) else None
+        )
         return (found.seq, found.fields) if found else (0, {})
 
     def card(self, team: str, seq: int = NOW) -> Fields:
@@ -143,9 +147,7 @@ class KeyHistory:
 
     def cards_between(self, team: str, after: int, last: int) -> list[Fields]:
         """The versions that arrived between those commits and counted."""
-        refused = {number for number, _ in self._state.refused.get(team, ())}
-        versions = self.index.versions(layout.card_path(team))
-        return [version.fields for version in versions if after < version.seq <= last and version.seq not in refused]
+        return [self.card(team, seq) for seq in self._state.counted.get(team, ()) if after < seq <= last]
 
     def claimed_teams(self) -> list[str]:
         return sorted(self._state.key_changes)
@@ -186,6 +188,4 @@ class KeyHistory:
 
     def refused(self) -> list[tuple[int, str, str]]:
         """The commit, the team and the reason for each card that did not count."""
-        return sorted(
-            (seq, team, fault) for team, found in self._state.refused.items() for seq, fault in found if fault
-        )
+        return sorted((seq, team, fault) for team, found in self._state.refused.items() for seq, fault in found)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from chalkboard.base import Refused, addresses, clock, one_line
+from chalkboard.base import Refused, addresses, clock, mention, one_line
 from chalkboard.format import documents, layout
 from chalkboard.index import Index
 from chalkboard.rules import hub_policy
@@ -101,7 +101,7 @@ def _read(policy: Mapping[str, Any], name: str) -> tuple[dict[str, Any], list[st
         return {}, [f"{name} in {layout.POLICY} must hold settings, such as {next(iter(forms))}; it is ignored."]
     values, slips = {}, []
     for key, typed in section.items():
-        where = f"{name}.{one_line(key, 40)} in {layout.POLICY}"
+        where = f"{name}.{mention(key, 60)} in {layout.POLICY}"
         if key not in forms:
             near = addresses.suggestion(addresses.nearest(key.lower(), list(forms)))
             slips.append(f"{where} is not a setting that this version knows.{near}")

@@ -71,7 +71,7 @@ def waiting_for_me(session: Session) -> list[TaskRow]:
 
 
 def worth_announcing(session: Session) -> dict[str, TaskRow]:
-    """What to interrupt me for, each under a key that is new whenever it is offered anew. Busy agents are left alone."""
+    """What to interrupt me for, unless I hold a task. A key is new whenever its task is offered anew."""
     rows = [] if work.held_tasks(session.index, session.address) else waiting_for_me(session)
     # Those for whom a task is have had mail of it.
     return {f"task/{row.key}/{row.step}": row for row in rows if not row.recipient}

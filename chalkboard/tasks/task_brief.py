@@ -101,8 +101,8 @@ class TaskBrief(NamedTuple):
 
 
 def body_of(index: Index, row: TaskRow) -> str:
-    versions = index.versions(layout.task_path(row.key))
-    return next((str(file.fields.get("body")) for file in versions if file.seq == row.seq), "")
+    file = index.version(layout.task_path(row.key), row.seq)
+    return str(file.fields.get("body")) if file else ""
 
 
 def brief(session: Session, row: TaskRow) -> TaskBrief:

@@ -8,7 +8,7 @@ from unittest import mock
 
 import pytest
 
-from chalkboard.format import documents, message
+from chalkboard.format import documents, layout, message
 from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import runner
 from tests.support.world import World, git
@@ -118,6 +118,21 @@ SHAPES = {
     "duplicates of one message": (40, lambda n: commit(together(mail(i, "docs", id="same") for i in range(n)))),
     "messages with one id": (40, lambda n: commit(together(mail(i, "docs", str(i), id="same") for i in range(n)))),
     "recipients": (40, lambda n: commit(together(mail(0, f"team{i}") for i in range(n)))),
+    "versions of a card": (50, lambda n: "".join(commit({"teams/backend.yaml": f"note: n{i}\n"}) for i in range(n))),
+    "receipts from every recipient": (
+        50,
+        lambda n: (
+            commit(together(mail(0, f"team{i}") for i in range(n)))
+            + commit(together(event(i, "receipt", actor=f"team{i}") for i in range(n)))
+        ),
+    ),
+    "steps of one task": (
+        40,
+        lambda n: commit(
+            {layout.task_path("id0"): "---\nkind: task\nkey: id0\ntitle: A\nrequester: docs\n---\n"}
+            | together(event(i, "task", actor="docs", step=("claimed", "dropped")[i % 2]) for i in range(n))
+        ),
+    ),
     "overflow refs": (
         30,
         lambda n: "".join(commit(mail(i, "docs"), f"Mail{TRAILER}{i}", f"{OVERFLOW_REFS}{i}") for i in range(n)),

@@ -302,3 +302,18 @@ def test_the_library_does_the_whole_job(crew):
     assert w1.task(key).results[0].note == "Good" and w1.task(key).decisions[0].text == "Be brief"
     assert lead.cancel(key) and lead.status().counts["cancelled"] == 1
     assert [task.state for task in lead.tasks()] == ["done", "cancelled"]
+
+
+def test_a_claim_and_a_finish_that_the_hub_has_lost_come_back_to_be_resent(world, crew):
+    lead, w1, _ = crew
+    lead.aim("task", "add", "Table", "--key", "T1", "--files", "x.py")
+    backup = world.tip()
+    w1.aim("task", "claim")
+    w1.aim("task", "done", "T1")
+    git(world.hub, "update-ref", "refs/heads/main", backup)
+    returned = w1.json("mail", "check")["returned"]
+    assert [item["subject"] for item in returned] == ["t1 claimed", "t1 done"]
+    assert states(lead) == {"T1": ("ready", None)}
+    for item in returned:
+        w1.aim("mail", "outbox", item["id"], "--resend")
+    assert states(lead) == {"T1": ("done", "w1")}

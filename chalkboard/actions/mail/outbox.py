@@ -2,6 +2,8 @@ from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.base import BadUsage, quote
+from chalkboard.base.hints import do
+from chalkboard.base.text import count
 from chalkboard.mail import queue, unread_report
 from chalkboard.mail.queue import OutboxItem
 from chalkboard.session import Session
@@ -25,6 +27,11 @@ class ShowOutbox(Action[OutboxItem | None], command="mail outbox", sandboxed=San
         if not self.item_id:
             items = queue.items(session, everyone=self.everyone)
             nothing = "Nothing is queued for this hub." if queue.remark_on_elsewhere(session) else "Nothing is queued."
+            if others := len(session.hub.outbox.names()) - sum(item.status == "queued" for item in items):
+                see = do("doctor") if self.everyone else do("mail outbox", all=True)
+                nothing = session.say(
+                    f"Nothing of yours is queued, but {count(others, 'other operation')}. See " + see + "."
+                )
             text = "\n".join(item.describe() for item in items) or nothing
             return Answer(None, {"items": [item._asdict() for item in items]}, text)
         if self.resend:

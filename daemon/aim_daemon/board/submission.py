@@ -12,13 +12,13 @@ from starlette.requests import Request
 
 from aim_daemon.board import protection
 from chalkboard.base import Refused, limits, one_line
-from chalkboard.mail.compose import Attachment
+from chalkboard.mail.unsent import LoadedFile
 
 
 class Form(dict[str, str]):
     """A field that was not sent is empty, and one that was sent several times is joined with commas."""
 
-    files: Sequence[Attachment] = ()
+    files: Sequence[LoadedFile] = ()
 
     def __missing__(self, name: str) -> str:
         return ""
@@ -40,7 +40,7 @@ async def read(request: Request) -> Form:
                 # A browser sends every line break as CRLF, whatever was typed.
                 form[name] += "," * (name in form) + value.replace("\r\n", "\n")
             elif value.filename:
-                files.append(Attachment(value.filename, await value.read(limits.ATTACHMENT_BYTES + 1)))
+                files.append(LoadedFile(value.filename, await value.read(limits.ATTACHMENT_BYTES + 1)))
     if not protection.same_secret(form.pop("form_token", ""), request.app.state.site.form_token):
         raise HTTPException(403, "That form was not sent from this run of the board.")
     form.files = files
@@ -54,7 +54,7 @@ def _file_name(sent: str) -> str:
 
 
 @contextmanager
-def on_disk(files: Sequence[Attachment]) -> Iterator[list[Path]]:
+def on_disk(files: Sequence[LoadedFile]) -> Iterator[list[Path]]:
     """The library attaches files by their paths."""
     with TemporaryDirectory() as folder:
         paths = [Path(folder, str(position), _file_name(file.name)) for position, file in enumerate(files)]
