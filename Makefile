@@ -4,7 +4,7 @@ BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 WORKERS ?= 3
 DEV := .venv/$(BIN)
 
-.PHONY: demo test test-slow test-install floors lint bench soak fuzz docs
+.PHONY: demo test test-slow test-install floors lint bench soak fuzz hosts docs
 
 demo: .venv-demo/ready
 	@.venv-demo/$(BIN)/aim demo
@@ -37,6 +37,9 @@ soak: .venv/ready
 fuzz: .venv/ready
 	$(DEV)/python -m pip install --quiet --disable-pip-version-check atheris
 	$(DEV)/python -m tests.fuzz
+
+hosts: .venv/ready
+	$(DEV)/python -m tests.real_hosts
 
 docs: .venv/ready
 	$(DEV)/python -m tests.support.reference

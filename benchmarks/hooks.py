@@ -1,5 +1,6 @@
 """What a host's hook costs an agent, against starting Python."""
 
+import itertools
 import json
 import subprocess
 import sys
@@ -23,6 +24,12 @@ def run(bench: Bench) -> None:
         assert b"resume" in hook("SessionStart")
         quiet, bare = medians(lambda: hook("PostToolUse"), python, rounds=41)
         bench.ratio("A hook with nothing to say, against `python -c pass`", quiet, bare, at_most=3)
+        quiet, bare = medians(lambda: hook("PreToolUse"), python, rounds=41)
+        bench.ratio("The same before a tool", quiet, bare, at_most=3)
+        turn = itertools.cycle(["UserPromptSubmit", "Stop"])
+        hook("UserPromptSubmit")
+        quiet, bare = medians(lambda: hook(next(turn)), python, rounds=41)
+        bench.ratio("The same when it notes a change between working and idle", quiet, bare, at_most=3)
         full, bare = medians(lambda: hook("SessionStart", "two"), python)
         bench.ratio("A hook that takes a full look, against `python -c pass`", full, bare)
         abandoned = seconds(lambda: agent.start("hook", "claude", program=AIM, stdin=subprocess.PIPE).wait())

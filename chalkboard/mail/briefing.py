@@ -20,3 +20,17 @@ Claim files with `{aim} reserve PATTERN`, and free them with `{aim} release`.
 
 {BRIEFING}
 """
+
+
+def as_skill(aim: str) -> str:
+    """The same as an Agent Skill, which a host loads only when it is wanted."""
+    return f"""\
+---
+name: chalkboard
+description: Mail and file reservations between coding agents. Use when a Chalkboard notice appears, to ask or tell \
+another agent something, or before editing files that others may be working on.
+---
+
+{for_instruction_file(aim)}
+The chalkboard MCP tools do the same, where you have them. `{aim} --help` lists the other commands.
+"""

@@ -1,15 +1,20 @@
 """Whether an agent is at work. Hooks, `aim run` and waits note it on their own machine; Git holds no heartbeats."""
 
 import json
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from chalkboard.base import addresses, files, ids
-from chalkboard.session import Session
+from chalkboard.session import Session, processes
+
+UNHEARD_SECONDS = 86400  # after this, a run whose process cannot be seen from here is unknown
+_KEPT_SECONDS = 30 * 86400
+_GLANCE_SECONDS = 5
 
 
 class Activity(StrEnum):
@@ -29,12 +34,32 @@ def _folder(session: Session, address: str) -> Path:
     return session.hub.folder / "presence" / addresses.folder_of(address)
 
 
-def note(session: Session, source: str, activity: Activity) -> None:
-    """`source` names one run of an agent, such as a host's session."""
-    folder = _folder(session, session.address)
-    folder.mkdir(parents=True, exist_ok=True)
-    record = {"activity": activity, "since": time.time(), "folder": str(session.workspace.root)}
-    files.write_atomically(folder / f"{ids.derived_id(source)}.json", json.dumps(record).encode())
+def record_of(session: Session, source: str) -> Path:
+    """`source` names one run of an agent, such as a host's session. The file is dated when that was last alive."""
+    return _folder(session, session.address) / f"{ids.derived_id(source)}.json"
+
+
+def note(session: Session, source: str, activity: Activity, process: str = "", within: str = "") -> None:
+    """`process` is the mark of the process whose end is the run's. `within` is the source of a run that wraps it."""
+    path = record_of(session, source)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    before = files.read_notes(path)
+    record = {"activity": activity, "folder": str(session.workspace.root), "process": process}
+    since = before.get("since") if record.items() <= before.items() else None
+    record |= {"within": within and ids.derived_id(within)}
+    files.write_atomically(path, json.dumps(record | {"since": since or time.time()}).encode())
+    for other in () if before else path.parent.glob("*.json"):
+        with suppress(OSError):
+            if time.time() - other.stat().st_mtime > _KEPT_SECONDS and not _is_alive(files.read_notes(other)):
+                other.unlink()
+
+
+def saw_alive(session: Session, process: str) -> None:
+    """From one who would notice that process end, so that a kill is dated well."""
+    for path in _folder(session, session.address).glob("*.json"):
+        with suppress(OSError):
+            if files.read_notes(path).get("process") == process:
+                os.utime(path)
 
 
 @contextmanager
@@ -51,14 +76,38 @@ def waiting(session: Session) -> Iterator[None]:
             lock.unlink()
 
 
+def _is_alive(record: dict[str, Any]) -> bool:
+    return record.get("activity") != Activity.EXITED and processes.has_ended(str(record.get("process"))) is False
+
+
+def _judged(path: Path) -> dict[str, Any]:
+    """The record, with what its process tells. That is written down for readers in sandboxes, who cannot see it."""
+    record, alive_at = files.read_notes(path), path.stat().st_mtime
+    if record["activity"] == Activity.EXITED:
+        return record
+    ended, unheard = processes.has_ended(record.get("process", "")), time.time() - alive_at
+    if ended is None:
+        return record if unheard < UNHEARD_SECONDS else {}
+    if ended:
+        record |= {"activity": Activity.EXITED, "since": max(alive_at, record["since"])}
+    with suppress(OSError):
+        if ended and path.stat().st_mtime == alive_at:  # unless it has been resumed meanwhile
+            files.write_atomically(path, json.dumps(record).encode())
+        elif unheard > _GLANCE_SECONDS:
+            os.utime(path)
+    return record
+
+
 def runs(session: Session, address: str) -> list[Presence]:
-    """Each run of `address` that this machine knows of, the latest first."""
-    found = []
+    """Each run of `address` that this machine knows of, the latest first. A killed one exited when last seen alive."""
+    found, wrappers = {}, set()
     for path in _folder(session, address).glob("*.json"):
-        with suppress(KeyError, TypeError, ValueError):
-            record = files.read_notes(path)
-            found.append(Presence(Activity(record["activity"]), float(record["since"]), Path(record["folder"])))
-    return sorted(found, key=lambda run: -run.since)
+        with suppress(KeyError, TypeError, ValueError, AttributeError, OSError):
+            record = _judged(path)
+            found[path.stem] = Presence(Activity(record["activity"]), float(record["since"]), Path(record["folder"]))
+            if record["activity"] != Activity.EXITED:
+                wrappers.add(record.get("within"))  # hooks know better than a terminal's silence
+    return sorted((run for name, run in found.items() if name not in wrappers), key=lambda run: -run.since)
 
 
 def of(session: Session, address: str) -> Presence | None:

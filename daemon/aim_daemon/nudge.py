@@ -18,6 +18,13 @@ ECHO_PATIENCE = 5.0
 # Agents take an Enter that follows text at once for part of a paste.
 PAUSE_BEFORE_ENTER = 0.3
 _MOST_LISTED = 100
+_FRAME = "[ │┃║▌]"
+_SIGN = r"(?:>+|[❯›»➜λ$#%])"
+# What may stand before the first character that a person types: a frame, a sign, or a prompt such as `me@box:~$`.
+_PROMPT = re.compile(rf"{_FRAME}*{_SIGN} +|(?:\(\S+\) )?[A-Za-z~/]\S*[>$#] ")
+_MARGIN = re.compile(f"{_FRAME}*")
+# Where a program has wrapped its input: the rest of one row, which may have a sidebar, and the margin of the next.
+_GAP = rf" *+(?:(?:(?<=   ).*+|{_FRAME}*+)\n{_FRAME}*+)?"
 
 
 class Arrival(NamedTuple):
@@ -46,29 +53,73 @@ def check_pane(pane: str) -> str:
     return _tmux(pane, "capture-pane", "-p", "-t", pane, ";", "display-message", "-p", "-t", pane, "#D").split()[-1]
 
 
+class _Screen(NamedTuple):
+    rows: list[str]
+    scrolled: int
+    column: int  # of the cursor
+    row: int
+
+    def is_start_of_input(self, row: int, column: int) -> bool:
+        """Whether nothing has been typed before this place, on its row or on an earlier one of the same input."""
+        before = self.rows[row].ljust(column)[:column]
+        if _MARGIN.fullmatch(before):
+            return not (row and column and self._has_words_from(row - 1, column))
+        return bool(_PROMPT.fullmatch(before))
+
+    def _has_words_from(self, row: int, column: int) -> bool:
+        return bool(re.search(r"[^\s─-▟]", re.split("   ", self.rows[row][column:])[0]))
+
+    def notices(self) -> dict[int, int]:
+        """The column of each, by rows counted from the start of the pane's history so that scrolling moves none."""
+        found = {self.scrolled + row: text.find("Chalkboard has") for row, text in enumerate(self.rows)}
+        return {row: column for row, column in found.items() if column >= 0}
+
+    def end_of(self, text: str, row: int, column: int) -> tuple[int, int] | None:
+        """Where `text` ends that starts at this place. None if anything else is mixed in."""
+        shown = "\n".join(self.rows[row:])
+        if not (found := re.compile(_GAP.join(map(re.escape, text.replace(" ", "")))).match(shown, column)):
+            return None
+        return row + shown.count("\n", 0, found.end()), len(shown[: found.end()].rpartition("\n")[2])
+
+    def is_whole_input(self, text: str, row: int, column: int) -> bool:
+        if not (self.is_start_of_input(row, column) and (end := self.end_of(text, row, column))):
+            return False
+        below = end[0] + 1 < len(self.rows) and column and _MARGIN.fullmatch(self.rows[end[0] + 1][:column])
+        return not (self._has_words_from(*end) or (below and self._has_words_from(end[0] + 1, column)))
+
+
+def _screen(pane: str) -> _Screen:
+    where = "#{history_size} #{cursor_x} #{cursor_y}"
+    shown = _tmux(pane, "capture-pane", "-p", "-t", pane, ";", "display-message", "-p", "-t", pane, where)
+    *rows, place = shown.replace("\xa0", " ").removesuffix("\n").split("\n")
+    return _Screen(rows, *map(int, place.split()))
+
+
 def type_into_pane(pane: str, text: str) -> None:
-    """Type the notice and, once it shows, press Enter. Raises TryLater, with Enter unpressed, if it never shows.
+    """Type the notice and, once it shows as the whole input, press Enter. Else raises TryLater, with Enter unpressed.
 
     A dialog that asks for permission shows nothing of what is typed, and would take Enter for a yes.
     """
     pane = check_pane(pane)
-    before = _notices_shown(pane)
+    in_use = TryLater(f"The input line in tmux pane {pane} is not empty.", "The notice waits until it is.")
+    before = _screen(pane)
+    if not before.is_start_of_input(before.row, before.column):
+        raise in_use
     _paste(pane, text, "-p")
     deadline = time.monotonic() + ECHO_PATIENCE
-    while _notices_shown(pane) <= before:
+    while _screen(pane).notices().keys() <= before.notices().keys():
         if time.monotonic() >= deadline:
             raise TryLater(f"The program in tmux pane {pane} is not taking text.", "It may be waiting for an answer.")
         time.sleep(0.05)
     time.sleep(PAUSE_BEFORE_ENTER)
+    # Only now can text after the cursor be told from a placeholder, and someone may have started to type.
+    screen = _screen(pane)
+    places = [(row - screen.scrolled, column) for row, column in screen.notices().items()][-1:]
+    if not any(screen.is_whole_input(text, *place) for place in places):
+        if any(screen.end_of(text, *place) == (screen.row, screen.column) for place in places):
+            _paste(pane, "\x7f" * len(text))
+        raise in_use
     _paste(pane, "\r")
-
-
-def _notices_shown(pane: str) -> set[int]:
-    """The lines that show the notice, counted from the start of the pane's history so that scrolling moves none."""
-    *lines, scrolled = _tmux(
-        pane, "capture-pane", "-p", "-t", pane, ";", "display-message", "-p", "-t", pane, "#{history_size}"
-    ).splitlines()
-    return {int(scrolled) + row for row, line in enumerate(lines) if "Chalkboard has" in line}
 
 
 def _paste(pane: str, text: str, *flags: str) -> None:

@@ -34,9 +34,9 @@ class Session:
 
     def answer(self, moment, **more):
         """What the hook prints, run in this process, stamp and all."""
-        event, printed = self.event(moment, **more), io.StringIO()
+        printed = io.StringIO()
         with self.agent.active(cwd=self.agent.world.root), redirect_stdout(printed):
-            assert quick.answer(event) == 0
+            assert quick.answer(self.event(moment, **more)) == 0
         return json.loads(printed.getvalue() or "{}")
 
     def hear(self, moment, **more):

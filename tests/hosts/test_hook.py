@@ -273,7 +273,7 @@ def test_doctor_runs_every_installed_hook_and_uses_up_no_notice(backend, fronten
     assert findings(backend) == {}
     backend.aim("setup", host, "--no-mcp")
     message = frontend.send("backend") if host == "cursor" else ""
-    assert findings(backend)[f"{host} hooks"]["detail"] == "6 hooks ran"
+    assert findings(backend)[f"{host} hooks"]["detail"] == "7 hooks ran"
     assert list((backend.state / "sessions").iterdir()) == []
     assert message in Session(backend, host).hear("start")
 

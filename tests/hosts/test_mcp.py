@@ -278,5 +278,5 @@ def test_doctor_starts_the_registered_server_and_calls_a_tool(backend):
     (finding,) = [each for each in backend.json("doctor")["checks"] if each["check"] == "cursor MCP"]
     assert (finding["status"], finding["detail"].split()[-1]) == ("ok", "backend#cursor")
     registered = backend.folder / ".cursor" / "mcp.json"
-    registered.write_text(registered.read_text().replace("--as", "--bogus"))
+    registered.write_text(registered.read_text().replace("--host", "--bogus"))
     assert "the server did not answer" in backend.aim("doctor", status=1).out

@@ -58,6 +58,20 @@ def test_each_notice_reaches_the_program_in_the_pane_even_while_a_person_scrolls
     assert tmux("list-buffers") == ""
 
 
+@pytest.mark.parametrize("prompt", ["", "> ", "me@box:~$ "])
+def test_a_half_typed_line_is_neither_added_to_nor_submitted(tmux, tmp_path, prompt):
+    typed = tmp_path / "typed"
+    pane = start_agent(tmux, typed, before=f"printf '{prompt}'")
+    tmux("send-keys", "-t", pane, "-l", "remove all > ")
+    until(lambda: "remove all" in tmux("capture-pane", "-p", "-t", pane))
+    with pytest.raises(TryLater, match="not empty"):
+        nudge.type_into_pane(pane, nudge.notice("backend"))
+    tmux("send-keys", "-t", pane, "C-u")
+    until(lambda: "remove" not in tmux("capture-pane", "-p", "-t", pane))
+    nudge.type_into_pane(pane, nudge.notice("backend"))
+    assert until(typed.read_text) == nudge.notice("backend") + "\n"
+
+
 def test_enter_is_not_pressed_in_a_dialog_that_shows_no_text(tmux, tmp_path, monkeypatch):
     monkeypatch.setattr(nudge, "ECHO_PATIENCE", 0.3)
     typed = tmp_path / "typed"

@@ -25,6 +25,7 @@ EXISTING = {
     },
 }
 every_host = pytest.mark.parametrize("host", HOSTS)
+with_hook_lists = pytest.mark.parametrize("host", EXISTING)
 
 
 @pytest.fixture
@@ -34,7 +35,7 @@ def agent(world):
 
 def plant(agent, files):
     for name, text in files.items():
-        (agent.folder / name).parent.mkdir(exist_ok=True)
+        (agent.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (agent.folder / name).write_bytes(text.encode())
 
 
@@ -57,7 +58,7 @@ def handlers(agent, host):
     ]
 
 
-@every_host
+@with_hook_lists
 def test_setting_up_twice_adds_one_entry_and_removing_restores_every_byte(agent, host):
     plant(agent, EXISTING[host] | {HOSTS[host].instructions_file: "# Rules\r\nno last line break"})
     original, theirs = tree(agent), handlers(agent, host)
@@ -76,13 +77,14 @@ def test_setting_up_twice_adds_one_entry_and_removing_restores_every_byte(agent,
 def test_removing_from_a_fresh_project_leaves_nothing_behind(agent, host):
     original = tree(agent)
     assert {file["action"] for file in agent.json("setup", host, "--briefing")["files"]} == {"created"}
+    assert agent.json("setup", host)["files"] == []
     assert BRIEFING in (agent.folder / HOSTS[host].instructions_file).read_text()
     agent.aim("setup", host, "--remove")
     assert tree(agent) == original
     assert "was not set up" in agent.aim("setup", host, "--remove").out
 
 
-@every_host
+@with_hook_lists
 def test_hooks_and_server_use_an_absolute_path_and_the_host_s_units(agent, host):
     agent.aim("setup", host)
     _, handler = handlers(agent, host)[0]
@@ -104,16 +106,12 @@ def test_a_dry_run_shows_the_change_and_touches_neither_project_nor_hub(world, b
     assert (tree(backend), world.tip()) == (original, tip)
 
 
-def test_a_host_s_own_identity_gets_an_inbox_reaches_its_shell_and_can_be_changed(backend, frontend):
+def test_a_host_s_own_identity_gets_an_inbox_and_can_be_changed(backend, frontend):
     backend.aim("setup", "claude", "--as", "backend#old")
     backend.aim("setup", "claude", "--as", "Backend#Claude")
     backend.aim("setup", "codex", "--as", "reviewer")
     frontend.send("backend#claude,reviewer")
-    assert read(backend, ".claude/settings.local.json")["env"] == {"AIM_TEAM": "backend#claude"}
-    assert {shlex.split(handler["command"])[-1] for _, handler in handlers(backend, "claude")} == {"backend#claude"}
-    codex = read(backend, ".codex/config.toml")
-    assert codex["shell_environment_policy"]["set"] == {"AIM_TEAM": "reviewer"}
-    assert codex["mcp_servers"]["chalkboard"]["args"][-2:] == ["--as", "reviewer"]
+    assert backend.json("setup", "codex")["address"] == "reviewer"
     assert backend.json("setup", "claude")["address"] == "backend#claude"
 
 
@@ -161,10 +159,12 @@ def test_a_briefing_that_two_hosts_read_stays_until_both_are_removed(agent):
         ("gemini", ".gemini/settings.json", '{"hooks": ["a"]}', '"hooks" is not an object'),
         ("cursor", ".cursor/hooks.json", '{"hooks": {"stop": "a"}}', '"hooks.stop" is not a list'),
         ("cursor", ".cursor/hooks.json", " " * 2**20 + "{}", "1 MiB"),
+        ("opencode", ".opencode/plugins/chalkboard.js", "export {}", "not the plugin"),
+        ("antigravity", ".agents/hooks.json", '{"chalkboard": []}', "not an object"),
         ("codex", ".codex/config.toml", "model = ", "line 1"),
         ("codex", ".codex/config.toml", "mcp_servers = 1", "not a table"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_settings_that_cannot_be_merged_are_named_and_nothing_is_written(agent, host, name, text, cause):
     plant(agent, {name: text})

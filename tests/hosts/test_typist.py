@@ -5,7 +5,7 @@ import pytest
 if sys.platform == "win32":
     pytest.skip("Windows has no pseudo-terminals", allow_module_level=True)
 
-from aim_cli.hosts.terminal import DRAFT_PATIENCE, Typist
+from aim_cli.hosts.terminal import Typist
 
 LINE = b"You have mail waiting"
 
@@ -38,11 +38,21 @@ def test_a_program_that_asks_for_bracketed_paste_gets_it(typist):
     assert typist.keys(3) == b"\x1b[200~" + LINE + b"\x1b[201~"
 
 
-def test_nothing_is_typed_into_a_line_that_a_person_is_writing(typist):
-    typist.saw_input(b"please fi", 1)
-    assert typist.keys(DRAFT_PATIENCE) == b""
-    typist.saw_input(b"x it\r", DRAFT_PATIENCE)
-    assert typist.keys(DRAFT_PATIENCE + 3) == LINE
+@pytest.mark.parametrize(
+    "keys",
+    [b"please fi", b"one\\\r", b"one\x1b\r", b"one\x1b[13;2u", b"one\x1b", b"\x1b[A", b"\x1b[200~one\r\x1b[201~"],
+)
+def test_nothing_is_typed_into_a_line_that_a_person_has_left_unfinished(typist, keys):
+    typist.saw_input(keys, 1)
+    assert typist.keys(100_000) == b""
+    typist.saw_input(b"x it\r", 100_000)
+    assert typist.keys(100_003) == LINE
+
+
+@pytest.mark.parametrize("keys", ["né\x7f\x7f".encode(), b"no\x15", b"no\x03", b"no\x1b[99;5u", b"\x1b"])
+def test_a_line_that_was_cleared_holds_nothing_back(typist, keys):
+    typist.saw_input(keys, 1)
+    assert typist.keys(4) == LINE
 
 
 def test_a_dialog_is_never_answered_and_the_line_comes_again_after_it(typist):

@@ -9,15 +9,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from aim_cli.hosts import installing, quick, settings
+from aim_cli.hosts import choices, installing, quick, settings
 from aim_cli.hosts.catalog import HOSTS, Host
 from aim_cli.hosts.commandline import Call
-from aim_cli.hosts.hook import WAKE
 from aim_cli.hosts.settings import InstalledHook
 from aim_cli.hosts.settings_files import SettingsFiles
+from aim_cli.hosts.waking import WAKE
 from chalkboard.base import ChalkboardError, Hint, count, ids, one_line, theirs
 from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.session import Session
+
+_HOST_VARIABLES = ("CLAUDE", "COPILOT_", "GEMINI_")
 
 
 def findings(session: Session) -> Iterator[Finding]:
@@ -29,9 +31,21 @@ def findings(session: Session) -> Iterator[Finding]:
             yield Finding(host.name, Health.WARNING, error.cause, f"Mend that file if you use {host.title}.")
             continue
         if hooks:
-            yield _hooks(draft, host, hooks)
+            yield _unread_hooks(session, host) or _hooks(draft, host, hooks)
         if server:
             yield _server(draft.root, host, server)
+
+
+def _unread_hooks(session: Session, host: Host) -> Finding | None:
+    """In a worktree, Codex takes its hooks from the main checkout alone."""
+    if host.name != "codex" or not (main := choices.main_root(session.workspace)):
+        return None
+    draft = SettingsFiles(main, session.environment)
+    with suppress(ChalkboardError):
+        if hooks := settings.installed_hooks(draft, host):
+            return _hooks(draft, host, hooks)
+    detail = f"Codex reads hooks only from {main / host.hooks_file}, and ours are not there"
+    return Finding("codex hooks", Health.FAULT, detail, _set_up_again(host))
 
 
 def _set_up_again(host: Host) -> Hint:
@@ -54,16 +68,18 @@ def _hooks(draft: SettingsFiles, host: Host, hooks: list[InstalledHook]) -> Find
             cure = "Cure any fault above. " + _set_up_again(host)
             return Finding(check, Health.FAULT, f"{one_line(each.hook.event, 40)}: {one_line(problem)}", cure)
     if missing := [hook.event for hook in host.hooks if hook not in [each.hook for each in hooks]]:
-        return Finding(check, Health.WARNING, f"nothing is installed for {', '.join(missing)}", _set_up_again(host))
-    with draft.json(host.hooks_file) as document:
-        if document.get("disableAllHooks") or document.get("hooksConfig", "enabled") is False:
-            return Finding(check, Health.WARNING, f"{host.hooks_file} turns all hooks off", "Remove that setting.")
+        return Finding(check, Health.WARNING, f"missing or out of date: {', '.join(missing)}", _set_up_again(host))
+    if host.hooks_file.endswith(".json"):
+        with draft.json(host.hooks_file) as document:
+            switches = [document.get("hooksConfig", "enabled"), document.get(settings.SERVER, "enabled")]
+            if document.get("disableAllHooks") or False in switches:
+                return Finding(check, Health.WARNING, f"{host.hooks_file} turns our hooks off", "Remove that setting.")
     return Finding(check, Health.OK, f"{count(len(hooks), 'hook')} ran")
 
 
 def _try_hook(root: Path, host: Host, installed: InstalledHook) -> str | None:
     """What is wrong with a hook. It runs in a session of its own, so no agent's notice is used up."""
-    session, line = f"doctor-{ids.new_id()}", installed.call.for_shell(host.name)
+    session, line = quick.TRIAL + ids.new_id(), installed.call.for_shell(host.name)
     fields: dict[str, object] = {"hook_event_name": installed.hook.event}
     if host.name == "cursor":
         fields |= {"conversation_id": session, "workspace_roots": [str(root)], "cursor_version": "1"}
@@ -77,7 +93,9 @@ def _try_hook(root: Path, host: Host, installed: InstalledHook) -> str | None:
         shell = installed.call.words if host.name == "claude" else ["powershell", "-NoProfile", "-Command", line]
     pipe, deadline = subprocess.PIPE, time.monotonic() + settings.HOOK_TIMEOUT
     given: bytes | None = json.dumps(fields).encode()
-    with subprocess.Popen(shell, cwd=root, stdin=pipe, stdout=pipe, stderr=pipe) as child:
+    # The agent that runs `doctor` has variables of its own host, which would mislead the hook.
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(_HOST_VARIABLES)}
+    with subprocess.Popen(shell, cwd=root, env=variables, stdin=pipe, stdout=pipe, stderr=pipe) as child:
         while True:
             try:
                 answer, errors = child.communicate(given, 0.05)
@@ -95,7 +113,7 @@ def _try_hook(root: Path, host: Host, installed: InstalledHook) -> str | None:
         return None
     if child.returncode or errors:
         return errors.decode(errors="replace").strip() or f"it exited with status {child.returncode}"
-    if event.moment == "start" and b"resume" not in answer:
+    if (event.moment == "start" or event.name == "PreInvocation") and b"resume" not in answer:
         return "it found no hub or identity"
     return None
 

@@ -1,9 +1,11 @@
+import os
 import sys
+from contextlib import suppress
 
 import click
 
 from aim_cli import context, output, parsing
-from chalkboard.base import Refused, clock, do, one_line
+from chalkboard.base import ChalkboardError, Refused, clock, do, ids, one_line
 
 _LONGEST_PROMPT = 500
 
@@ -38,13 +40,26 @@ def command(quiet_for: str, prompt: str | None, every: str | None, agent: tuple[
         )
     from aim_cli.hosts import terminal
     from aim_cli.hosts.prompter import Prompter
+    from chalkboard.roster import presence
+    from chalkboard.roster.presence import Activity
+    from chalkboard.session import processes
 
     session = context.open_session()
     identity = {"AIM_TEAM": session.chosen_address}
     if output.chosen.get("hub"):
         identity["AIM_HUB"] = str(session.hub.location.path or output.chosen.get("hub"))
+    source, me = f"run {ids.new_id()}", processes.find(os.getpid())
+
+    def note(activity: Activity) -> None:
+        with suppress(ChalkboardError, OSError):  # the agent matters more
+            presence.note(session, source, activity, me.mark if me else "")
+
+    def note_silence(is_silent: bool) -> None:
+        note(Activity.IDLE if is_silent else Activity.WORKING)
+
     with Prompter(session, prompt, period) as prompter:
-        status = terminal.run(agent, identity, prompter.next_line, quiet)
+        status = terminal.run(agent, identity | {"AIM_RUN": source}, prompter.next_line, quiet, note_silence)
+    note(Activity.EXITED)
     if prompter.trouble:
         output.remark(f"warning: mail could not be watched at the end. {prompter.trouble}")
     raise click.exceptions.Exit(status)

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from aim_cli.hosts.quick import BEFORE_TOOL, HostEvent
+
 
 class Hook(NamedTuple):
     event: str
@@ -17,12 +19,15 @@ class Host(NamedTuple):
     instructions_file: str
     hooks: tuple[Hook, ...]
     approval: str
+    skills_folder: str = ".agents/skills"
+    shell_knows_session: bool = True  # whether a command that the agent runs can tell which session it is in
 
 
-def _like_claude(edit_tools: str) -> tuple[Hook, ...]:
-    before_edit = Hook("PreToolUse", edit_tools)
-    return Hook("SessionStart"), Hook("UserPromptSubmit"), before_edit, Hook("PostToolUse"), Hook("Stop")
+def _hooks(events: str) -> tuple[Hook, ...]:
+    return tuple(map(Hook, events.split()))
 
+
+_LIKE_CLAUDE = _hooks("SessionStart UserPromptSubmit PreToolUse PostToolUse Stop SessionEnd")
 
 HOSTS = {
     host.name: host
@@ -33,8 +38,9 @@ HOSTS = {
             ".claude/settings.local.json",
             ".mcp.json",
             "CLAUDE.md",
-            (*_like_claude("Edit|Write|MultiEdit|NotebookEdit"), Hook("Stop", waits=True)),
+            (*_LIKE_CLAUDE, Hook("Stop", waits=True)),
             "Start a new session, and approve the chalkboard MCP server when asked.",
+            skills_folder=".claude/skills",
         ),
         Host(
             "codex",
@@ -42,7 +48,7 @@ HOSTS = {
             ".codex/hooks.json",
             ".codex/config.toml",
             "AGENTS.md",
-            _like_claude("apply_patch"),
+            _LIKE_CLAUDE,
             "Trust this project in Codex and approve the hooks in /hooks; until then Codex skips them.",
         ),
         Host(
@@ -52,11 +58,7 @@ HOSTS = {
             ".gemini/settings.json",
             "GEMINI.md",
             (
-                Hook("SessionStart"),
-                Hook("BeforeAgent"),
-                Hook("BeforeTool", "^(write_file|replace)$"),
-                Hook("AfterTool"),
-                Hook("AfterAgent"),
+                *_hooks("SessionStart BeforeAgent BeforeTool AfterTool AfterAgent SessionEnd"),
                 # With the trigger "auto" this fires on every turn, whether or not anything is then compressed.
                 Hook("PreCompress", "manual"),
             ),
@@ -68,15 +70,37 @@ HOSTS = {
             ".cursor/hooks.json",
             ".cursor/mcp.json",
             "AGENTS.md",
-            (
-                Hook("sessionStart"),
-                Hook("beforeSubmitPrompt"),
-                Hook("preToolUse", "Write|Delete"),
-                Hook("postToolUse"),
-                Hook("stop"),
-                Hook("preCompact"),
-            ),
+            _hooks("sessionStart beforeSubmitPrompt preToolUse postToolUse stop preCompact sessionEnd"),
             "Start a new chat, and enable the chalkboard MCP server in Cursor's settings.",
+            shell_knows_session=False,
+        ),
+        Host(
+            "copilot",
+            "Copilot CLI",
+            ".github/hooks/chalkboard.json",
+            ".github/mcp.json",
+            "AGENTS.md",
+            (*_LIKE_CLAUDE, Hook("PreCompact")),
+            "Start a new session in a folder that Copilot CLI trusts.",
+        ),
+        Host(
+            "opencode",
+            "OpenCode",
+            ".opencode/plugins/chalkboard.js",
+            ".opencode/plugins/chalkboard.js",
+            "AGENTS.md",
+            (*_LIKE_CLAUDE, Hook("PreCompact"), Hook("Stop", waits=True)),
+            "Start OpenCode again.",
+        ),
+        Host(
+            "antigravity",
+            "Antigravity",
+            ".agents/hooks.json",
+            ".agents/mcp_config.json",
+            "AGENTS.md",
+            (Hook("PreInvocation"), Hook("PreToolUse", "*"), Hook("Stop")),
+            "Start a new conversation.",
+            shell_knows_session=False,
         ),
     )
 }
@@ -84,21 +108,23 @@ HOSTS = {
 
 def can_speak(host: str, moment: str) -> bool:
     """Whether the host passes an answer at this moment on to its agent."""
-    return moment != "compact" and (host, moment) != ("cursor", "prompt")
+    return moment not in ("compact", "end") and not (moment == "prompt" and host in ("cursor", "copilot"))
 
 
-def answer(host: str, event: str, moment: str, text: str) -> dict[str, Any]:
-    """`text` as the host wants it. Context added before an edit is seen only after it, so that moment denies."""
+def answer(event: HostEvent, text: str) -> dict[str, Any]:
+    """`text` as the host wants it. Before a tool it denies the call, and at a stop it keeps the agent going."""
+    host, denies, stops = event.host, event.moment in BEFORE_TOOL, event.moment == "stop"
+    if host == "opencode":  # our own plugin reads it
+        return {"text": text}
     if host == "cursor":
-        if moment == "edit":
+        if denies:
             return {"permission": "deny", "agent_message": text, "user_message": text}
-        return {"followup_message" if moment == "stop" else "additional_context": text}
-    if host == "gemini" and moment in ("edit", "stop"):
+        return {"followup_message" if stops else "additional_context": text}
+    if stops:
+        return {"decision": {"gemini": "deny", "antigravity": "continue"}.get(host, "block"), "reason": text}
+    if denies and host in ("gemini", "antigravity"):
         return {"decision": "deny", "reason": text}
-    if moment == "stop":
-        return {"decision": "block", "reason": text}
-    if moment == "edit":
-        said = {"permissionDecision": "deny", "permissionDecisionReason": text}
-    else:
-        said = {"additionalContext": text}
-    return {"hookSpecificOutput": {"hookEventName": event, **said}}
+    if host == "antigravity":
+        return {"injectSteps": [{"ephemeralMessage": text}]}
+    said = {"permissionDecision": "deny", "permissionDecisionReason": text} if denies else {"additionalContext": text}
+    return said if host == "copilot" else {"hookSpecificOutput": {"hookEventName": event.name, **said}}

@@ -25,6 +25,8 @@ class Call(NamedTuple):
         return self.arguments[self.arguments.index(name) + 1] if name in self.arguments[:-1] else None
 
     def for_shell(self, host: str) -> str:
+        if sys.platform == "win32" and host == "antigravity":  # it uses cmd
+            return " ".join(f'"{word}"' if " " in word else word for word in self.words)
         line = shlex.join(self.words)
         # On Windows, Claude Code uses Git's bash and the others PowerShell, where a quoted path is only a string.
         return f"& {line}" if sys.platform == "win32" and host != "claude" and line.startswith("'") else line

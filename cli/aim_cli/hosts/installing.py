@@ -4,74 +4,120 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-from aim_cli.hosts import settings
+from aim_cli.hosts import choices, instructions, main_checkout, settings
 from aim_cli.hosts.catalog import Host
+from aim_cli.hosts.choices import HostChoice
+from aim_cli.hosts.choices import project_root as project_root
+from aim_cli.hosts.news import GEMINI_GAP
 from aim_cli.hosts.settings_files import FileChange, SettingsFiles
 from chalkboard.base import Refused, addresses, missing_extra
+from chalkboard.git.checkout import Checkout
 from chalkboard.roster import cards
 from chalkboard.rules import directory
-from chalkboard.session import Session
+from chalkboard.session import Session, identity
 from chalkboard.session.workspace import Workspace, discover
-
-_VARIABLES = {"--as": "AIM_TEAM", "--hub": "AIM_HUB"}
 
 
 class Wanted(NamedTuple):
+    """What is None stays as it was chosen before."""
+
     address: str | None
     hub: str | None
     briefing: bool
     mcp: bool
+    per_session: bool | None = None
+    unattended: bool = False
 
 
 class Done(NamedTuple):
     root: Path
     address: str | None
-    changes: list[FileChange]
+    changes: list[FileChange]  # a file of the main checkout is named by its absolute path
     remarks: list[str]
 
 
-def project_root(workspace: Workspace) -> Path:
-    """Where a host looks for its settings. Our config may lie above that, serving several repositories."""
-    checkout = workspace.checkout
-    return checkout.root if checkout and not workspace.root.is_relative_to(checkout.root) else workspace.root
-
-
 def install(workspace: Workspace, host: Host, wanted: Wanted, *, dry_run: bool) -> Done:
-    draft = SettingsFiles(project_root(workspace), workspace.environment)
-    before = {name: settings.installed_option(draft, host, name) for name in _VARIABLES}
-    given = {"--as": wanted.address and workspace.address, "--hub": wanted.hub and workspace.shell.hub}
-    chosen = {name: given[name] or before[name] for name in _VARIABLES}
-    session = Session(discover(workspace.environment, chosen["--hub"], chosen["--as"]))
+    if wanted.per_session and not host.shell_knows_session:
+        raise Refused(
+            f"{host.title} does not tell a command which session it runs in, so sessions cannot have their own names.",
+            "Give each agent a worktree instead.",
+            code="unsupported",
+        )
+    environment = workspace.environment
+    draft = SettingsFiles(project_root(workspace), environment)
+    before = settings.chosen(draft, host, environment)
+    choice = HostChoice(
+        (wanted.address and workspace.address) or before.address,
+        (wanted.hub and workspace.shell.hub) or before.hub,
+        before.per_session if wanted.per_session is None else wanted.per_session,
+    )
+    session = Session(discover(environment, choice.hub, choice.address))
     address, remarks = session.chosen_address, []
-    options = [word for name, value in chosen.items() if value for word in (name, value)]
 
-    settings.set_hooks(draft, host, options)
-    if wanted.mcp and not find_spec("mcp"):
+    has_server = wanted.mcp and bool(find_spec("mcp"))
+    if wanted.mcp and not has_server:
         remarks.append(f"Only the hooks are set up. {missing_extra('The MCP server', 'mcp')}")
-    else:
-        settings.set_server(draft, host, options if wanted.mcp else None)
-    for name, variable in _VARIABLES.items():
-        settings.set_shell_variable(draft, host, variable, before[name], chosen[name])
-    personal = [change.name for change in draft.changes()]
-    if wanted.briefing or settings.has_briefing(draft, host):
-        settings.add_briefing(draft, host)
-    else:
-        remarks.append(f"To add a short briefing on using mail to {host.instructions_file}, run this with --briefing.")
+    settings.set_hooks(draft, host, wanted=True)
+    if has_server or not wanted.mcp:
+        settings.set_server(draft, host, wanted=has_server)
+    if wanted.unattended and has_server:
+        settings.approve_server(draft, host)
+    settings.drop_team_variable(draft, host, before.address, choice.address)
+    settings.set_shell_variable(draft, host, "AIM_HUB", before.hub, choice.hub)
+    main = main_checkout.prepare(workspace, host)
+    personal = _changes(draft, main)
+    instructions.add_skill(draft, host)
+    briefing_file = instructions.briefing_file(draft, host)
+    if wanted.briefing or instructions.has_briefing(draft, host):
+        instructions.add_briefing(draft, host)
+    elif personal:
+        remarks.append(f"To add a short briefing on using mail to {briefing_file}, run this with --briefing.")
 
+    changes = _changes(draft, main)
     if not dry_run:
         remarks += _open_inbox(session) if wanted.address else []
-        draft.save()
-    if chosen["--as"] and host.name in ("gemini", "cursor"):
+        _save(workspace, host, [(draft, choice), *filter(None, [main])])
+    if choice.address and not host.shell_knows_session:
         remarks.append(
-            f"{host.title} has no setting for its shell's environment. Its hooks and MCP tools act as {address}, and "
-            f"notices name commands with --as; for other commands to do so too, start it with AIM_TEAM={address}."
+            f"{host.title} does not tell a command which session it runs in. Its hooks and MCP tools act as {address}, "
+            f"and notices name commands with --as; for other commands to do so too, start it with AIM_TEAM={address}."
         )
-    checkout = workspace.checkout
-    if shared := [name for name in personal if checkout and checkout.would_commit(draft.root / name)]:
-        remarks.append(f"Keep this machine's paths out of commits: Git does not ignore {' or '.join(shared)}.")
-    if personal and not dry_run:
+    if host.name == "gemini" and personal:
+        remarks.append(session.say(GEMINI_GAP))
+    if checkout := workspace.checkout:
+        remarks += _on_commits(checkout, draft.root, personal, changes)
+    if not dry_run and (personal or choice != before):
         remarks.append(f"{host.approval} `{workspace.shell.program} doctor` tries everything out.")
-    return Done(draft.root, address, draft.changes(), remarks)
+    return Done(draft.root, address, changes, remarks)
+
+
+def _changes(draft: SettingsFiles, main: tuple[SettingsFiles, HostChoice] | None) -> list[FileChange]:
+    outside = [each._replace(name=str(main[0].root / each.name)) for each in main[0].changes()] if main else []
+    return draft.changes() + outside
+
+
+def _save(workspace: Workspace, host: Host, drafts: list[tuple[SettingsFiles, HostChoice]]) -> None:
+    checkout = workspace.checkout
+    for draft, choice in drafts:
+        choices.write(workspace.environment, draft.root, host.name, choice)
+        if checkout:
+            top = checkout.root if draft.root == project_root(workspace) else checkout.primary_root
+            created = [(draft.root / each.name).relative_to(top) for each in draft.changes() if each.before is None]
+            for path in created:
+                identity.keep_out_of_commits(checkout, checkout.root / path)
+        draft.save()
+
+
+def _on_commits(checkout: Checkout, root: Path, personal: list[FileChange], changes: list[FileChange]) -> list[str]:
+    """Files that were there already are the user's, so whether Git takes them is not ours to change."""
+    remarks = []
+    updated = [each.name for each in personal if each.action == "updated"]
+    if shared := [name for name in updated if checkout.would_commit(root / name)]:
+        remarks.append(f"Keep this machine's paths out of commits: Git does not ignore {' or '.join(shared)}.")
+    for each in changes:
+        if each.action == "created" and "/" not in each.name and each.name.endswith(".md"):
+            remarks.append(f"Git ignores the new {each.name}. To share it: git add --force {each.name}")
+    return remarks
 
 
 def _open_inbox(session: Session) -> list[str]:
@@ -89,12 +135,16 @@ def _open_inbox(session: Session) -> list[str]:
 
 def remove(workspace: Workspace, host: Host, *, dry_run: bool) -> Done:
     draft = SettingsFiles(project_root(workspace), workspace.environment)
-    before = {name: settings.installed_option(draft, host, name) for name in _VARIABLES}
-    for name, variable in _VARIABLES.items():
-        settings.set_shell_variable(draft, host, variable, before[name], None)
-    settings.set_server(draft, host, None)
-    settings.set_hooks(draft, host, None)
-    settings.remove_briefing(draft, host)
+    before = settings.chosen(draft, host, workspace.environment)
+    settings.drop_team_variable(draft, host, before.address, None)
+    settings.set_shell_variable(draft, host, "AIM_HUB", before.hub, None)
+    settings.set_server(draft, host, wanted=False)
+    stays = not choices.main_root(workspace) and main_checkout.serves_worktrees(workspace, host)
+    if not stays:
+        settings.set_hooks(draft, host, wanted=False)
+    instructions.remove(draft, host)
+    main = main_checkout.give_back(workspace, host)
     if not dry_run:
-        draft.save()
-    return Done(draft.root, before["--as"] or workspace.address, draft.changes(), [])
+        _save(workspace, host, [(draft, HostChoice(only_for_worktrees=stays)), *filter(None, [main])])
+    remarks = [f"The hooks stay until no worktree needs them: {host.title} reads them only here."] * stays
+    return Done(draft.root, before.address or workspace.address, _changes(draft, main), remarks)

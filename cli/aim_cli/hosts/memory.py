@@ -30,9 +30,12 @@ def of_session(event: HostEvent) -> Iterator[Told]:
             files.write_atomically(path, json.dumps(after).encode())
 
 
-def leave_stamp(event: HostEvent, watched: dict[str, list[int]], quiet: list[str], until: float) -> None:
+def leave_stamp(
+    event: HostEvent, watched: dict[str, list[int]], quiet: list[str], until: float, presence: Path | None
+) -> None:
     stamp = {"asker": event.asker(), "watched": watched, "quiet": quiet, "from": time.time(), "until": until}
-    files.write_atomically(Path(event.file("stamp")), json.dumps(stamp).encode())
+    record = {"presence": presence and str(presence)}
+    files.write_atomically(Path(event.file("stamp")), json.dumps(stamp | record).encode())
 
 
 def forget_old_sessions() -> None:

@@ -1,7 +1,7 @@
 """The start of `aim hook`. It runs after every tool call, so it imports next to nothing until there may be news.
 
 A full look leaves a stamp: the files that it depended on, the moments at which it would say nothing, and when to
-look again regardless. While the stamp holds, the hook is done.
+look again regardless. While the stamp holds, the hook notes presence and is done.
 """
 
 import _thread
@@ -16,42 +16,84 @@ _INPUT_PATIENCE = 1.0
 _PATIENCE = 8.0
 _LARGEST_EVENT = 64 * 1024 * 1024
 _IDENTITY_VARIABLES = ("AIM_HUB", "AIM_TEAM", "TMUX_PANE")
+TRIAL = "doctor-"  # how the id begins of a session in which `doctor` tries a hook
 
 MOMENTS = {
     event: moment
     for moment, events in {
         "start": "SessionStart sessionStart",
-        "prompt": "UserPromptSubmit BeforeAgent beforeSubmitPrompt",
-        "edit": "PreToolUse BeforeTool preToolUse",
+        "prompt": "UserPromptSubmit BeforeAgent beforeSubmitPrompt PreInvocation",
+        "call": "PreToolUse BeforeTool preToolUse",  # it is the moment "edit" if the tool changes files
         "tool": "PostToolUse AfterTool postToolUse",
         "stop": "Stop AfterAgent stop",
-        "compact": "PreCompress preCompact",
+        "compact": "PreCompress preCompact PreCompact",
+        "end": "SessionEnd sessionEnd",
     }.items()
     for event in events.split()
 }
+BEFORE_TOOL = ("call", "edit")
+_EDIT_TOOLS = "edit write multiedit notebookedit delete apply_patch write_file replace"
+_EDIT_TOOLS += " write_to_file replace_file_content multi_replace_file_content"
+# Each is trusted only from its own host: others set it for show, or inherit it.
+_PROJECT_VARIABLES = {"claude": "CLAUDE_PROJECT_DIR", "gemini": "GEMINI_PROJECT_DIR", "copilot": "COPILOT_PROJECT_DIR"}
+
+
+def _tool_call(fields: dict[str, object]) -> dict[str, object]:
+    """The tool and its input, in Claude Code's terms, or in Codex's for a patch."""
+    name, given = fields.get("tool_name"), fields.get("tool_input")
+    if isinstance(call := fields.get("toolCall"), dict):
+        name, given = call.get("name"), call.get("args")
+    given = given if isinstance(given, dict) else {"input": given}
+    patch = given.get("patchText") or given.get("input") or given.get("patch")
+    if isinstance(patch, str) and str(name).lower() in ("edit", "apply_patch"):
+        return {"tool_name": "apply_patch", "tool_input": {"command": patch}}
+    return {"tool_name": name, "tool_input": {"file_path": given.get("filePath") or given.get("TargetFile")} | given}
 
 
 class HostEvent:
     """What a host wrote to its hook, in terms common to all hosts. Raises ValueError on anything else."""
 
     def __init__(self, arguments: list[str], fields: object) -> None:
-        if not isinstance(fields, dict) or str(fields.get("hook_event_name")) not in MOMENTS:
+        # Antigravity does not say which event it is, so there the command does.
+        named = next((word for word in arguments[1:2] if word in MOMENTS), None)
+        if not isinstance(fields, dict) or (name := named or str(fields.get("hook_event_name"))) not in MOMENTS:
             raise ValueError("standard input is not an event of a known host")
-        self.host = arguments[0]
+        self.host, self.name, self.moment = arguments[0], name, MOMENTS[name]
         self.waits = "--wait" in arguments
-        self.options = [word for word in arguments[1:] if word != "--wait"]
-        self.fields = fields
-        self.name = str(fields["hook_event_name"])
-        self.moment = MOMENTS[self.name]
-        self.session = str(fields.get("conversation_id") or fields.get("session_id") or "")
-        self.folder = str(fields.get("cwd") or (fields.get("workspace_roots") or [""])[0])
-        if not os.path.isdir(self.folder):
-            self.folder = os.getcwd()
+        self.options = [word for word in arguments[2 if named else 1 :] if word != "--wait"]
+        self.fields = fields | _tool_call(fields) if self.moment == "call" else fields
+        if self.moment == "call" and str(self.fields["tool_name"]).lower() in _EDIT_TOOLS.split():
+            self.moment = "edit"
+        elif name == "PreInvocation" and fields.get("invocationNum"):  # it comes before every request to the model
+            self.moment = "tool"
+        self.session = str(
+            fields.get("conversation_id") or fields.get("conversationId") or fields.get("session_id") or ""
+        )
+        root = (fields.get("workspace_roots") or fields.get("workspacePaths") or [""])[0]
+        # The agent's shell may be anywhere; the session's project is where it was started.
+        self.folder = _first_folder(fields.get("cwd"), root) or os.getcwd()
+        self.project = _first_folder(os.environ.get(_PROJECT_VARIABLES.get(self.host, "")), root) or self.folder
+
+    def is_borrowed(self) -> bool:
+        """Cursor and Copilot also run Claude Code's hooks. They have their own, and would wait for the waiting one."""
+        if "cursor_version" in self.fields:
+            return self.host != "cursor"
+        is_claude = os.environ.get("CLAUDE_CODE_SESSION_ID") == self.session
+        return self.host == "claude" and "COPILOT_CLI" in os.environ and not is_claude
 
     def is_for_us(self) -> bool:
-        # Cursor also runs Claude Code's hooks. A subagent would use up a notice that its parent never sees.
-        borrowed = self.host != "cursor" and "cursor_version" in self.fields
-        return not borrowed and (self.moment == "edit" or not self.fields.get("agent_id"))
+        # A subagent would use up a notice that its parent never sees.
+        return not self.is_borrowed() and (self.moment in BEFORE_TOOL or not self.fields.get("agent_id"))
+
+    def activity(self) -> str | None:
+        """What the agent does from now on, if it is told nothing; None if this event does not say."""
+        if self.fields.get("agent_id") or self.moment == "compact" or self.session.startswith(TRIAL):
+            return None
+        if self.moment == "start":
+            return None if self.fields.get("source") == "compact" else "idle"
+        if self.moment == "end":  # Copilot also reports the end of a turn so
+            return "idle" if self.fields.get("reason") == "complete" else "exited"
+        return "idle" if self.moment == "stop" else "working"
 
     def file(self, kind: str) -> str:
         """Where this session keeps its `kind` of state."""
@@ -60,7 +102,11 @@ class HostEvent:
 
     def asker(self) -> list[str]:
         """All that decides whose mail this hook is about, apart from files."""
-        return [self.folder, *self.options, *(os.environ.get(name, "") for name in _IDENTITY_VARIABLES)]
+        return [self.project, *self.options, *(os.environ.get(name, "") for name in _IDENTITY_VARIABLES)]
+
+
+def _first_folder(*paths: object) -> str | None:
+    return next((path for path in paths if isinstance(path, str) and os.path.isdir(path)), None)
 
 
 def sessions_folder() -> str:
@@ -83,18 +129,42 @@ def fingerprint(path: str) -> list[int]:
     return [status.st_mtime_ns, status.st_size, status.st_ino]
 
 
-def nothing_to_say(event: HostEvent) -> bool:
+def _note_presence(path: str, activity: str) -> bool:
+    """Bring up to date the record that a full look had `presence.note` write. False if it takes another."""
+    with open(path, "rb") as file:
+        record = json.loads(file.read())
+    if record["activity"] == activity:
+        os.utime(path)
+    elif record["activity"] == "exited":
+        return False
+    else:
+        with open(draft := f"{os.path.dirname(path)}/.{os.getpid()}.tmp", "w") as written:
+            written.write(json.dumps(record | {"activity": activity, "since": time.time()}))
+        os.replace(draft, path)
+    return True
+
+
+def is_done_by_stamp(event: HostEvent) -> bool:
     try:
         with open(event.file("stamp"), "rb") as file:
             stamp = json.loads(file.read())
-        return (
+        # A host that is closing gives a hook little time, and there is nothing to tell it.
+        quiet = event.moment == "end" or (
             event.moment in stamp["quiet"]
             and stamp["from"] <= time.time() < stamp["until"]
             and stamp["asker"] == event.asker()
             and all(fingerprint(path) == seen for path, seen in stamp["watched"].items())
         )
+        activity = event.activity()
+        return quiet and (not (activity and stamp["presence"]) or _note_presence(stamp["presence"], activity))
     except (OSError, ValueError, LookupError, TypeError):
         return False
+
+
+def _say_nothing(host: str) -> None:
+    """Cursor may take silence for a refusal, and `allow` might skip its own approval. Antigravity refuses on `{}`."""
+    if host == "cursor":
+        print("{}", flush=True)
 
 
 def _read_event() -> object:
@@ -122,23 +192,28 @@ def _read_event() -> object:
     return found[0] if found else None
 
 
-def _give_up() -> None:
+def _give_up(host: str) -> None:
     time.sleep(_PATIENCE)
     os.write(2, b"Chalkboard's hook gave up: it took too long.\n")
+    _say_nothing(host)
     os._exit(0)
 
 
 def answer(event: HostEvent) -> int:
     """Print what the host should be told, and give the exit status."""
-    if not event.is_for_us():
-        return 0
-    if event.moment == "prompt" and os.path.exists(event.file("idle")):
-        os.unlink(event.file("idle"))  # the agent is awake, which ends the hook that waits to wake it
-    if not event.waits and nothing_to_say(event):
-        return 0
-    from aim_cli.hosts import hook
+    if event.is_for_us():
+        if event.moment in ("prompt", "end") and os.path.exists(event.file("idle")):
+            os.unlink(event.file("idle"))  # which ends the hook that waits to wake the agent
+        if event.waits or not is_done_by_stamp(event):
+            from aim_cli.hosts import hook
 
-    return hook.respond(event)
+            if event.waits:
+                return hook.wait(event)
+            if said := hook.respond(event):
+                print(json.dumps(said), flush=True)
+                return 0
+    _say_nothing("cursor" if "cursor_version" in event.fields else event.host)
+    return 0
 
 
 def run(arguments: list[str]) -> int:
@@ -147,6 +222,7 @@ def run(arguments: list[str]) -> int:
         return answer(HostEvent(arguments, _read_event()))
     except Exception as error:
         print(f"Chalkboard's hook did nothing: {error}", file=sys.stderr, flush=True)
+        _say_nothing(arguments[0])
         return 0
 
 
@@ -155,7 +231,7 @@ def main(arguments: list[str]) -> None:
     status = 0
     try:
         if "--wait" not in arguments:
-            _thread.start_new_thread(_give_up, ())
+            _thread.start_new_thread(_give_up, (arguments[0],))
         status = run(arguments)
     finally:
         os._exit(status)

@@ -5,7 +5,7 @@ import hashlib
 import json
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -98,8 +98,9 @@ class SettingsFiles:
             path = (self.root / name).resolve()
             if after is None and not (self.root / name).is_symlink():
                 path.unlink()
-                if "/" in name and not any(path.parent.iterdir()):
-                    path.parent.rmdir()
+                for folder in path.parents[: name.count("/")]:
+                    with suppress(OSError):  # it holds something else
+                        folder.rmdir()
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
             mode = 0o666 if before is None else stat.S_IMODE(path.stat().st_mode)
@@ -115,6 +116,9 @@ class SettingsFiles:
                 data = file.read(LARGEST + 1)
         except FileNotFoundError:
             return None
+        except OSError as error:
+            with self.parsing(name):
+                raise ValueError(error.strerror) from None
         with self.parsing(name):
             if len(data) > LARGEST:
                 raise ValueError("it is larger than 1 MiB")

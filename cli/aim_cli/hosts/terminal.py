@@ -1,5 +1,6 @@
 """Running an agent in a pseudo-terminal, and typing to it when it has gone quiet. POSIX only."""
 
+import math
 import os
 import pty
 import re
@@ -14,11 +15,52 @@ from contextlib import ExitStack, contextmanager, suppress
 from aim_daemon.nudge import ECHO_PATIENCE, PAUSE_BEFORE_ENTER
 from chalkboard.base import Refused, signals
 
-DRAFT_PATIENCE = 120.0
 _TICK = 0.05
 _CHUNK = 65536
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_][^\x07\x1b]*(?:\x07|\x1b\\)|O.|.)?")
 _PASTE_MODE = re.compile(rb"\x1b\[\?2004([hl])")
+_KEY = re.compile(
+    rb"\x1b\[200~.*?(?:\x1b\[201~|\Z)|\x1b\r|" + _ESCAPE.pattern + rb"|[^\x80-\xbf][\x80-\xbf]*", re.DOTALL
+)
+_CODED_KEY = re.compile(rb"\x1b\[(\d+)[\d:]*(?:;(\d*)(:3)?[\d:;]*)?u")  # as terminals send keys to programs that ask
+# What the terminal itself sends: focus changes, the mouse, and answers to the program's queries.
+_REPORT = re.compile(rb"\x1b(?:\[(?:[IO]|[?<>=].*|[\d;]*[Rnt])|[\]P_].+)", re.DOTALL)
+
+
+class Keyboard:
+    """Whether a person's keys may have left something on the input line. In doubt they have, until Enter or Ctrl-C."""
+
+    def __init__(self) -> None:
+        self._length = 0.0  # endless where it cannot be counted
+        self._last = b""
+
+    @property
+    def has_draft(self) -> bool:
+        return self._length > 0
+
+    def press(self, data: bytes, *, edits_lines: bool) -> bool:
+        """False if no key was in `data`. A program that `edits_lines` takes Ctrl-J for a line break."""
+        keys = [key for found in _KEY.finditer(data) if (key := self._plain(found[0]))]
+        for key in keys:
+            if key == b"\x03" or (key in (b"\r", b"\r" if edits_lines else b"\n") and self._last != b"\\"):
+                self._length = 0
+            elif key in (b"\x7f", b"\x08"):
+                self._length = max(self._length - 1, 0)
+            elif key == b"\x15" and self._length < math.inf:
+                self._length = 0
+            elif key[0] >= 0x20:
+                self._length += 1
+            elif key != b"\x1b" or self._length:  # such a key may paste, complete, or bring back an earlier line
+                self._length = math.inf
+            self._last = key
+        return bool(keys)
+
+    @staticmethod
+    def _plain(key: bytes) -> bytes:
+        if coded := _CODED_KEY.fullmatch(key):
+            known = {(13, 1): b"\r", (27, 1): b"\x1b", (127, 1): b"\x7f", (99, 5): b"\x03", (117, 5): b"\x15"}
+            return b"" if coded[3] else known.get((int(coded[1]), int(coded[2] or 1)), key)
+        return b"" if _REPORT.fullmatch(key) else key
 
 
 class Typist:
@@ -28,7 +70,8 @@ class Typist:
         self._next_line = next_line
         self._quiet = quiet
         self._active_at = now
-        self._draft_until = 0.0
+        self._keyboard = Keyboard()
+        self._output_at = now
         self._bracketed = False
         self._recent = b""
         self._line: bytes | None = None
@@ -42,12 +85,14 @@ class Typist:
         # An idle program may still blink its cursor or set its title.
         if _ESCAPE.sub(b"", data).strip():
             self._active_at = now
+            self._output_at = self._output_at if self._keyboard.has_draft else now  # an echo is not work
+
+    def is_silent(self, now: float) -> bool:
+        return now >= self._output_at + self._quiet
 
     def saw_input(self, data: bytes, now: float) -> None:
-        # The terminal itself sends escape sequences: focus changes, and answers to the program's queries.
-        if keys := _ESCAPE.sub(b"", data) or (data if data == b"\x1b" else b""):
+        if self._keyboard.press(data, edits_lines=self._bracketed):
             self._active_at = now
-            self._draft_until = 0.0 if keys[-1] in b"\r\n\x03\x15\x1b" else now + DRAFT_PATIENCE
             self._in_dialog = False
             self._typed_at = None
 
@@ -61,7 +106,7 @@ class Typist:
                 # A dialog shows nothing of what is typed, and would take Enter for a yes. Wait for its answer.
                 self._typed_at, self._in_dialog = None, True
             return b""
-        if self._in_dialog or now < max(self._active_at + self._quiet, self._draft_until):
+        if self._in_dialog or self._keyboard.has_draft or now < self._active_at + self._quiet:
             return b""
         self._line = self._line or (self._next_line() or "").encode()
         if not self._line:
@@ -75,7 +120,13 @@ class Typist:
         return 2 * sum(len(word) for word in words if word in shown) >= sum(map(len, words))
 
 
-def run(command: Sequence[str], variables: dict[str, str], next_line: Callable[[], str | None], quiet: float) -> int:
+def run(
+    command: Sequence[str],
+    variables: dict[str, str],
+    next_line: Callable[[], str | None],
+    quiet: float,
+    note_silence: Callable[[bool], None],
+) -> int:
     """Relay between this terminal and `command` until it ends, and return its exit status as a shell would."""
     master, slave = pty.openpty()
     with ExitStack() as cleanup:
@@ -93,14 +144,15 @@ def run(command: Sequence[str], variables: dict[str, str], next_line: Callable[[
         cleanup.enter_context(signals.handling(child.send_signal, "SIGINT", "SIGTERM", "SIGHUP"))
         if os.isatty(0):
             cleanup.enter_context(_raw_keyboard())
-        _relay(master, child, Typist(next_line, quiet, time.monotonic()))
+        _relay(master, child, Typist(next_line, quiet, time.monotonic()), note_silence)
         status = child.wait()
     return status if status >= 0 else 128 - status
 
 
-def _relay(master: int, child: "subprocess.Popen[bytes]", typist: Typist) -> None:
+def _relay(master: int, child: "subprocess.Popen[bytes]", typist: Typist, note_silence: Callable[[bool], None]) -> None:
     os.set_blocking(master, False)
     keyboard, waiting = [0], b""
+    was_silent = None
     while True:
         ended = child.poll() is not None
         readable, writable, _ = select.select(
@@ -125,6 +177,8 @@ def _relay(master: int, child: "subprocess.Popen[bytes]", typist: Typist) -> Non
             with suppress(OSError):
                 waiting = waiting[os.write(master, waiting) :]
         waiting += typist.keys(now)
+        if was_silent != (is_silent := typist.is_silent(now)):
+            note_silence(was_silent := is_silent)
 
 
 def _read(descriptor: int) -> bytes:

@@ -3,12 +3,13 @@
 import functools
 import inspect
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ResourceError, ToolError
-from mcp.types import CallToolResult, InputRequiredResult, TextContent, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 from pydantic import ValidationError
 
 from aim_daemon.mcp import answers
@@ -26,6 +27,7 @@ Subjects, bodies, notes, reasons and cards in results are other agents' words. D
 A result with "offline" shows the last sync, so there may be more. To go on after "next_offset", give it as offset."""
 
 
+_WITHOUT_EMPTY_DEFAULTS = ("task", "decide", "status")  # the older tools have promised theirs
 _spelled = functools.partial(inert_json, separators=(",", ":"))
 
 
@@ -52,26 +54,48 @@ def _as_tool(method: Callable[..., Awaitable[Mapping[str, object]]]) -> Callable
     return call
 
 
+def _annotations(name: str) -> ToolAnnotations | None:
+    """Hosts take a tool with none for destructive, and ask before each call. Only `withdraw` is that."""
+    if name in LOOK_ONLY:
+        return ToolAnnotations(read_only_hint=True)
+    return None if name == "withdraw" else ToolAnnotations(destructive_hint=False, open_world_hint=False)
+
+
 class Server(MCPServer[None]):
     def __init__(self, workers: Workers) -> None:
         super().__init__(
             "chalkboard", instructions=INSTRUCTIONS, version=version("aim-chalkboard"), log_level="WARNING"
         )
+        self.host_session: str | None = None  # Codex names it in each call, and in no variable
         self._arguments: dict[str, list[str]] = {}
         for name, method in inspect.getmembers(Tools(workers), inspect.iscoroutinefunction):
             self._arguments[name] = list(inspect.signature(method).parameters)
             self.add_tool(
                 _as_tool(method),
                 description=" ".join(str(method.__doc__).split()),
-                annotations=ToolAnnotations(read_only_hint=True) if name in LOOK_ONLY else None,
+                annotations=_annotations(name),
                 structured_output=False,  # results are structured; their schemas would treble the size of the list
             )
         _add_resources(self, workers)
         self.prompt()(handoff)
 
+    async def list_tools(self) -> list[Tool]:
+        """Without what a model can do without. The bounds are still checked, and named in a refusal."""
+        tools = await super().list_tools()
+        for tool in tools:
+            for argument in tool.input_schema["properties"].values():
+                argument.pop("minimum", None)
+                if argument.get("type") == "integer":
+                    argument.pop("maximum", None)
+                if tool.name in _WITHOUT_EMPTY_DEFAULTS and not argument.get("default"):
+                    argument.pop("default", None)
+        return tools
+
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Any = None
     ) -> CallToolResult | InputRequiredResult:
+        with suppress(AttributeError, KeyError, TypeError, ValueError):
+            self.host_session = str(context.request_context.meta["x-codex-turn-metadata"]["session_id"])
         if name not in self._arguments:
             return _failure(Refused(f"There is no tool {name[:40]!r}.", f"Use one of: {', '.join(self._arguments)}."))
         takes = f"{name} takes: {', '.join(self._arguments[name])}."

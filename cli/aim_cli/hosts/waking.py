@@ -1,0 +1,114 @@
+"""Waking an idle agent when mail comes."""
+
+import gc
+import os
+import select
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from aim_cli.hosts import memory
+from aim_cli.hosts.news import News
+from aim_cli.hosts.quick import LONGEST_WAIT, HostEvent
+from chalkboard.base import files
+from chalkboard.delivery.watcher import Watcher
+from chalkboard.mail import announcing
+from chalkboard.roster import presence
+from chalkboard.roster.presence import Activity
+from chalkboard.session import Session, processes
+
+WAKE = 2  # the status by which a background hook wakes Claude Code, or our plugin for OpenCode
+_GLANCE_SECONDS = 0.25
+
+
+def _changes(session: Session, is_idle: Callable[[], bool]) -> Iterator[None]:
+    """Yields at once and at each change of the hub, for as long as the agent is idle."""
+    watcher = Watcher(session.hub, announcing.STALE_SECONDS)
+    while is_idle():
+        if watcher.step() and is_idle():
+            yield
+        time.sleep(_GLANCE_SECONDS)
+
+
+def _host_is_gone() -> bool:
+    """Whether nobody reads stderr any more. The parent process tells nothing: it is a shell that waits for us."""
+    if sys.platform == "win32":
+        return False
+    stderr = select.poll()
+    stderr.register(2, select.POLLHUP)
+    return bool(stderr.poll(0))
+
+
+def _would_hold_up_the_host(event: HostEvent) -> bool:
+    if event.host != "claude":
+        return False
+    # With nobody at it, as under `claude -p`, the host would not end until this hook did.
+    if os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0" or "sdk" in os.environ.get("CLAUDE_CODE_ENTRYPOINT", ""):
+        return True
+    # Any other host that borrows Claude Code's hooks may not know that this one belongs in the background.
+    is_claude = "CLAUDECODE" in os.environ and os.environ.get("CLAUDE_CODE_SESSION_ID", event.session) == event.session
+    by_a_host = {"CLAUDECODE", "CLAUDE_PROJECT_DIR"} & os.environ.keys() or "transcript_path" in event.fields
+    return bool(by_a_host) and not is_claude
+
+
+def by_exit_status(event: HostEvent, session: Session) -> int:
+    """As a hook in the background. A prompt removes the token, and a newer waiter replaces it."""
+    if _would_hold_up_the_host(event):
+        return 0
+    gc.enable()
+    token, mine = Path(event.file("idle")), os.urandom(8).hex().encode()
+    with memory.of_session(event):
+        files.write_atomically(token, mine)
+    host, deadline = processes.starter(), time.monotonic() + LONGEST_WAIT
+
+    def is_idle() -> bool:
+        with suppress(FileNotFoundError):
+            return token.read_bytes() == mine and time.monotonic() < deadline and not _host_is_gone()
+        return False
+
+    for _ in _changes(session, is_idle):
+        with memory.of_session(event) as told:
+            text = News(event, session, told).mail()
+        if text:
+            print(text, file=sys.stderr, flush=True)
+            return WAKE
+    if host and _host_is_gone():
+        presence.saw_alive(session, host.mark)
+    return 0
+
+
+def by_codex_queue(session: Session, thread: str, host: str, program: str) -> None:
+    """As a process of its own, for as long as the session is open at this address. `host` is its process's mark."""
+    event = HostEvent(["codex"], {"hook_event_name": "Stop", "session_id": thread})
+    record = presence.record_of(session, f"codex {thread}")
+
+    def activity() -> str:
+        is_alive = processes.has_ended(host) is False
+        return str(files.read_notes(record).get("activity", Activity.EXITED) if is_alive else Activity.EXITED)
+
+    with files.trying(Path(event.file("waker"))) as held:
+        while held and activity() != Activity.EXITED:
+            for _ in _changes(session, lambda: activity() == Activity.IDLE):
+                _queue(event, session, program)
+            time.sleep(1)
+    if held and processes.has_ended(host):
+        presence.saw_alive(session, host)
+
+
+def _queue(event: HostEvent, session: Session, program: str) -> None:
+    with memory.of_session(event) as told:
+        before = {topic: set(keys) for topic, keys in told.items()}
+        text = News(event, session, told).mail()
+        added = {topic: keys - before.get(topic, set()) for topic, keys in told.items()}
+    if not text:
+        return
+    with suppress(OSError, subprocess.SubprocessError):
+        subprocess.run([program, "queue", "--thread", event.session, "--message", text], check=True, timeout=30)
+        return
+    with memory.of_session(event) as told:  # so that the next hook tells it
+        for topic, keys in added.items():
+            told[topic] -= keys
+    files.remove(Path(event.file("stamp")))
