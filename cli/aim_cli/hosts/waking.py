@@ -1,5 +1,6 @@
 """Waking an idle agent when mail comes."""
 
+import functools
 import gc
 import os
 import select
@@ -85,9 +86,13 @@ def by_codex_queue(session: Session, thread: str, host: str, program: str) -> No
     event = HostEvent(["codex"], {"hook_event_name": "Stop", "session_id": thread})
     record = presence.record_of(session, f"codex {thread}")
 
+    @functools.lru_cache(1)
+    def is_alive(_period: int) -> bool:
+        return processes.has_ended(host) is False  # on macOS that starts a program
+
     def activity() -> str:
-        is_alive = processes.has_ended(host) is False
-        return str(files.read_notes(record).get("activity", Activity.EXITED) if is_alive else Activity.EXITED)
+        noted = files.read_notes(record) if is_alive(int(time.monotonic() / 2)) else {}
+        return str(noted.get("activity", Activity.EXITED))
 
     with files.trying(Path(event.file("waker"))) as held:
         while held and activity() != Activity.EXITED:
