@@ -86,7 +86,7 @@ def work(shop, agent, address):
     assert not (agent.folder / "theirs.py").exists()
     assert senders(shop) == {"By shell": address, "By tool": address}
     assert RULE in heard
-    assert re.search(r"chalkboard/SKILL.md|chalkboard: Mail and file reservations", heard)  # the skill is offered
+    assert re.search(r"chalkboard/SKILL.md|between coding agents. Use when", heard)  # the skill is offered
     assert (seen["activity"], activity(agent, address)) == ("working", "exited")
     return heard
 
