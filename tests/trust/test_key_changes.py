@@ -168,6 +168,6 @@ def test_a_card_change_from_an_unapproved_machine_is_refused_not_lost(world, bac
 def test_a_damaged_history_cache_costs_only_time(world, backend, frontend):
     backend.send("frontend", "Hello")
     assert trusts(frontend) == {"Hello": "verified"}
-    (cache,) = frontend.state.rglob("ledger-*.json")
+    (cache,) = frontend.state.rglob("key-history-*.json")
     cache.write_text("[1,")
     assert trusts(frontend) == {"Hello": "verified"}
