@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from chalkboard.mail.sending import Sent
     from chalkboard.reports.status import HubStatus
     from chalkboard.roster.listing import Member
+    from chalkboard.rules.approvals import Approval
     from chalkboard.rules.leases import Lease
     from chalkboard.rules.task_state import Task
     from chalkboard.tasks.taking_over import TakenOver
     from chalkboard.tasks.task_brief import TaskBrief
 
 __all__ = [
+    "Approval",
     "ChalkboardError",
     "Draft",
     "HubStatus",
@@ -44,6 +46,7 @@ _HOMES = dict.fromkeys(("ChalkboardError", "Refused", "TryLater"), "base")
 _HOMES |= {"Lease": "rules.leases", "Mail": "mail.present", "Member": "roster.listing", "Receipt": "mail.receipts"}
 _HOMES |= {"Sent": "mail.sending", "Task": "rules.task_state", "TaskBrief": "tasks.task_brief"}
 _HOMES |= {"HubStatus": "reports.status", "TakenOver": "tasks.taking_over", "Waited": "actions.wait"}
+_HOMES |= {"Approval": "rules.approvals"}
 
 
 def __getattr__(name: str) -> object:

@@ -222,6 +222,14 @@ class PostOffice:
 
         return self._do(WaitForNews(target=target, timeout=timeout, whole=True))
 
+    def ask(
+        self, question: str, *, wait: str = "10m", idempotency_key: str | None = None, commit: str | None = None
+    ) -> chalkboard.Approval:
+        """Returns only on a person's signed yes. Raises Refused with the code `denied` on no, else TryLater."""
+        from chalkboard.actions.ask import AskPerson
+
+        return self._do(AskPerson(question=question, wait=wait, idempotency_key=idempotency_key, commit=commit))
+
     def decide(self, text: str, *, replaces: str | None = None, thread: str | None = None) -> str:
         """Gives the decision's id."""
         from chalkboard.actions.decide import Decide

@@ -13,6 +13,7 @@ from chalkboard.format.documents import Fields
 FORMAT = 1
 POLICY = "chalkboard.yaml"
 TASKS = "tasks/"
+PEOPLE = "teams/human"  # beside the cards, so that a merge is searched for rival claims to both
 OVERFLOW_REFS = "refs/chalkboard/overflow/"
 FEATURES: frozenset[str] = frozenset()  # what a file may name under `requires:`
 
@@ -52,6 +53,7 @@ class EventKind(StrEnum):
     ESCALATION = "escalation"  # the message is on the tracker
     UNFILED = "unfiled"  # it was left off, as part of a loop
     ACCEPTED = "finding_accepted"  # by an owner, of what the audit finds in one commit
+    APPROVAL = "approval"  # a person's yes or no
 
 
 _ROOTS = {"inbox": State.UNREAD, "quarantine": State.HELD, "withdrawn": State.WITHDRAWN}
@@ -106,6 +108,10 @@ def card_path(team: str) -> str:
 
 def team_of_card(path: str) -> str:
     return path.removeprefix("teams/").removesuffix(".yaml")
+
+
+def person_path(number: int, name: str, unique: str) -> str:
+    return f"{PEOPLE}/{number:04}-{name}-{unique}.yaml"
 
 
 def slug(text: str) -> str:

@@ -14,6 +14,8 @@ ED25519 = "ssh-ed25519"
 _CURVE_HASHES = {"ecdsa-sha2-nistp256": "SHA256", "ecdsa-sha2-nistp384": "SHA384", "ecdsa-sha2-nistp521": "SHA512"}
 _RSA_HASHES = {b"rsa-sha2-256": "SHA256", b"rsa-sha2-512": "SHA512"}
 _KINDS = (ED25519, "ssh-rsa", *_CURVE_HASHES)
+_HARDWARE = {"sk-ssh-ed25519@openssh.com": ED25519, "sk-ecdsa-sha2-nistp256@openssh.com": "ecdsa-sha2-nistp256"}
+_TOUCHED = 1
 _MAGIC = b"SSHSIG"
 _PREAMBLE = _MAGIC + (1).to_bytes(4)
 
@@ -38,14 +40,28 @@ def key_text(wire: bytes) -> str:
     return f"{unpack(wire, 1)[0].decode('ascii')} {b64encode(wire).decode()}"
 
 
-def public_key(line: str) -> str | None:
+def public_key(line: str, *, or_hardware: bool = False) -> str | None:
     """The key in a line of a `.pub` file, or None unless it is an Ed25519, RSA or ECDSA key."""
     try:
         kind, encoded = line.split()[:2]
         key = key_text(b64decode(encoded, validate=True))
     except ValueError:
         return None
-    return key if kind in _KINDS and key.startswith(f"{kind} ") else None
+    return key if (kind in _KINDS or (or_hardware and kind in _HARDWARE)) and key.startswith(f"{kind} ") else None
+
+
+def key_in(encoded: str) -> str | None:
+    """The Ed25519 or hardware key of which `encoded` is the whole base 64."""
+    try:
+        key = key_text(wire := b64decode(encoded, validate=True))
+        parts = {ED25519: 2, **dict(zip(_HARDWARE, (3, 4), strict=True))}[key.partition(" ")[0]]
+        return None if unpack(wire, parts)[-1] else key
+    except (ValueError, KeyError):
+        return None
+
+
+def is_hardware(key: str) -> bool:
+    return key.partition(" ")[0] in _HARDWARE
 
 
 def require_public_key(line: str, source: str) -> str:
@@ -93,8 +109,23 @@ def signer(signature: str, data_digest: bytes, namespace: str = NAMESPACE) -> st
     return key_text(wire)
 
 
+def _check_hardware(wire: bytes, proof: bytes, challenge: bytes) -> None:
+    """OpenSSH's PROTOCOL.u2f. Any program can have a plugged-in key sign, so only a signature with a touch holds."""
+    kind, material = unpack(wire, 1)
+    plain = _HARDWARE[kind.decode()].encode()
+    *public, application, excess = unpack(material, 2 if plain == ED25519.encode() else 3)
+    algorithm, value, flags_and_counter = unpack(proof, 2)
+    if excess or algorithm != kind or len(flags_and_counter) != 5 or not flags_and_counter[0] & _TOUCHED:
+        raise ValueError("not signed with a touch")
+    signed = hashlib.sha256(application).digest() + flags_and_counter + hashlib.sha256(challenge).digest()
+    _check(pack(plain, *public), pack(plain, value), signed)
+
+
 def _check(wire: bytes, proof: bytes, challenge: bytes) -> None:
     kind, material = unpack(wire, 1)
+    if kind.decode() in _HARDWARE:
+        _check_hardware(wire, proof, challenge)
+        return
     algorithm, value, excess = unpack(proof, 2)
     if excess:
         raise ValueError("bytes after the signature")

@@ -4,11 +4,13 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from chalkboard.base import Hint, addresses
-from chalkboard.format import EventKind, State, documents, layout
+from chalkboard.format import EventKind, State, documents, layout, sshsig
 from chalkboard.index import Copy, Document, Event, Index
 from chalkboard.rules import delegation, directory, key_requests, ownership
 from chalkboard.rules.key_history import NOW, KeyHistory, signer_of
 from chalkboard.rules.ownership import KeyStanding
+
+_NO_PERSON = "Nothing shows that a person wrote this."
 
 
 class Trust(StrEnum):
@@ -23,9 +25,18 @@ class Verdict(NamedTuple):
     trust: Trust
     note: Hint | str | None = None
     provisional: bool = False  # its key is neither approved nor revoked, so this may yet change
+    person: str | None = None  # whose it is, if a person's
+    vouched: bool = False  # it is from `human`, by the key of an owner or a postmaster, and no person's
+
+    @property
+    def is_accountable(self) -> bool:
+        """Whether an approved key signed it."""
+        return self.trust == Trust.VERIFIED or self.vouched
 
     def is_as_good_as(self, other: "Verdict") -> bool:
         """Whether this may act on `other`, as by replacing or withdrawing it."""
+        if self.vouched or other.vouched:
+            return self.is_accountable and not other.person
         order = list(Trust)
         return order.index(self.trust) >= order.index(other.trust)
 
@@ -36,8 +47,10 @@ def _forged(why: str) -> Verdict:
 
 def _without_signature(history: KeyHistory, author: str, seq: int) -> Verdict:
     team = addresses.team_of(author)
+    if team == addresses.HUMAN:
+        return Verdict(Trust.UNSIGNED, _NO_PERSON)
     if not (history.is_claimed(team, seq) or team == addresses.POSTMASTER or "~" in author):
-        return Verdict(Trust.UNSIGNED, "Nothing shows that a person wrote this." if team == addresses.HUMAN else None)
+        return Verdict(Trust.UNSIGNED)
     # The old shell clients of a first-generation hub cannot sign.
     if (history.index.first_seq(layout.POLICY) or NOW + 1) > seq:
         return Verdict(Trust.UNSIGNED, f"Anyone could have written this: {author} can sign, and did not.")
@@ -49,8 +62,7 @@ def _of_key(history: KeyHistory, team: str, key: str, seq: int) -> Verdict:
     for voucher in history.vouchers(team, seq):
         standings[voucher] = history.standing(voucher, key, seq)
         if standings[voucher] == KeyStanding.GOOD:
-            relayed = team == addresses.HUMAN and voucher != team
-            return Verdict(Trust.VERIFIED, f"Signed for human by {voucher}." if relayed else None)
+            return Verdict(Trust.VERIFIED)
     if KeyStanding.REVOKED in standings.values():
         return _forged("its key had been revoked when it arrived")
     return _of_unknown_key(history, team, key, seq)._replace(provisional=True)
@@ -66,6 +78,22 @@ def _of_unknown_key(history: KeyHistory, team: str, key: str, seq: int) -> Verdi
     return Verdict(Trust.UNSIGNED, f"{team} had no key on this hub, so the signature proves nothing.")
 
 
+def _of_human(history: KeyHistory, key: str, file: Copy | Event | Document) -> Verdict:
+    from chalkboard.rules.people import People
+
+    people, seq = People(history.index), file.seq or NOW
+    # A bridge relays comments, and does nothing else in a person's name.
+    may_be_relayed = isinstance(file, Copy) or (isinstance(file, Event) and file.kind == EventKind.APPROVAL)
+    if person := people.behind(key, seq, file.fields.get("account") if may_be_relayed else None):
+        how = "Signed by {}." if key in people.at(seq).keys else "A comment by {}, relayed by a bridge."
+        return Verdict(Trust.VERIFIED, how.format(person), person=person)
+    holders = [team for team in history.claimed_teams() if history.standing(team, key, seq) == KeyStanding.GOOD]
+    whose = next((f", a key of {team}" for team in holders if addresses.is_address(team)), "")
+    note = f"{_NO_PERSON} It was sent with {sshsig.fingerprint(key)}{whose}."
+    vouched = any(team in holders for team in history.vouchers(addresses.HUMAN, seq))
+    return Verdict(Trust.UNSIGNED, note + (f" {doubt.cause}" if (doubt := people.doubt) else ""), vouched=vouched)
+
+
 def _judge(index: Index, author: str | None, file: Copy | Event | Document) -> Verdict:
     if author is None or not addresses.is_address(author):
         return Verdict(Trust.UNSIGNED)
@@ -78,7 +106,9 @@ def _judge(index: Index, author: str | None, file: Copy | Event | Document) -> V
         return _forged("it was signed as a card or as the hub's policy, and copied here")
     if isinstance(file, Copy) and not _names_its_recipient(index, file):
         return _forged("it was signed for other recipients and copied here")
-    if history.is_disputed(team := addresses.team_of(author), seq):
+    if (team := addresses.team_of(author)) == addresses.HUMAN:
+        return _of_human(history, key, file)
+    if history.is_disputed(team, seq):
         from chalkboard.rules import rival_claims
 
         return Verdict(Trust.UNSIGNED, rival_claims.note(team))
@@ -96,13 +126,28 @@ def _names_its_recipient(index: Index, copy: Copy) -> bool:
 
 def of(index: Index, file: Copy | Event) -> Verdict:
     if isinstance(file, Event):
-        return _judge(index, file.actor, file)
+        verdict = _judge(index, file.actor, file)
+        if not verdict.person and alters_a_persons_mail(index, file.actor, file.kind, file.target):
+            return _forged("only a person can take back or alter a person's mail")
+        return verdict
     verdict = _judge(index, file.sender, file)
     if verdict.trust == Trust.VERIFIED and file.state == State.UNREAD and file.has_moved:
         releases = index.events.in_commit(file.moved, EventKind.RELEASE)
-        if not any(of(index, release).trust == Trust.VERIFIED for release in releases):
+        if not any(of(index, release).is_accountable for release in releases):
             return verdict._replace(note="This is not new: it left the inbox and was put back, so it may be a replay.")
     return verdict
+
+
+def person_of(index: Index, file: Copy | Event) -> str | None:
+    """The name of the person whose message or event this is; None if it is no person's."""
+    author = file.actor if isinstance(file, Event) else file.sender
+    return of(index, file).person if addresses.team_of(author or "") == addresses.HUMAN else None
+
+
+def alters_a_persons_mail(index: Index, actor: str, kind: str, target: str) -> bool:
+    if addresses.team_of(actor) != addresses.HUMAN or kind not in (EventKind.WITHDRAWAL, EventKind.IMPORTANCE):
+        return False
+    return any(_judge(index, copy.sender, copy).person for copy in index.copies.with_id(target))
 
 
 def is_genuine(index: Index, file: Copy | Event) -> bool:
@@ -125,5 +170,5 @@ def must_be_held(index: Index, copy: Copy) -> str | None:
     history = KeyHistory(index)
     if not (history.government().require_signatures and history.government(copy.seq or NOW).require_signatures):
         return None
-    trust = of(index, copy).trust
-    return None if trust == Trust.VERIFIED else f"this hub requires signatures, and the message is {trust}"
+    verdict = of(index, copy)
+    return None if verdict.is_accountable else f"this hub requires signatures, and the message is {verdict.trust}"

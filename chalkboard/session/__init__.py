@@ -1,7 +1,7 @@
 """Who is asking, from where, through which door and with which environment. No layer below looks at the process."""
 
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from chalkboard.base import Refused, TryLater, addresses, clock, ids
 from chalkboard.base import hints as hints
@@ -12,6 +12,9 @@ from chalkboard.operations import Carried, Operation, Payload
 from chalkboard.rules import directory
 from chalkboard.session.workspace import Workspace
 from chalkboard.session.workspace import discover as discover
+
+if TYPE_CHECKING:
+    from chalkboard.session.person_keys import PersonKey
 
 
 class View(NamedTuple):
@@ -48,22 +51,46 @@ class Door:
     def progress(self, work: str, done: int, total: int) -> None:
         """Long work has got this far."""
 
+    def show_person(self, text: str) -> None:
+        """Put `text` before a person's eyes, where no pipe can hide it."""
+        raise no_terminal()
+
+    def passphrase(self) -> str:
+        raise no_terminal()
+
+
+def no_terminal() -> Refused:
+    hint = "A person runs this in a terminal of their own; no flag, variable or pipe gives a passphrase."
+    return Refused("This is a person's act, and there is no terminal to ask on.", hint, code="no_terminal")
+
 
 class Session:
     """One identity at one hub. Opening one uses no network. It may be kept for long, and shared between threads."""
 
     def __init__(self, workspace: Workspace, door: Door | None = None, hub: Hub | None = None) -> None:
         self.workspace, self.environment, self.door, self._hub = workspace, workspace.environment, door or Door(), hub
+        self.person: PersonKey | None = None  # who signs for `human`
+        self.may_ask_person = False  # whether, as `human`, to have the door ask for a passphrase before signing
 
     @cached_property
     def hub(self) -> Hub:
         return self._hub or Hub(self.workspace.require_hub(), self.environment)
 
     def acting_as(self, address: str) -> "Session":
-        return Session(self.workspace._replace(address=addresses.parse(address)), self.door, self.hub)
+        other = Session(self.workspace._replace(address=addresses.parse(address)), self.door, self.hub)
+        other.person = self.person if other.workspace.address == addresses.HUMAN else None
+        return other
+
+    def as_person(self, key: "PersonKey") -> "Session":
+        """`human`, with all its mail and events signed by that person."""
+        other = self.acting_as(addresses.HUMAN)
+        other.person = key
+        return other
 
     def through(self, door: Door) -> "Session":
-        return Session(self.workspace, door, self.hub)
+        other = Session(self.workspace, door, self.hub)
+        other.person = self.person
+        return other
 
     def say(self, hint: Hint | str) -> str:
         return hint if isinstance(hint, str) else hint.worded(lambda part: self.door.word(part, self.workspace.shell))

@@ -78,6 +78,11 @@ def _open(text: str) -> tuple[str | None, bytes | None]:
         return None, None
 
 
+def public_half(text: str) -> str | None:
+    """The public key in either of a pair's files, a hardware key's too."""
+    return sshsig.public_key(_open(text)[0] or text, or_hardware=True)
+
+
 def is_private_half(text: str, public: str) -> bool:
     """As far as can be told without a passphrase or another program."""
     found, seed = _open(text)

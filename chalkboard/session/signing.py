@@ -6,11 +6,11 @@ A key is made for one team on one hub, so that mail cannot be replayed from anot
 from contextlib import suppress
 from pathlib import Path
 
-from chalkboard.base import Hint, Refused, clock, do, files, ids, theirs
+from chalkboard.base import Hint, Refused, addresses, clock, do, files, ids, theirs
 from chalkboard.format import EventFile, EventKind, documents, layout, sealing, secrets
 from chalkboard.operations import Operation
 from chalkboard.operations.keyrequest import KeyRequestPayload
-from chalkboard.rules import delegation, key_requests, ownership
+from chalkboard.rules import delegation, key_requests, ownership, verdicts
 from chalkboard.rules.key_history import NOW, KeyHistory
 from chalkboard.rules.ownership import KeyStanding
 from chalkboard.session import Session, keystore
@@ -47,6 +47,9 @@ def signed_by(session: Session, document: str, *, allow_secret: bool = False) ->
 
 
 def event(session: Session, kind: EventKind, target: str, **fields: object) -> EventFile:
+    if verdicts.alters_a_persons_mail(session.index, session.address, kind, target) and not _person_key(session):
+        hint = "A person does that at a terminal or on the board."
+        raise Refused(f"{target} is a person's mail, and only a person can change it.", hint, code="not_a_person")
     event_id, date = str(fields.pop("id", None) or ids.new_id()), clock.stamp()
     header = {"id": event_id, "kind": kind, "actor": session.address, "target": target, "date": date}
     text = signed_by(session, documents.dump(header | fields))
@@ -124,11 +127,21 @@ def request_approval(session: Session, team: str, key: Key) -> None:
         )
 
 
+def _person_key(session: Session) -> Key | None:
+    if session.address != addresses.HUMAN:
+        return None
+    from chalkboard.session import person_keys
+
+    return person_keys.in_use(session)
+
+
 def key_for(session: Session) -> Key | None:
     """The key that this identity signs with; None for a team that has never had one.
 
     A machine that is new to its team gets a key and asks for approval, so that its mail is never taken for a forgery.
     """
+    if person := _person_key(session):
+        return person
     history, team = KeyHistory(session.index), session.team
     if "~" in session.address:
         return delegate_key(session, history)
@@ -164,6 +177,16 @@ def note_told(session: Session, key: Key) -> bool:
 
 def warnings(session: Session) -> list[str]:
     """What a sender must know before it waits for an answer."""
+    if session.person:
+        return []
+    found = _key_warnings(session)
+    if session.team == addresses.HUMAN:
+        cure = "A person enrols with " + theirs("person add", "NAME") + ", and then signs at a terminal."
+        found.append(session.say("No person signed this, so it is shown as unsigned. " + cure))
+    return found
+
+
+def _key_warnings(session: Session) -> list[str]:
     history, team = KeyHistory(session.index), session.team
     is_required = history.government().require_signatures
     if "~" in session.address or not (is_required or history.is_claimed(team)) or not (key := key_for(session)):

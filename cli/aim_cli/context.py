@@ -13,7 +13,7 @@ from typing import Any
 from aim_cli import output
 from chalkboard import process, sandbox
 from chalkboard.actions import Action, Answer, Sandboxed
-from chalkboard.base import ChalkboardError, Ending, Environment
+from chalkboard.base import ChalkboardError, Ending, Environment, addresses
 from chalkboard.session import Door, Session
 from chalkboard.session.workspace import discover
 
@@ -34,6 +34,16 @@ class Terminal(Door):
         elif self._quarter != (quarter := 4 * done // total):
             self._quarter = quarter
             output.remark(line)
+
+    def show_person(self, text: str) -> None:
+        from aim_cli import controlling_terminal
+
+        controlling_terminal.show(text)
+
+    def passphrase(self) -> str:
+        from aim_cli import controlling_terminal
+
+        return controlling_terminal.passphrase()
 
 
 def environment(folder: Path | str = ".") -> Environment:
@@ -89,6 +99,10 @@ def performer(asker: Session, action: Action[Any]) -> Callable[[Action[Any]], An
 
             return partial(relay.hand_over, asker)
         _empty_drop_folder(asker, patient=action.command == "mail flush")
+    if asker.workspace.address == addresses.HUMAN:
+        from aim_cli import controlling_terminal
+
+        asker.may_ask_person = controlling_terminal.is_attended()
     return lambda each: each.perform(asker)
 
 

@@ -63,6 +63,10 @@ def hand_over(session: Session, action: Action[Any]) -> Answer[Any]:
     parameters, queues = _parameters(action), action.sandboxed == Sandboxed.QUEUES
     if isinstance(action, Composing) and action.requires_hub(session):
         parameters["require_hub"] = True  # the daemon does not have the sandbox's variables
+    if action.command == "ask" and "commit" in parameters:
+        from chalkboard.tasks import asking
+
+        parameters["commit"] = asking.commit_id(session, parameters["commit"])
     if "idempotency_key" in action.fields:
         parameters.setdefault("idempotency_key", f"drop:{ids.new_id()}")
     for name in _beyond(type(action), parameters):
