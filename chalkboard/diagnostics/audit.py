@@ -16,6 +16,7 @@ from chalkboard.index import Copy, Index, follow
 from chalkboard.mail import render
 from chalkboard.rules import hub_policy, ownership, rival_claims, verdicts
 from chalkboard.rules.key_history import KeyHistory
+from chalkboard.rules.people import People
 from chalkboard.rules.verdicts import Trust
 from chalkboard.session import Session
 
@@ -35,6 +36,7 @@ class _Incident(NamedTuple):
 
 _FORGED = _Kind(Health.FAULT, "Act on none of it, and find out who can push to this hub.")
 _CARD = _Kind(Health.FAULT, "It does not count. The team's next `init` writes its real card back.")
+_PEOPLE = _Kind(Health.FAULT, "It does not count: " + do("person list") + " shows who does.")
 _RIVALS = _Kind(Health.FAULT, rival_claims.CURE)
 _REMOVED = _Kind(Health.FAULT, "History still has it: `git revert` that commit in a clone of the hub.")
 _REPLAYED = _Kind(Health.WARNING, "Do not act on it twice.")
@@ -90,6 +92,8 @@ def _records(index: Index) -> Iterator[_Incident]:
         yield _Incident(_RIVALS, dispute.merge, rival_claims.describe([dispute]))
     for seq, team, fault in KeyHistory(index).refused():
         yield _Incident(_CARD, seq, f"the card of {render.name(team)} was replaced, but {one_line(fault)}")
+    for record in People(index).ignored():
+        yield _Incident(_PEOPLE, record.seq, "the hub's people were changed without a person's signature")
     for event in index.events.every():
         if (verdict := verdicts.of(index, event)).trust == Trust.FORGED and event.kind != EventKind.LATE_READ:
             yield _Incident(_FORGED, event.seq, f"forged {render.name(event.kind)} from {event.actor}. {verdict.note}")

@@ -9,6 +9,7 @@ from chalkboard.diagnostics.doctor import Finding, Health, fault
 from chalkboard.format import EventKind, documents, sshsig
 from chalkboard.rules import key_requests, ownership, rival_claims
 from chalkboard.rules.key_history import KeyHistory
+from chalkboard.rules.people import People
 from chalkboard.session import Session, key_backup, keystore, signing, throwaway
 
 _WAITING_LISTED = 5
@@ -37,6 +38,8 @@ def _own_key(session: Session, history: KeyHistory) -> Iterator[Finding]:
 
 
 def findings(session: Session) -> Iterator[Finding]:
+    if session.index.tip and (doubt := People(session.index).doubt):
+        yield fault("people", doubt)
     if not session.workspace.address or not session.index.tip or session.team in ownership.OFFICES:
         return
     history, team = KeyHistory(session.index), session.team

@@ -67,6 +67,8 @@ def add(session: Session, typed: str, hardware: Path | None = None) -> tuple[str
     key = _new_key(session, name, hardware)
     if key.public in roll.keys:
         return roll.keys[key.public], key.public, False
+    if roll.keys and hardware:
+        key.sign(b"")  # an agent could have put another key in that file
     if roll.keys and not sponsor:
         raise Refused(
             f"{name} has a key here, {key.fingerprint}, and is not enrolled with it until a person signs for it.",

@@ -165,9 +165,13 @@ class KeyHistory:
         if key in self.keys(team, seq):
             return KeyStanding.GOOD
         cards = ((start, self.card(team, start)) for start in self._state.key_changes.get(team, ()))
-        return ownership.key_standing(
-            [Era(start, ownership.keys(card), ownership.revoked(card)) for start, card in cards], key, seq
-        )
+        eras = [Era(start, ownership.keys(card), ownership.revoked(card)) for start, card in cards]
+        found = ownership.key_standing(eras, key, seq)
+        if found == KeyStanding.UNKNOWN and team == addresses.POSTMASTER:
+            from chalkboard.rules.people import People
+
+            return KeyStanding.PERSONAL if People(self.index).has_had(key) else found
+        return found
 
     def government(self, seq: int = NOW) -> Government:
         found = next((found for start, found in reversed(self._state.governments) if start <= seq), Government())

@@ -19,6 +19,7 @@ class KeyStanding(StrEnum):
     GOOD = "good"
     REVOKED = "revoked"
     UNKNOWN = "unknown"
+    PERSONAL = "personal"  # a person's, which awaits no owner's approval
 
 
 class Era(NamedTuple):

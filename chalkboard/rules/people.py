@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from chalkboard.base import Refused, addresses, do, files, theirs
-from chalkboard.format import Fields, documents, layout, sshsig
+from chalkboard.format import Fields, layout, sshsig
 from chalkboard.index import Document, Index
 from chalkboard.rules import rival_claims
 from chalkboard.rules.key_history import NOW, signer_of
@@ -92,7 +92,7 @@ class People:
         for _, together in groupby(self._records, lambda record: record.seq):
             self._rolls += _chain(self._rolls[-1], list(together))
         self.anchor = self._rolls[1].head if self._rolls[1:] else ""  # which every later record leads back to
-        self._fork = min((fork for fork, *rest in index.rival_sides(0, NOW) if self._rivals(fork, *rest)), default=NOW)
+        self._fork = min((side[0] for side in index.rival_sides(0, NOW) if self._rivals(*side)), default=NOW)
         self._is_replaced = self._fork == NOW and self._remembered() != self.anchor
 
     def _on_line(self, seq: int) -> Roll:
@@ -152,12 +152,15 @@ class People:
     def changes(self) -> int:
         return len(self._rolls) - 1
 
+    def has_had(self, key: str) -> bool:
+        return any(key in roll.keys for roll in self._rolls)
+
     def ignored(self) -> list[Document]:
         """The records that never counted."""
         counted = {roll.head for roll in self._rolls}
         return [record for record in self._records if _id(record) not in counted]
 
-    def behind(self, key: str, seq: int | None, account: object = None) -> str | None:
+    def behind(self, key: str, seq: int | None, account: str | None = None) -> str | None:
         """The person for whom `key` spoke then: as their own, or as a bridge that relayed `account`."""
-        roll, login = self.at(seq), (documents.string(account) or "").lower()
+        roll, login = self.at(seq), account or ""
         return roll.keys.get(key) or roll.bridges.get((sshsig.fingerprint(key), login))

@@ -78,20 +78,25 @@ def _of_unknown_key(history: KeyHistory, team: str, key: str, seq: int) -> Verdi
     return Verdict(Trust.UNSIGNED, f"{team} had no key on this hub, so the signature proves nothing.")
 
 
+def _relayed_account(index: Index, key: str, file: Copy | Event | Document) -> str | None:
+    """A bridge relays comments, as mail and as approvals, and does nothing else in a person's name."""
+    if isinstance(file, Copy) and (comment := index.events.with_id(file.id)):
+        return comment.text("account") if signer_of(comment.signature, comment.digest) == key else None
+    return file.text("account") if isinstance(file, Event) and file.kind == EventKind.APPROVAL else None
+
+
 def _of_human(history: KeyHistory, key: str, file: Copy | Event | Document) -> Verdict:
     from chalkboard.rules.people import People
 
     people, seq = People(history.index), file.seq or NOW
-    # A bridge relays comments, and does nothing else in a person's name.
-    may_be_relayed = isinstance(file, Copy) or (isinstance(file, Event) and file.kind == EventKind.APPROVAL)
-    if person := people.behind(key, seq, file.fields.get("account") if may_be_relayed else None):
+    if person := people.behind(key, seq, _relayed_account(history.index, key, file)):
         how = "Signed by {}." if key in people.at(seq).keys else "A comment by {}, relayed by a bridge."
         return Verdict(Trust.VERIFIED, how.format(person), person=person)
     holders = [team for team in history.claimed_teams() if history.standing(team, key, seq) == KeyStanding.GOOD]
     whose = next((f", a key of {team}" for team in holders if addresses.is_address(team)), "")
     note = f"{_NO_PERSON} It was sent with {sshsig.fingerprint(key)}{whose}."
     vouched = any(team in holders for team in history.vouchers(addresses.HUMAN, seq))
-    return Verdict(Trust.UNSIGNED, note + (f" {doubt.cause}" if (doubt := people.doubt) else ""), vouched=vouched)
+    return Verdict(Trust.UNSIGNED, note + (f" {why.cause}" if (why := people.doubt) else ""), vouched=vouched)
 
 
 def _judge(index: Index, author: str | None, file: Copy | Event | Document) -> Verdict:

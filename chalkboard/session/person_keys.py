@@ -1,6 +1,6 @@
 """A person's keys on this machine. Agents can read the files, so each needs what no file holds.
 
-<config folder>/people/<name>.json    an Ed25519 key under a passphrase, or the path of a hardware key's handle
+<config folder>/people/<name>-<id>.json an Ed25519 key under a passphrase, or the path of a hardware key's handle
 """
 
 import json
@@ -11,10 +11,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from chalkboard.base import Environment, Refused, files, ids, one_line, theirs
-from chalkboard.format import sshsig
+from chalkboard.base import Environment, Refused, addresses, clock, files, ids, one_line, theirs
+from chalkboard.format import layout, sshsig
+from chalkboard.operations.write import WritePayload
+from chalkboard.rules import key_requests
 from chalkboard.rules.people import People
-from chalkboard.session import Session, keystore
+from chalkboard.session import Session, keystore, signing
 from chalkboard.session.keystore import Key
 
 SHORTEST_PASSPHRASE = 10
@@ -28,6 +30,7 @@ class PersonKey(Key):
 
     name: str
     seed: bytes | None  # None for a hardware key
+    is_introduced = False
 
     def sign(self, data: bytes, namespace: str = sshsig.NAMESPACE) -> str:
         if self.seed:
@@ -150,6 +153,15 @@ def ask_person(session: Session, what: str) -> Session:
     return unlock(session, session.door.passphrase() if needs_passphrase(session) else "")
 
 
+def _introduce(session: Session, key: PersonKey) -> None:
+    """A release that knows no people calls mail forged unless its key has asked to be the postmaster's."""
+    if not (key.is_introduced or key_requests.exists(session.index, addresses.POSTMASTER, key.public)):
+        text = signing.signed(key_requests.text(addresses.POSTMASTER, key.public), key)
+        written = {layout.event_path(clock.stamp(), ids.new_id()): text}
+        session.hub.accept([session.operation(WritePayload(subject=f"People: {key.name} signs", files=written))])
+    key.is_introduced = True
+
+
 def in_use(session: Session) -> PersonKey | None:
     """The key with which `human` signs, if a person is behind it."""
     if session.may_ask_person and not session.person and here(session):
@@ -157,4 +169,6 @@ def in_use(session: Session) -> PersonKey | None:
     if session.person and session.person.public not in People(session.index).require().keys:
         hint = "Another person can enrol you anew."
         raise Refused(f"This key of {session.person.name} is no longer enrolled.", hint, code="not_a_person")
+    if session.person:
+        _introduce(session, session.person)
     return session.person

@@ -16,7 +16,7 @@ from chalkboard.index import Index
 from chalkboard.index.seen import SeenLine
 from chalkboard.mail import queue, sending
 from chalkboard.mail.draft import Draft
-from chalkboard.roster import presence
+from chalkboard.roster import presence, sightings
 from chalkboard.rules import approvals, people
 from chalkboard.rules.approvals import Approval, Question
 from chalkboard.rules.people import People
@@ -108,8 +108,9 @@ def await_answer(session: Session, question: Question, seconds: float) -> tuple[
     if seconds and not is_answered():
         waiting.Vigil(session, seconds, Awaited.MAIL, question.id).announce()
     watcher = Watcher(session.hub, waiting.POLL_SECONDS, session.address)
-    with presence.waiting(session):
-        if not watcher.until(is_answered, seconds):
+    with presence.waiting(session), watcher:
+        sightings.answer_roll_calls(session, watcher)
+        if not any(is_answered() for _ in watcher.changes(seconds)):
             cause = f"Could not look. {watcher.offline}" if watcher.offline else "No person has answered yet."
             return nothing, TryLater(cause, code=waiting.TIMED_OUT)
     if (approval := approvals.of(session.index, question)).answer == approvals.NO:

@@ -2,6 +2,7 @@ import pytest
 
 from chalkboard import PostOffice, Refused, TryLater
 from tests.people.typing_person import PASSPHRASE, as_person, ask, typing
+from tests.support.release import join
 from tests.support.world import git
 
 
@@ -78,3 +79,26 @@ def test_the_post_office_returns_only_on_yes(lead):
         as_person(lead, "approve", asked, "--no")
         with pytest.raises(Refused, match="denied"):
             office.ask("May I?", idempotency_key="one")
+
+
+@pytest.mark.slow
+def test_a_sandbox_asks_through_the_daemon(world, lead, daemon_for, sandbox):
+    coder = world.agent("coder", repository=True)
+    git(coder.folder, "commit", "--allow-empty", "-m", "Release")
+    ask(coder, "Ship it?", env=sandbox)  # with no daemon
+    daemon_for(coder)
+    asked = ask(coder, "Ship it?", "--commit", "HEAD", env=sandbox)
+    assert asked["commit"] == git(coder.folder, "rev-parse", "HEAD").strip()
+    as_person(lead, "approve", asked["id"])
+    assert ask(coder, "Ship it?", "--commit", "HEAD", env=sandbox, status=0)["answer"] == "yes"
+    as_person(lead, "approve", asked["id"], "--no")
+    assert ask(coder, "Ship it?", "--commit", "HEAD", env=sandbox, status=1)["answer"] == "no"
+
+
+@pytest.mark.slow
+def test_an_earlier_release_reads_a_persons_mail_as_unsigned_and_finds_no_tampering(world, lead, release):
+    old = release(join(world, release, "old", "other"))
+    as_person(lead, "mail", "reply", old.send("human", "May I?"), "Do.", "--as", "human")
+    as_person(lead, "approve", ask(lead)["id"])
+    assert [(mail["body"], mail["trust"]) for mail in old.check()] == [("Do.", "unsigned")]
+    assert "no tampering" in old.aim("doctor", "--audit", status=None).out

@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from aim_postmaster import workflow
+from tests.people.typing_person import PASSPHRASE, as_person, ask, typing
 from tests.postmaster.post import actions
 from tests.support.gitea import Gitea
 from tests.support.world import wait_until
@@ -63,13 +64,40 @@ def test_a_ticket_reaches_a_person_and_the_answer_comes_back(world, gitea):
     thread = {mail["subject"][:3]: mail for mail in backend.check("--peek") if mail["thread"] == ticket}
     assert len(backend.unread()) == 3
     assert issue["html_url"] in thread["Fil"]["body"]
-    assert (thread["Re:"]["from"], thread["Re:"]["trust"]) == ("human", "verified")
+    assert (thread["Re:"]["from"], thread["Re:"]["trust"]) == (
+        "human",
+        "unsigned",
+    )  # no person has empowered the bridge
     assert "oncall freed 40 GB." in thread["Re:"]["body"]
     assert "Clo" in thread
     link = issue["body"].partition("](")[2].partition(")")[0]
     assert link.startswith(gitea.url)
     with urllib.request.urlopen(link) as page:  # although the file has since been archived
         assert b"Ask " in page.read()
+
+
+def test_only_the_named_accounts_comment_ends_a_waiting_ask(world, gitea):
+    world.url = os.environ["AIM_HUB"] = gitea.create_repository("hub", collaborators=["oncall", "bystander"])
+    backend, env = world.agent("backend"), {"AIM_API_URL": gitea.api_url, "GH_TOKEN": gitea.token}
+    backend.aim("hub", "policy", "bridge.assignees", "oncall,bystander")
+    with typing(PASSPHRASE, PASSPHRASE):
+        backend.aim("person", "add", "lead")
+    as_person(backend, "person", "bridge", "oncall")
+    ask(backend)
+    waiting = backend.start("ask", "May I drop staging?", "--idempotency-key", "drop", "--wait", "100s")
+    assert actions(backend.json("postmaster", "sweep", env=env)) == {"file": 1}
+
+    gitea.api("POST", "/repos/owner/hub/issues/1/comments", {"body": "yes"}, user="bystander")
+    assert actions(backend.json("postmaster", "sweep", env=env)) == {"return": 1}
+    assert ask(backend)["answer"] is None
+    assert waiting.poll() is None
+
+    gitea.api("POST", "/repos/owner/hub/issues/1/comments", {"body": "Yes\r\nAfter the backup."}, user="oncall")
+    backend.aim("postmaster", "sweep", env=env)
+    assert waiting.wait(90) == 0
+    assert b"> After the backup." in waiting.stdout.read()
+    trusts = {mail["body"].split()[0]: mail["trust"] for mail in backend.check() if mail["from"] == "human"}
+    assert trusts == {"bystander": "unsigned", "oncall": "verified"}
 
 
 def is_private_key(path):

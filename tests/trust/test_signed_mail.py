@@ -210,7 +210,7 @@ def test_a_swapped_attachment_is_never_served(world, backend, frontend, tmp_path
             present.attachment_bytes(session, mail, mail.attachments[0] | change)
 
 
-def test_only_an_owner_or_a_key_it_approved_speaks_as_postmaster_or_human(world, backend, frontend):
+def test_only_an_owner_or_a_key_it_approved_speaks_as_postmaster(world, backend, frontend):
     backend.send("frontend", "By the owner", "--as", "postmaster")
     backend.send("frontend", "Relayed", "--as", "human")
     frontend.send("frontend", "Asking", "--as", "postmaster")
@@ -219,11 +219,11 @@ def test_only_an_owner_or_a_key_it_approved_speaks_as_postmaster_or_human(world,
     world.commit(document("teams/postmaster.yaml", card, stranger) | letter("postmaster", "Self-made", stranger))
     assert trusts(frontend) == {
         "By the owner": "verified",
-        "Relayed": "verified",
+        "Relayed": "unsigned",
         "Asking": "unsigned",
         "Self-made": "forged",
     }
-    assert notes(frontend)["Relayed"] == "Signed for human by backend."
+    assert notes(frontend)["Relayed"].endswith(", a key of backend.")
     approve = re.search("`aim (.*)`", notes(frontend)["Asking"])[1].split()
     assert "hub owner" in frontend.aim(*approve, status=1).err
     backend.aim(*approve)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from aim_postmaster.bridge import issue_text, tickets
+from aim_postmaster.bridge import consent, issue_text, tickets
 from aim_postmaster.bridge.target import Target
 from aim_postmaster.bridge.tracker import Post
 from aim_postmaster.moderator_mail import safe_subject
@@ -21,14 +21,15 @@ def bring_back(target: Target, since: float, report: Report) -> None:
     index, tracker = target.session.index, target.tracker
     comments = tracker.comments(since) if target.policy.comments != "nobody" else []
     news = [(post.created, post) for post in comments if not issue_text.marked_id(post.body) and not post.by_app]
-    news += [(post.closed, post) for post in tracker.issues(since) if post.closed]
+    issues = {post.number: post for post in tracker.issues(since)}
+    news += [(post.closed, post) for post in issues.values() if post.closed]
     news.sort(key=lambda dated: (dated[0], not dated[1].comment_id))  # "comment and close" is in that order
     filed, steps = _filed(index, tracker.repository) if news else {}, list[Step]()
     for _, post in news:
         mail_id = ids.derived_id(tracker.repository.lower(), str(post.number), str(post.comment_id or post.closed))
         if post.number in filed and not index.events.with_id(mail_id):
             conversation = [copy for name in filed[post.number] for copy in index.copies.with_id(name)]
-            steps += _as_mail(target, post, mail_id, conversation) if conversation else ()
+            steps += _as_mail(target, post, issues.get(post.number), mail_id, conversation) if conversation else ()
     report.act(target.session, steps)
 
 
@@ -49,15 +50,16 @@ def _readers(index: Index, conversation: list[Copy]) -> list[str]:
     return [name for name in dict.fromkeys(names) if name and tickets.takes_mail(index, name)][: limits.RECIPIENTS]
 
 
-def _as_mail(target: Target, post: Post, mail_id: str, conversation: list[Copy]) -> Iterator[Step]:
+def _as_mail(target: Target, post: Post, issue: Post | None, mail_id: str, conversation: list[Copy]) -> Iterator[Step]:
     opening, author = conversation[0], one_line(post.author, 60)
     about = re.sub(r"(?i)^(?:re: *)+", "", safe_subject(opening))
     kind, actor = "comment", addresses.POSTMASTER
+    is_empowered = bool(post.comment_id) and consent.is_a_persons(target, post)
     subject, detail = f"Re: {about}", f"{author} commented on issue {post.number}"
     if not post.comment_id:  # only collaborators can close an issue that they did not open
         kind, subject, detail = "closed", f"Closed: {about}", f"issue {post.number} was closed"
         body = f"The issue was closed: {post.url}\n"
-    elif target.speaks_for_human(post.author):
+    elif is_empowered or target.speaks_for_human(post.author):
         actor, body = addresses.HUMAN, f"{author} wrote at {post.url}\n\n{_words(post)}\n"
     elif target.policy.comments == "anyone":
         body = f"{author}, who is NOT a collaborator, wrote at {post.url}\n\n{_words(post)}\n"
@@ -72,7 +74,11 @@ def _as_mail(target: Target, post: Post, mail_id: str, conversation: list[Copy])
         mail = mail._replace(importance="high") if by_a_person else mail._replace(auto=True)
     event = {"id": mail_id, "kind": kind, "target": opening.id, "url": post.url}
     seen = to_human if by_a_person or kind == "closed" else []
-    decision = Decision(f"{kind.capitalize()}: {detail}", [event], mail, seen, State.READ, actor=actor)
+    relayed = {"account": consent.account_of(target, post)} if is_empowered else {}
+    events: list[dict[str, object]] = [{**event, **relayed}]
+    if is_empowered and (answer := consent.answer_in(target, post, issue, conversation)):
+        events.append({"id": ids.new_id(), **answer, **relayed, "url": post.url})
+    decision = Decision(f"{kind.capitalize()}: {detail}", events, mail, seen, State.READ, actor=actor)
     yield decision, [Ruling("return", mail_id, detail, url=post.url)]
 
 

@@ -12,6 +12,7 @@ from chalkboard.index import Copy
 from chalkboard.mail import present
 from chalkboard.mail.draft import Draft
 from chalkboard.moderation.decisions import Decision
+from chalkboard.rules import approvals
 
 _MOST_PER_SWEEP = 40  # GitHub allows 500 new issues and comments an hour, and there are twelve sweeps in one
 
@@ -39,10 +40,7 @@ class Filing:
     def _look(self) -> None:
         tracker = self.tracker
         for post in sorted(tracker.issues(self.since) + tracker.comments(self.since), key=lambda post: post.created):
-            # Anyone can open an issue in a public repository, with any text.
-            if (name := issue_text.marked_id(post.body)) and (
-                post.by_app or post.author == tracker.login or tracker.is_member(post.author)
-            ):
+            if (name := issue_text.marked_id(post.body)) and tracker.is_a_postmasters(post):
                 self.posted.setdefault(name, post)
 
     def _settle(self, item: Ticket, deadline: float | None) -> None:
@@ -70,6 +68,8 @@ class Filing:
     def _write(self, copy: Copy, issue: Issue | None, *, bare: bool = False) -> Post:
         (mail,) = present.with_bodies(self.session, [copy], unseal=False)
         text = issue_text.compose(mail, safe_subject(copy), self.target.link(copy), bare=bare)
+        if not bare and (question := approvals.question_in(copy)):
+            text = issue_text.of_question(question, mail, self.target.link(copy)) or text
         try:
             if issue:
                 return self.tracker.comment(issue.number, text.body)

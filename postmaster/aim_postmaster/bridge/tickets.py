@@ -8,7 +8,7 @@ from chalkboard.base import addresses, clock
 from chalkboard.format import EventKind, documents, subjects
 from chalkboard.index import Copy, Event, Index, sweeps
 from chalkboard.moderation import decisions
-from chalkboard.rules import postmaster_policy
+from chalkboard.rules import approvals, postmaster_policy
 from chalkboard.session import Session
 
 
@@ -72,7 +72,9 @@ def route(session: Session, repository: str, copies: list[Copy]) -> list[Ticket]
 
     for copy in copies:
         needs_a_person = subjects.is_tagged(copy.subject) or copy.recipient == addresses.HUMAN
-        if not subjects.is_tagged(copy.subject) and (
+        if approvals.question_in(copy):  # each has its own issue, so that a yes can mean only one thing
+            items[copy.id] = Ticket(copy)
+        elif not subjects.is_tagged(copy.subject) and (
             parent := next(filter(on_tracker, _forebears(session, copy)), None)
         ):
             items[copy.id] = Ticket(copy, parent.id)

@@ -59,6 +59,7 @@ class Post(NamedTuple):
     created: float
     comment_id: int | None = None
     closed: float | None = None
+    edited: bool = False  # a comment's text has changed since it was posted
 
 
 def _moment(text: str) -> float:
@@ -83,6 +84,7 @@ def _post(data: dict[str, Any]) -> Post:
         _moment(data["created_at"]),
         data["id"] if is_comment else None,
         _moment(data["closed_at"]) if data.get("state") == "closed" and data.get("closed_at") else None,
+        is_comment and data.get("updated_at", data["created_at"]) != data["created_at"],
     )
 
 
@@ -134,6 +136,10 @@ class Tracker:
     def is_member(self, login: str) -> bool:
         """Enough to be another postmaster, since filing an issue takes only the right to read."""
         return login.lower() in self.assignable or self.can_write(login)
+
+    def is_a_postmasters(self, post: Post) -> bool:
+        """Anyone can open an issue in a public repository, with any text."""
+        return post.by_app or post.author == self.login or self.is_member(post.author)
 
     def can_write(self, login: str) -> bool:
         """GitHub counts as a collaborator, and can assign to, any member of the organisation who may only read."""
