@@ -110,6 +110,9 @@ class Index(Database):
         query = "SELECT file.value FROM overflow, json_each(overflow.files) AS file WHERE file.key = ?"
         return self.column(query, (path,))
 
+    def has_open_tasks(self) -> bool:
+        return bool(self.value("SELECT 1 FROM tasks WHERE stage IN ('free', 'held') LIMIT 1"))
+
     def has_readme(self) -> bool:
         return bool(self.value("SELECT 1 FROM files WHERE path LIKE 'readme' OR path LIKE 'readme.%'"))
 

@@ -40,11 +40,20 @@ def _requests(session: Session, address: str, before: float) -> list[Copy]:
     return [copy for copy in theirs if (index.commit_time(copy.seq) or 0) <= before]
 
 
+def _left_at(session: Session, address: str) -> float | None:
+    """None if it is still there, or the hub has been told."""
+    left = time.time() if directory.retirement(session.index, address) else _exited_at(session, address)
+    return left if left and not waits.departure(session.index, address) else None
+
+
+def has_any_owner_left(session: Session) -> bool:
+    """For whoever must not wait for the hub, and would have another process report it."""
+    return any(_left_at(session, owner) for owner in {row.owner or "" for row in work.held_tasks(session.index)})
+
+
 def _report(session: Session, address: str) -> None:
     index, seq = session.index, session.index.last_seq
-    has_retired = bool(directory.retirement(index, address))
-    left = time.time() if has_retired else _exited_at(session, address)
-    if not left or waits.departure(index, address):
+    if not (left := _left_at(session, address)):
         return
     given: dict[str, list[str]] = {}
     for row in work.held_tasks(index, address):
@@ -54,7 +63,7 @@ def _report(session: Session, address: str) -> None:
     given.pop(address, None)
     if not given and not work.held_tasks(index, address):
         return
-    what = "has retired" if has_retired else "has gone"
+    what = "has retired" if directory.retirement(index, address) else "has gone"
     body = f"Its work waits for a takeover of {address}, or for its return."
     mail = [
         each

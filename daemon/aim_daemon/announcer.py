@@ -1,4 +1,4 @@
-"""Deciding when the daemon nudges: once for each message, and never in a flood."""
+"""Deciding when the daemon nudges: once for each message or task, and never in a flood."""
 
 import logging
 import time
@@ -9,6 +9,7 @@ from aim_daemon import nudge
 from chalkboard.base import ChalkboardError, TryLater, files
 from chalkboard.mail import announcing
 from chalkboard.session import Session
+from chalkboard.tasks import claiming
 
 BETWEEN_NUDGES = 10.0  # what comes sooner is gathered into the next, unless it is urgent
 BUSY_PANE_SECONDS = 60.0
@@ -19,7 +20,7 @@ log = logging.getLogger(__package__)
 class Announcer:
     def __init__(self, session: Session, memory: Path, pane: str | None, command: str | None) -> None:
         self.session, self.memory, self.pane, self.command = session, memory, pane, command
-        self._notice = nudge.notice(session.address, session.workspace.shell)
+        self._notice = ""
         self._told: set[str] = set()
         with suppress(OSError):
             self._told = set(memory.read_text(encoding="utf-8", errors="replace").split())
@@ -28,15 +29,22 @@ class Announcer:
 
     def announce(self) -> bool:
         """Nudge for what is new. True if something is held back, so that this must be called again."""
-        unread = {copy.key: copy for copy in announcing.worth_announcing(self.session)}
-        new = [copy for key, copy in unread.items() if key not in self._told]
-        arrivals = [nudge.Arrival(copy.id, copy.sender, copy.is_urgent) for copy in new]
+        session = self.session
+        mail = {
+            copy.key: nudge.Arrival(copy.id, copy.sender, copy.is_urgent)
+            for copy in announcing.worth_announcing(session)
+        }
+        tasks = {key: nudge.Arrival(row.name, row.requester) for key, row in claiming.worth_announcing(session).items()}
+        self._notice = nudge.notice(session.address, session.workspace.shell, of_task=not mail)
+        unread = mail | tasks
+        new = [key for key in unread if key not in self._told]
+        arrivals = [unread[key] for key in new]
         if new and time.monotonic() < self._nudge_at and not any(arrival.urgent for arrival in arrivals):
             return True
         self._untyped &= unread.keys()
         if new:
             self._nudge_at = time.monotonic() + BETWEEN_NUDGES
-            self._untyped |= {copy.key for copy in new if self.pane}
+            self._untyped |= set(new if self.pane else ())
             self._run(arrivals)
         if self._untyped and time.monotonic() >= self._type_at:
             self._type()

@@ -35,12 +35,14 @@ class Arrival(NamedTuple):
     urgent: bool = False
 
 
-def notice(address: str, shell: Shell | None = None) -> str:
+def notice(address: str, shell: Shell | None = None, *, of_task: bool = False) -> str:
     """The only text that is ever typed. It is harmless if it reaches a shell instead of an agent."""
     program, _, hub = shell or Shell()
     # The program's name can come from a config file that arrived with a clone.
     plain = Shell(program if re.fullmatch(r"[\w.-]+", program) else "aim")
-    command = plain.command(Step("mail check", (), {"address": address, "hub": hub}, mine=True))
+    command = plain.command(Step("task claim" if of_task else "mail check", (), {"address": address, "hub": hub}, True))
+    if of_task:
+        return f"Chalkboard has a task that you could take. To take it, run: {command}"
     return f"Chalkboard has new mail for you. To read it, run: {command}"
 
 

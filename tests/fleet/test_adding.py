@@ -47,7 +47,7 @@ def test_the_host_and_the_guard_serve_each_agent_and_the_lead_and_nothing_is_lef
         assert git(folder, "status", "--porcelain") == ""
     lead.aim("reserve", "app.py", cwd=folders["w1"])
     for folder in (folders["w1"], folders["w2"]):
-        (folder / "app.py").write_text("changed\n")
+        (folder / "app.py").write_text(f"changed in {folder.name}\n")
         git(folder, "commit", "-qam", "Change", check=False)
     assert [git(folders[name], "log", "-1", "--format=%s") for name in ("w1", "w2")] == ["Change\n", "Start\n"]
 

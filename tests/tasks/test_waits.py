@@ -6,6 +6,7 @@ import pytest
 
 from chalkboard.format.acceptance import takes_work_on
 from chalkboard.roster import presence
+from tests.hosts.session import Session as HostSession
 from tests.support.world import wait_until
 
 NOW = ("--timeout", "0")
@@ -161,3 +162,31 @@ def test_a_subscriber_hears_a_tasks_steps_and_other_peoples_mail_in_it_once(crew
     w1.send("lead,w2", "Nearly", "--thread", "T1")
     w1.aim("task", "done", "T1")
     assert heard() == ["Nearly", "done"]
+
+
+def test_hooks_announce_a_task_once_by_its_key_alone_and_not_to_one_who_is_busy(crew):
+    lead, w1, _ = crew
+    session = HostSession(w1)
+    session.hear("start")
+    lead.aim("task", "plan", "-", stdin="- T1: Secret title\n- T2: Second (after T1)\n")
+    w1.aim("mail", "list")
+    (notice,) = filter(None, (session.hear(moment) for moment in ["tool", "prompt"] * 5))
+    assert "1 task that w1 could take: T1." in notice and "Secret" not in notice
+    assert "could take" not in HostSession(lead).hear("start")
+    w1.aim("task", "claim")
+    lead.aim("task", "add", "Third", "--key", "T3")
+    w1.aim("mail", "list")
+    assert session.hear("prompt") == ""
+    w1.aim("task", "done", "T1")
+    assert "could take: T2, T3." in session.hear("prompt")
+
+
+@pytest.mark.slow
+def test_the_last_hook_of_an_agent_that_holds_a_task_has_its_requester_told(crew):
+    lead, w1, _ = crew
+    lead.aim("task", "add", "Table", "--key", "T1")
+    w1.aim("task", "claim")
+    event = json.dumps({"hook_event_name": "SessionEnd", "session_id": "one", "cwd": str(w1.folder)})
+    w1.run("hook", "claude", stdin=event.encode(), env={"AIM_NO_BACKGROUND": ""})
+    wait_until(lambda: "Gone: w1" in w1.world.log())
+    assert lead.check()[-1]["subject"] == "w1 has gone, leaving T1"

@@ -43,6 +43,7 @@ def command(quiet_for: str, prompt: str | None, every: str | None, agent: tuple[
     from chalkboard.roster import presence
     from chalkboard.roster.presence import Activity
     from chalkboard.session import processes
+    from chalkboard.tasks import departures
 
     session = context.open_session()
     identity = {"AIM_TEAM": session.chosen_address}
@@ -60,6 +61,7 @@ def command(quiet_for: str, prompt: str | None, every: str | None, agent: tuple[
     with Prompter(session, prompt, period) as prompter:
         status = terminal.run(agent, identity | {"AIM_RUN": source}, prompter.next_line, quiet, note_silence)
     note(Activity.EXITED)
+    departures.report(session, [session.address])
     if prompter.trouble:
         output.remark(f"warning: mail could not be watched at the end. {prompter.trouble}")
     raise click.exceptions.Exit(status)

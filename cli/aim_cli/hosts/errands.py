@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,6 +18,27 @@ from chalkboard.rules import directory
 from chalkboard.session import Session, discover
 from chalkboard.session.bindings import Binding, Origin
 from chalkboard.session.processes import Process
+
+_DEPARTURES = "departures"
+_RESTART_SECONDS = 3.0  # a session that is cleared or resumed ends, and starts again at once
+
+
+def _has_anyone_left(event: HostEvent, session: Session) -> bool:
+    if event.moment == "end" and session.index.copies.unsettled_by(session.address, limit=1):
+        return True
+    if not session.index.has_open_tasks():
+        return False
+    from chalkboard.tasks import departures
+
+    return departures.has_any_owner_left(session)
+
+
+def report_departures(event: HostEvent, session: Session) -> None:
+    tried = session.hub.folder / _DEPARTURES
+    is_due = event.moment == "end" or files.age(tried) > announcing.STALE_SECONDS
+    if is_due and not session.environment.get("AIM_NO_BACKGROUND") and _has_anyone_left(event, session):
+        tried.touch()
+        _detach(session, [_DEPARTURES])
 
 
 def start(event: HostEvent, session: Session, binding: Binding | None, host: Process | None) -> None:
@@ -59,7 +81,13 @@ def _run() -> None:
     shell, order = json.loads(os.environ.pop("AIM_ERRAND"))
     workspace = discover(process.environment())
     session = Session(workspace._replace(shell=Shell(*shell)))
-    if order:
+    if order == [_DEPARTURES]:
+        from chalkboard.tasks import departures
+
+        time.sleep(_RESTART_SECONDS)
+        if not session.hub.try_sync():
+            departures.report(session, departures.suspects(session) | {session.address})
+    elif order:
         waking.by_codex_queue(session, *order)
     else:
         _tend_names(session)

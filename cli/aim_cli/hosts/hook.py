@@ -65,6 +65,8 @@ def respond(event: HostEvent) -> dict[str, Any] | None:
         memory.leave_stamp(event, watched, [moment for moment in SPOKEN if not news.has_any(moment)], until, record)
     if event.moment == "start":
         memory.forget_old_sessions()
+    if not event.session.startswith(TRIAL):
+        errands.report_departures(event, session)
     if event.moment != "end" and not event.session.startswith(TRIAL):
         errands.start(event, session, host_session.binding, host)
     return catalog.answer(event, text) if text else None

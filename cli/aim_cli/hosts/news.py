@@ -6,6 +6,7 @@ from aim_cli.hosts import catalog, edits
 from aim_cli.hosts.memory import Told
 from aim_cli.hosts.quick import HostEvent
 from chalkboard.base import Hint, count, do
+from chalkboard.base.text import first_few
 from chalkboard.index import Copy
 from chalkboard.mail import announcing, mailbox
 from chalkboard.session import Session
@@ -33,6 +34,16 @@ class News:
         self._urgent = self._untold("urgent", [copy for copy in unread if copy.is_urgent])
         self._owed = self._untold("owed", mailbox.owed(session))
         self._leases = edits.others_hold_files(session)
+        self._tasks = self._untold_tasks()
+
+    def _untold_tasks(self) -> dict[str, str]:
+        offered, told = {}, self._told[f"tasks {self._mailbox}"]
+        if self._session.index.has_open_tasks():
+            from chalkboard.tasks import claiming
+
+            offered = {key: row.name for key, row in claiming.worth_announcing(self._session).items()}
+        told.intersection_update(offered)
+        return {key: name for key, name in offered.items() if key not in told}
 
     def _untold(self, topic: str, copies: list[Copy]) -> list[Copy]:
         told = self._told[f"{topic} {self._mailbox}"]
@@ -46,7 +57,7 @@ class News:
     def has_any(self, moment: str) -> bool:
         """While this is false for a moment, its hooks take no full look."""
         waiting = {
-            "prompt": self._put_off or self._unread,
+            "prompt": self._put_off or self._unread or self._tasks,
             "call": False,
             "edit": self._leases,
             "tool": self._put_off or any(copy.is_urgent for copy in self._unread),
@@ -58,7 +69,7 @@ class News:
         """Whatever is told before a tool, at "call" or "edit", denies that call."""
         event, moment = self._event, self._event.moment
         if not catalog.can_speak(event.host, moment):
-            if moment == "compact" or (moment == "prompt" and self._unread):
+            if moment == "compact" or (moment == "prompt" and (self._unread or self._tasks)):
                 self._put_off.add(moment)
             return ""
         if moment == "call":
@@ -84,11 +95,26 @@ class News:
         welcome = (
             f"Chalkboard: this session's mail address is {self._session.address}. "
             + do("resume")
-            + " shows its unread mail, receipts owed, awaited replies and reservations."
+            + " shows its tasks, unread mail, receipts owed, awaited replies and reservations."
         )
         return self._session.say(welcome + " " + GEMINI_GAP if self._event.host == "gemini" else welcome)
 
     def mail(self, *, only_urgent: bool = False) -> str:
+        """New mail, and tasks that could be claimed, which are never urgent."""
+        return "\n".join(filter(None, [self._messages(only_urgent), "" if only_urgent else self._ready_tasks()]))
+
+    def _ready_tasks(self) -> str:
+        """Only their keys: a title is someone else's words."""
+        if not (new := self._tasks):
+            return ""
+        self._tasks = {}
+        self._told[f"tasks {self._mailbox}"].update(new)
+        return self._session.say(
+            f"Chalkboard: {count(len(new), 'task')} that {self._session.address} could take: "
+            f"{first_few(list(new.values()), 5)}. " + do("task claim") + " takes the next."
+        )
+
+    def _messages(self, only_urgent: bool) -> str:
         chosen = [copy for copy in self._unread if copy.is_urgent or not only_urgent]
         if not chosen:
             return ""

@@ -1,4 +1,4 @@
-"""The lines that `aim run` has to type: one notice for each batch of new mail, and the user's timed prompt."""
+"""The lines that `aim run` has to type: one notice for each batch of new mail or tasks, and the user's timed prompt."""
 
 import threading
 import time
@@ -8,6 +8,7 @@ from chalkboard.base import ChalkboardError
 from chalkboard.delivery.watcher import Watcher
 from chalkboard.mail import announcing
 from chalkboard.session import Session
+from chalkboard.tasks import claiming
 
 _GLANCE_SECONDS = 0.25
 
@@ -20,7 +21,8 @@ class Prompter:
         self._prompted_at = time.monotonic()
         self._address = session.chosen_address
         self._unread: set[str] = set()
-        self._told: set[str] = set()
+        self._tasks: set[str] = set()
+        self._told = {False: set[str](), True: set[str]()}
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._done = threading.Event()
         self.trouble: Exception | None = None
@@ -35,9 +37,10 @@ class Prompter:
         # Not before the agent has been started: forking is unsafe beside threads.
         if not self._thread.ident:
             self._thread.start()
-        if (unread := self._unread) - self._told:
-            self._told = unread
-            return nudge.notice(self._address, self._session.workspace.shell)
+        for of_task, news in ((False, self._unread), (True, self._tasks)):
+            if news - self._told[of_task]:
+                self._told[of_task] = news
+                return nudge.notice(self._address, self._session.workspace.shell, of_task=of_task)
         if self._prompt and time.monotonic() >= self._prompted_at + self._period:
             self._prompted_at = time.monotonic()
             return self._prompt
@@ -49,6 +52,7 @@ class Prompter:
             try:
                 if watcher.step():
                     self._unread = {copy.key for copy in announcing.worth_announcing(self._session)}
+                    self._tasks = set(claiming.worth_announcing(self._session))
                 self.trouble = watcher.offline
             except (ChalkboardError, OSError) as error:
                 self.trouble, watcher = error, Watcher(self._session.hub, announcing.STALE_SECONDS)

@@ -23,12 +23,19 @@ from chalkboard.session import Session, processes
 
 WAKE = 2  # the status by which a background hook wakes Claude Code, or our plugin for OpenCode
 _GLANCE_SECONDS = 0.25
+_DEPARTURE_SECONDS = 5.0
 
 
 def _changes(session: Session, is_idle: Callable[[], bool]) -> Iterator[None]:
     """Yields at once and at each change of the hub, for as long as the agent is idle."""
-    watcher = Watcher(session.hub, announcing.STALE_SECONDS)
+    watcher, looked = Watcher(session.hub, announcing.STALE_SECONDS), time.monotonic()
     while is_idle():
+        # An agent that is killed tells nobody, and its lead may be asleep here.
+        if time.monotonic() > looked + _DEPARTURE_SECONDS and not watcher.offline:
+            from chalkboard.tasks import departures
+
+            departures.report(session)
+            looked = time.monotonic()
         if watcher.step() and is_idle():
             yield
         time.sleep(_GLANCE_SECONDS)
