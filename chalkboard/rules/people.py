@@ -145,7 +145,9 @@ class People:
             raise doubt
         if not self.exist():
             hint = "A person runs " + theirs("person add", "NAME") + " at a terminal. Until then, write with "
-            raise Refused("No person is enrolled on this hub.", hint + do("mail send", "human") + ".", code=NO_PERSON)
+            raise Refused(
+                "No person is enrolled on this hub.", hint + do("mail send", "human", "SUBJECT") + ".", code=NO_PERSON
+            )
         return self.at()
 
     @property

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
-from chalkboard.base import ChalkboardError, Refused, TryLater, addresses, do, one_line
+from chalkboard.base import ChalkboardError, Refused, TryLater, addresses, do, one_line, theirs
 from chalkboard.delivery.hub import Hub
 from chalkboard.delivery.watcher import Watcher
 from chalkboard.git.checkout import require_checkout
@@ -65,7 +65,7 @@ def put(session: Session, text: str, commit: str | None, key: str | None, second
     draft = Draft(addresses.HUMAN, question.subject, body, importance="high", ack=True, idempotency_key=key)
     sent = sending.send(session, draft, extra=extra)
     if seconds:
-        session.remark(f"Asked {sent.id}. A person answers with `{session.environment.program} approve {sent.id}`.")
+        session.remark(f"Asked {sent.id}. A person answers with " + theirs("approve", sent.id) + ".")
     session.warn(*sent.warnings)
     return question._replace(id=sent.id)
 

@@ -123,7 +123,7 @@ def sweep_and_die_at(step, post):
         return os._exit(9) if next(steps) == step else result
 
     def mortal(function):
-        return lambda *arguments: checkpoint() or checkpoint(function(*arguments))
+        return lambda *arguments, **options: checkpoint() or checkpoint(function(*arguments, **options))
 
     post.machine()
     gc.collect()  # an SQLite connection must not cross a fork
