@@ -161,6 +161,8 @@ class Courier:
             only_folding = plan and not (entries or self._insist_on_folding)
             if only_folding and failure and failure.code == failures.MOVED and fetched:
                 return  # whoever won has most likely folded the same mail
+            if not plan:
+                time.sleep(max(0, self.hub.next_push - time.monotonic()))
             # Even a push that failed may have landed, so look before deciding anything.
             self.fetch()
             if not plan or not failure:
@@ -176,16 +178,16 @@ class Courier:
                 if failure.code == failures.RACE and index.tip != tip and self._overflow(plan):
                     return
                 self._back_off(spent)
-                self.fetch()
 
     def _back_off(self, push_seconds: float) -> None:
-        """A lost push costs the hub as much as a won one, so the pause allows a push for each of those who race."""
-        races, rivals = min(self.hub.lost_races, 4), self.hub.index.recent_authors(_RIVALS_AMONG, time.time() - 60)
-        pushes = max(2 ** (races - 1), min(rivals, 4**races))
-        time.sleep(min(push_seconds * pushes, self.hub.patience / 6) * os.urandom(1)[0] / 255)
+        """A lost push costs the hub as much as a won one, so the pause allows about two pushes for each rival."""
+        hub = self.hub
+        rivals = hub.index.recent_pushers(_RIVALS_AMONG, time.time() - 60) - 1
+        longest = min(push_seconds * max(2 ** min(hub.lost_races - 1, 3), 2 * rivals), hub.patience / 3)
+        hub.next_push = time.monotonic() + longest * os.urandom(1)[0] / 255
 
     def _attempt(self, entries: Sequence[Entry], fold: bool) -> tuple[Plan | None, HubError | None]:
-        """Push `entries` once. There is no plan if a verdict was reached on a view too old to trust."""
+        """Push `entries` once. There is no plan if it is too soon to push, or a verdict rests on too old a view."""
         hub, index = self.hub, self.hub.index
         tip = index.tip
         with index.transaction() as keep:
@@ -197,6 +199,8 @@ class Courier:
             ):
                 return None, None
             if commits := plan.folds + [commit for _, commit in plan.commits]:
+                if time.monotonic() < hub.next_push:
+                    return None, None
                 shas = hub.transport.write(commits, tip)
                 for entry, _ in plan.commits:
                     if entry.operation.attended and not entry.pushed:

@@ -55,7 +55,8 @@ class Hub:
 
         self.outbox = Outbox(self.folder)
         self.index = Index(self.folder, self._rebuild_index, settling.derive)
-        self.lost_races = 0  # since the last push that landed; a claim that loses goes on to another task
+        # These outlast a turn, since a claim that loses its task goes on to another.
+        self.lost_races, self.next_push = 0, 0.0
         self._holder: int | None = None
 
     @cached_property
@@ -88,11 +89,14 @@ class Hub:
         recent = synced is not None and 0 <= time.time() - synced <= max_age
         return recent and self.index.tip is not None and self.mirror.exists()
 
-    def sync(self, max_age: float = 0, *, fold: bool = False, now: bool = False) -> TryLater | None:
+    def sync(
+        self, max_age: float = 0, *, fold: bool = False, now: bool = False, only_for: str | None = None
+    ) -> TryLater | None:
         """Fetch, unless someone has within `max_age` seconds, and deliver what is queued.
 
         Raises TryLater if the hub could not be read, and returns why anything is still queued. Overflow is folded with
         any push; `fold` asks for a push for that alone. `now` sets the push budget aside, and insists on the fold.
+        With `only_for`, an address that is about to submit, others' entries are left to share that push.
         """
         asked = time.time()
 
@@ -100,6 +104,8 @@ class Hub:
             return self.is_fresh(time.time() - asked + max_age)
 
         def has_work() -> bool:
+            if only_for:
+                return any(entry.operation.actor == only_for for entry in self.outbox.entries())
             return bool(self.outbox.names() or (fold and self.index.overflow_refs()))
 
         def work(courier: "Courier") -> TryLater | None:
@@ -127,10 +133,10 @@ class Hub:
         hub_policy.require_known_format(self.index)
         return delay
 
-    def try_sync(self, max_age: float = 0) -> TryLater | None:
+    def try_sync(self, max_age: float = 0, only_for: str | None = None) -> TryLater | None:
         """Like `sync`, but returns why the hub could not be read, so that the caller can go on with what it has."""
         try:
-            self.sync(max_age)
+            self.sync(max_age, only_for=only_for)
         except TryLater as error:
             hub_policy.require_known_format(self.index)
             return error

@@ -74,10 +74,11 @@ class Index(Database):
         query = "SELECT time FROM commits WHERE author = ? AND subject NOT GLOB 'Pong: *' ORDER BY seq DESC LIMIT 1"
         return int(self.value(query, (author,)) or 0)
 
-    def recent_authors(self, commits: int, since: float) -> int:
-        """How many addresses made the last so many commits, of those after `since`."""
-        query = "SELECT count(DISTINCT author) FROM commits WHERE seq > (SELECT max(seq) FROM commits) - ? AND time > ?"
-        return int(self.value(query, (commits, since)))
+    def recent_pushers(self, commits: int, since: float) -> float:
+        """About how many machines made the last so many commits. Agents on one share its pushes, and so their times."""
+        query = """SELECT count(DISTINCT author) * count(DISTINCT time) * 1.0 / count(*) FROM commits
+            WHERE seq > (SELECT max(seq) FROM commits) - ? AND time > ?"""
+        return float(self.value(query, (commits, since)) or 0)
 
     def has_seen(self, address: str) -> bool:
         """Whether it has ever had mail or acted."""
@@ -163,6 +164,11 @@ class Index(Database):
             version = Document(*row)
             sides.setdefault((side, fork, version.seq), []).append(version)
         return [(fork, merge, versions) for (_, fork, merge), versions in sides.items()]
+
+    def has_listed(self, path: str, key: str) -> bool:
+        """Whether any version of the file has had that key, at any depth."""
+        query = "SELECT 1 FROM documents WHERE path = ? AND instr(raw_fields, ?) LIMIT 1"
+        return bool(self.value(query, (path, f'"{key}":')))
 
     def teams_that_listed(self, key: str, name: str) -> list[str]:
         """Those whose card has ever had `name` under `key`, the first to have done so first."""

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from chalkboard.format import EventKind
@@ -21,6 +22,11 @@ class Stage(StrEnum):
     HELD = "held"
     DONE = "done"
     CANCELLED = "cancelled"
+
+
+@lru_cache(4096)
+def _strings(raw: str) -> tuple[str, ...]:
+    return tuple(json.loads(raw))
 
 
 class TaskRow(NamedTuple):
@@ -42,11 +48,11 @@ class TaskRow(NamedTuple):
 
     @property
     def after(self) -> list[str]:
-        return list(json.loads(self.raw_after))
+        return list(_strings(self.raw_after))
 
     @property
     def files(self) -> list[str]:
-        return list(json.loads(self.raw_files))
+        return list(_strings(self.raw_files))
 
     @property
     def is_open(self) -> bool:

@@ -112,6 +112,8 @@ def runs(session: Session, address: str) -> list[Presence]:
 
 def of(session: Session, address: str) -> Presence | None:
     """None where this machine cannot tell. An agent has exited only when all its runs have."""
+    if not os.path.isdir(os.path.join(session.hub.folder, "presence", addresses.folder_of(address))):
+        return None
     known = runs(session, address)
     for lock in _folder(session, address).glob("*.waiting"):
         with suppress(OSError):

@@ -45,6 +45,8 @@ def canonical(index: Index, address: str) -> str:
 def retirement(index: Index, address: str) -> Fields:
     """The `date` and `reason` with which `address` or its team was retired; empty if it is active."""
     team = addresses.team_of(address)
+    if not index.has_listed(layout.card_path(team), "retired"):
+        return {}
     own = mapping(entry(index, address), "retired")
     return own if own or team == address else mapping(entry(index, team), "retired")
 

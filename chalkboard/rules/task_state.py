@@ -95,7 +95,8 @@ class TaskSurvey:
         return self._rows[key].name if key in self._rows else key
 
     def unfinished(self, row: TaskRow) -> list[str]:
-        self._load([row])
+        if not row.is_open:  # those of open tasks are at hand
+            self._load([row])
         return [key for key in row.after if key not in self._rows or self._rows[key].stage != Stage.DONE]
 
     def stranded_by(self, row: TaskRow) -> list[str]:

@@ -150,7 +150,7 @@ def _claim_next(session: Session) -> TaskRow:
 def claim(session: Session, key: str | None) -> TaskRow:
     """Raises TryLater, with nothing granted, if the hub gave no verdict. Claiming what one holds is a repeat."""
     try:
-        session.hub.sync()
+        session.hub.sync(only_for=session.address)
         directory.require_active(session.index, session.address)
         row = _claim_next(session) if key is None else _claim_named(session, key)
     except TryLater as error:

@@ -93,7 +93,7 @@ def _payload(session: Session, row: TaskRow, step: TaskStep, note: str, dependan
 
 def end(session: Session, key: str, step: TaskStep, note: str) -> Ended:
     """A repeat succeeds, and changes nothing."""
-    note, offline = task_mail.checked_note(note, "note"), session.hub.try_sync()
+    note, offline = task_mail.checked_note(note, "note"), session.hub.try_sync(only_for=session.address)
     try:
         row = task_state.require(session.index, key)
         is_needed = end_task.is_needed(row, step, session.address)
