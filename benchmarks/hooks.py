@@ -1,4 +1,4 @@
-"""What a host's hook costs an agent, against starting Python."""
+"""What a host's hook costs an agent that has two hubs, against starting Python."""
 
 import itertools
 import json
@@ -6,11 +6,14 @@ import subprocess
 import sys
 
 from benchmarks.harness import AIM, Bench, medians, seconds
+from tests.support.world import git
 
 
 def run(bench: Bench) -> None:
     with bench.world(1_000 if bench.quick else 10_000) as world:
         agent = world.agent("team00")
+        git(world.root, "init", "-q", "--bare", "-b", "main", "oss.git")
+        agent.aim("hub", "add", "oss", world.root / "oss.git")
 
         def hook(name: str, session: str = "one") -> bytes:
             event = json.dumps({"hook_event_name": name, "session_id": session, "cwd": str(agent.folder)})

@@ -49,6 +49,8 @@ class Action(Record, Generic[Value]):
     command: ClassVar[str]
     sandboxed: ClassVar[Sandboxed]
     listed: ClassVar[bool]  # whether it is a command
+    # The field that says which of several hubs it is for, and what that may name; see `several_hubs.hub_of`.
+    about: ClassVar[tuple[str, str]] = ("", "")
 
     def __init_subclass__(cls, command: str = "", sandboxed: Sandboxed = Sandboxed.FAILS, listed: bool = True) -> None:
         super().__init_subclass__()
@@ -65,11 +67,21 @@ class Action(Record, Generic[Value]):
     def run(self, session: Session) -> "Answer[Value]":
         raise NotImplementedError
 
+    def run_on_several(self, session: Session) -> "Answer[Value]":
+        """In place of `run`, where several hubs are covered. Unless it is `about` one, it is for the own hub."""
+        from chalkboard.actions import several_hubs
+
+        return several_hubs.routed(session, self) if self.about[0] else self.run(session)
+
     def perform(self, session: Session) -> "Answer[Value]":
         """What every door calls."""
         try:
             self.check()
-            return self.run(session)
+            if session.workspace.named_hub:
+                from chalkboard.actions import several_hubs
+
+                several_hubs.join_before_writing(session, self)
+            return self.run_on_several(session) if session.workspace.covered() else self.run(session)
         except ChalkboardError as error:
             error.worded(session.say)
             raise
@@ -125,6 +137,7 @@ def names_under(words: Sequence[str]) -> list[str]:
     """The commands and groups that may follow `words`."""
     import pkgutil
 
-    modules = [found.name for found in pkgutil.iter_modules(getattr(module(words), "__path__", []))]
+    found = pkgutil.iter_modules(getattr(module(words), "__path__", []))
+    modules = [each.name for each in found if each.name.isalpha()]
     inside = [name.split() for name, action in _declared.items() if name and action.listed]
     return sorted({*modules, *(name[-1] for name in inside if name[:-1] == list(words))})

@@ -178,3 +178,10 @@ class ShowResume(Action[Resume], command="resume", sandboxed=Sandboxed.ASKS):
                         kept.items.pop()
         found = result
         return answer(found, found.view.offline)
+
+    def run_on_several(self, session: Session) -> Answer[Resume]:
+        from chalkboard.actions import several_hubs
+
+        covered = several_hubs.synced(session, self.max_age)
+        share = self.replace(budget=self.budget // len(covered) - 40)  # less the hub's name above its part
+        return several_hubs.gathered(covered, several_hubs.from_each(covered, share.run))

@@ -21,3 +21,13 @@ class ShowHubStatus(Action[HubStatus], command="status", sandboxed=Sandboxed.ASK
             departures.report(session)
         found = status.status(session, view, since)
         return Answer(found, found.as_json(), found.describe(), view.offline)
+
+    def run_on_several(self, session: Session) -> Answer[HubStatus]:
+        from chalkboard.actions import several_hubs
+
+        covered = several_hubs.synced(session, self.max_age)
+        parts = several_hubs.from_each(covered, self.run)
+        share = status.BUDGET // len(covered)
+        return several_hubs.gathered(
+            covered, [(each, done._replace(text=done.value.describe(share))) for each, done in parts]
+        )

@@ -23,10 +23,12 @@ class Waited(NamedTuple):
     tasks: list[Task]  # those that I could claim, or the one whose end I waited for
 
 
-def shown(session: Session, woken: Woken, *, is_for_anything: bool, whole: bool = False) -> Answer[Waited]:
+def shown(
+    session: Session, woken: Woken, *, is_for_anything: bool, whole: bool = False, budget: int = unread_report.BUDGET
+) -> Answer[Waited]:
     view, index = session.look(None), session.index
     if is_for_anything and woken.mail:
-        inbox, token = reading.check(session, view, None, unread_report.BUDGET, whole=whole, peek=False)
+        inbox, token = reading.check(session, view, None, budget, whole=whole, peek=False)
         fields, messages, parts = inbox.as_json(), inbox.messages, inbox.parts(session.say, "")
     else:
         copies, messages = unread_report.fitting(session, woken.mail, unread_report.BUDGET, whole=whole)
@@ -67,6 +69,8 @@ class WaitForNews(Action[Waited], command="wait", sandboxed=Sandboxed.ASKS):
     task you wait for is cancelled.
     """
 
+    about = ("target", "mail task")
+
     target: Annotated[
         str | None, Input("Wait only for the answer to this message, or this task's end.", "ID|KEY", flag="--for")
     ] = None
@@ -79,3 +83,20 @@ class WaitForNews(Action[Waited], command="wait", sandboxed=Sandboxed.ASKS):
     def run(self, session: Session) -> Answer[Waited]:
         woken = Vigil.about(session, clock.duration(self.timeout), self.target).keep()
         return shown(session, woken, is_for_anything=self.target is None, whole=self.whole)
+
+    def run_on_several(self, session: Session) -> Answer[Waited]:
+        if self.target is not None:
+            return super().run_on_several(session)
+        from chalkboard.actions import several_hubs
+        from chalkboard.tasks.lookout import Lookout
+
+        with Lookout(session, clock.duration(self.timeout)) as lookout:
+            while not (woken := lookout.look()):
+                lookout.rest()
+        budget = unread_report.BUDGET // len(woken)
+        parts = [(each, shown(each, why, is_for_anything=True, whole=self.whole, budget=budget)) for each, why in woken]
+        whole = several_hubs.gathered(lookout.covered, parts)
+        messages = [mail for _, done in parts for mail in done.value.messages]
+        waited = Waited(messages, [task for _, done in parts for task in done.value.tasks])
+        failure = woken[0][1].failure
+        return whole._replace(value=waited, failure=failure, text=parts[0][1].text if failure else whole.text)

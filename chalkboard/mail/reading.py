@@ -21,6 +21,8 @@ class ReadToken(Record):
     notices: Sequence[str] = ()
     passed: Sequence[str] = ()  # keys of the copies that were shown cut or locked, and so stay unread
     ends_check: bool = False  # UNREAD_MAIL.md keeps what a check showed, in case its output is lost
+    hub: str | None = None  # its name, where there are several
+    others: Sequence[object] | None = None  # the tokens of the other hubs, as JSON
 
 
 def token_for(session: Session, copies: Sequence[Copy], messages: Sequence[Mail]) -> ReadToken | None:

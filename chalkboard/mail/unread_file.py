@@ -36,8 +36,11 @@ def _content(path: Path) -> bytes | None:
 
 
 def path_for(workspace: Workspace, address: str) -> Path:
-    """The plain name belongs to the config's team or, without one, to whoever wrote it first."""
+    """The plain name belongs to the config's team or, without one, to whoever wrote it first, on its own hub."""
     plain = workspace.continuity / NAME
+    if workspace.is_away:
+        hub = workspace.hub_name or workspace.require_hub().key
+        return plain.with_name(f"UNREAD_MAIL.{addresses.folder_of(address)}@{hub}.md")
     if configured := workspace.settings.get("team_id"):
         owner = addresses.fold(configured)
     else:
@@ -51,6 +54,8 @@ def write(session: "Session", sections: str, fields: dict[str, object], *, priva
     workspace, address, synced = session.workspace, session.chosen_address, session.hub.synced_at
     path = path_for(workspace, address)
     as_of = f"As of the sync at {clock.stamp(synced)}." if synced else "The hub has never been reached."
+    for other in [] if workspace.is_away else workspace.covering().covered()[1:]:
+        sections += f"\n\nMail on {other.hub_name} is in {path_for(other, address).name}, beside this file."
     new = (
         f"<!-- Chalkboard writes this file for {address}; edits are lost. -->\n"
         f"# Mail for {session.address} on {session.hub.location.name}\n\n{as_of}\n\n{sections}\n"

@@ -76,6 +76,10 @@ class Session:
     def hub(self) -> Hub:
         return self._hub or Hub(self.workspace.require_hub(), self.environment)
 
+    def hub_for(self, workspace: Workspace) -> Hub | None:
+        """What a session at one of this workspace's hubs can share with this one."""
+        return self.hub if workspace.location == self.workspace.location else None
+
     def acting_as(self, address: str) -> "Session":
         other = Session(self.workspace._replace(address=addresses.parse(address)), self.door, self.hub)
         other.person = self.person if other.workspace.address == addresses.HUMAN else None
@@ -164,6 +168,7 @@ class Session:
             # `init` as a label would give the whole workspace that identity.
             label = address.partition("#")[2]
             cure = do("roster label create", label) if label else do("init", team=address)
+            cure = do("hub add", named.name) if (named := self.workspace.named_hub) else cure
             obstacle = Refused(f"{address} has no inbox yet, so nobody can write to it.", "Run " + cure + ".")
         why = str(obstacle.worded(self.say)) if obstacle else None
         return View(address, self.hub.location.name, self.hub.synced_at, offline, why)

@@ -1,14 +1,16 @@
 """Who am I, and on which hub? Flags, then the environment, then a binding, then the nearest config."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from chalkboard.base import Environment, Refused, addresses
+from chalkboard.base import Environment, Refused, addresses, one_line
 from chalkboard.base.hints import Shell, do, tip
 from chalkboard.git.checkout import Checkout, find_checkout, require_checkout
 from chalkboard.git.location import Location, canonical, locate
-from chalkboard.session import bindings, config
+from chalkboard.session import bindings, config, hub_list
+from chalkboard.session.hub_list import HOME, NamedHub
 
 
 class Workspace(NamedTuple):
@@ -20,6 +22,56 @@ class Workspace(NamedTuple):
     location: Location | None
     address: str | None
     shell: Shell  # how a command must be written here to act as this does
+    home: Location | None = None  # the workspace's own hub, whichever was chosen
+    named_hubs: tuple[NamedHub, ...] = ()
+
+    @property
+    def hub_list_path(self) -> Path:
+        return hub_list.path_for(self.environment, self.root, self.checkout)
+
+    @property
+    def is_away(self) -> bool:
+        """Whether a flag or variable has chosen another hub than the workspace's own."""
+        if not self.location or self.location is self.home:
+            return False
+        return not self.home or self.home.identity != self.location.identity
+
+    @property
+    def named_hub(self) -> NamedHub | None:
+        """The chosen hub, if it is one of those that were added."""
+        chosen = self.require_hub().identity if self.named_hubs and self.is_away else None
+        return next((each for each in self.named_hubs if each.location.identity == chosen), None)
+
+    @property
+    def hub_name(self) -> str | None:
+        """None where there is only one hub, and for one that has no name."""
+        if self.is_away:
+            return named.name if (named := self.named_hub) else None
+        return HOME if self.named_hubs else None
+
+    @property
+    def shares_repository(self) -> bool:
+        """Whether this hub may be told the repository and branch."""
+        return not self.is_away or bool((named := self.named_hub) and named.share_repository)
+
+    def at(self, name: str) -> "Workspace":
+        """With the hub of that name chosen, as by a flag."""
+        name = name.strip().lower()
+        if not (location := _named(name, self.home, self.named_hubs)):
+            raise _no_such_name(name, self.named_hubs)
+        return self._replace(location=location, shell=self.shell._replace(hub=name))
+
+    def covering(self) -> "Workspace":
+        """With no hub chosen, so that all are covered."""
+        return self._replace(location=self.home, shell=self.shell._replace(hub=None))
+
+    def covered(self) -> list["Workspace"]:
+        """This at its own hub and at each that this address has joined. Empty if there is one, or one was chosen."""
+        if not (self.named_hubs and self.home) or self.shell.hub or self.is_away:
+            return []
+        others = [self.at(each.name) for each in self.named_hubs if self.address in each.joined]
+        others = [each for each in others if each.is_away]
+        return [self.at(HOME), *others] if others else []
 
     @property
     def continuity(self) -> Path:
@@ -56,17 +108,39 @@ class Workspace(NamedTuple):
         """With hints for a reader who has only this folder, and not our variables."""
         configured = self.address == addresses.fold(self.settings.get("team_id") or "")
         hub = None if self.settings.get("hub_repo") and self.on_own_hub else self.require_hub().name
+        hub = self.named_hub.name if self.named_hub else None if self.named_hubs and not self.is_away else hub
         return self._replace(shell=self.shell._replace(address=None if configured else self.address, hub=hub))
 
     def context(self) -> dict[str, str | None]:
         """The repository and branch that is worked on here, never a local path."""
         if not (checkout := self.checkout):
             return {}
+        if not self.shares_repository:
+            return {"repository": None, "branch": None}
         found = {
             "repository": canonical(checkout.origin or "") or checkout.primary_root.name,
             "branch": checkout.branch,
         }
         return {key: value.encode(errors="replace").decode() if value else None for key, value in found.items()}
+
+
+def _named(name: str, home: Location | None, named_hubs: tuple[NamedHub, ...]) -> Location | None:
+    return home if name == HOME else next((each.location for each in named_hubs if each.name == name), None)
+
+
+def _no_such_name(name: str, named_hubs: tuple[NamedHub, ...]) -> Refused:
+    names = ", ".join([HOME, *(each.name for each in named_hubs)])
+    hint = f"The names here are: {names}. To add one: " + do("hub add", "NAME", "URL")
+    return Refused(f"No hub is named {one_line(name, 40)!r}.", hint, code="bad_hub")
+
+
+def _chosen_hub(typed: str, folder: Path, home: Location | None, named_hubs: tuple[NamedHub, ...]) -> Location:
+    if named_hubs and re.fullmatch(r"[\w-]+", name := typed.strip().lower()):
+        if location := _named(name, home, named_hubs):
+            return location
+        if not (folder / typed).exists():  # mail to a misspelt name would be queued for ever
+            raise _no_such_name(name, named_hubs)
+    return locate(typed, folder)
 
 
 def cli_name(settings: dict[str, Any]) -> str | None:
@@ -128,19 +202,29 @@ def discover(
     folder = environment.folder
     checkout = find_checkout(folder, environment)
     root, config_path, settings = _find_config(folder, checkout)
-    location = None
-    if chosen := hub or environment.get("AIM_HUB"):
-        location = locate(chosen, folder)
-    elif config_path and settings.get("hub_repo"):
-        location = configured_hub(settings["hub_repo"], config_path, checkout)
+    named_hubs = hub_list.read(hub_list.path_for(environment, root, checkout))
+    chosen, home = hub or environment.get("AIM_HUB"), None
+    if config_path and settings.get("hub_repo"):
+        try:
+            home = configured_hub(settings["hub_repo"], config_path, checkout)
+        except Refused:
+            if not chosen:
+                raise
+    elif variable := environment.get("AIM_HUB"):
+        with suppress(Refused):
+            home = _chosen_hub(variable, folder, None, named_hubs)
+    location = _chosen_hub(chosen, folder, home, named_hubs) if chosen else home
+    added = [each.location.identity for each in named_hubs]
+    if not settings.get("hub_repo"):  # then the hub that is given is its own, unless that is one that was added
+        home = next((each for each in (home, location) if each and each.identity not in added), None)
     name = (
         address
         or environment.get("AIM_TEAM")
         or bindings.bound(environment, location, session)
+        or (named_hubs and location != home and bindings.bound(environment, home, session))
         or settings.get("team_id")
     )
     acting = addresses.parse(name) if name else None
-    shell = Shell(
-        cli_name(settings) or environment.program, address and acting, location.name if hub and location else None
-    )
-    return Workspace(environment, root, checkout, config_path, settings, location, acting, shell)
+    shell = Shell(cli_name(settings) or environment.program, address and acting)
+    found = Workspace(environment, root, checkout, config_path, settings, location, acting, shell, home, named_hubs)
+    return found._replace(shell=shell._replace(hub=found.hub_name or location.name)) if hub and location else found

@@ -43,6 +43,7 @@ class Request(Record):
     folder: str
     attachments: list[tuple[str, str]]  # each with its name, in base 64
     as_data: bool = False  # its command prints the answer itself, and has the mail in it marked read afterwards
+    hub: str | None = None  # the name of the one hub that it is for, where there are several
 
 
 def _beyond(action: type[Action[Any]], given: Iterable[str]) -> list[str]:
@@ -82,8 +83,15 @@ def hand_over(session: Session, action: Action[Any]) -> Answer[Any]:
         folder=session.environment.folder.relative_to(session.workspace.root).as_posix(),
         attachments=[(file.name, b64encode(file.content).decode()) for file in files],
         as_data=True,
+        hub=session.workspace.hub_name if session.workspace.shell.hub or session.workspace.is_away else None,
     )
-    served = requests.ask(session, json.dumps(request.as_json()).encode(), may_queue=queues)
+    # The daemon of the workspace's own hub serves the others too.
+    by_home = request.hub and session.workspace.home and not requests.is_announced(session)
+    served = requests.ask(
+        Session(session.workspace.covering()) if by_home else session,
+        json.dumps(request.as_json()).encode(),
+        may_queue=queues,
+    )
     if isinstance(served, Served):
         return _received(served)
     if queues:
@@ -176,6 +184,7 @@ def _load(source: BinaryIO, *, late: bool) -> tuple[Request, Action[Any]]:
 def serve(source: BinaryIO, *, late: bool) -> int:
     """Carry out the request in `source`. `late` means that its command is no longer waiting."""
     (request, action), workspace = _load(source, late=late), context.session().workspace.for_others()
+    workspace = workspace.at(request.hub) if request.hub else workspace
     output.chosen.update({"shell": workspace.shell, **({"json": True} if request.json else {})})
     folder = (workspace.root / request.folder.replace("\0", "")).resolve()
     if not folder.is_relative_to(workspace.root) or find_checkout(folder, workspace.environment) != workspace.checkout:

@@ -17,12 +17,13 @@ from aim_daemon.sandbox_server import RETRY_SECONDS, SandboxServer
 from chalkboard import sandbox
 from chalkboard.base import ChalkboardError, clock, inert, signals
 from chalkboard.delivery.watcher import Watcher, hub_folders
+from chalkboard.git.location import Location
 from chalkboard.listening.ping import Responder
 from chalkboard.mail import mailbox, unread_file, unread_report
 from chalkboard.roster import sightings
 from chalkboard.sandbox import collecting, drop_folder, requests
 from chalkboard.sandbox.collecting import DropStatus
-from chalkboard.session import Door, Session
+from chalkboard.session import Door, Session, hub_list
 
 LOG_BYTES, LOGS_KEPT = 1 << 20, 2
 _RESCAN, _GLANCE = 1.0, 0.2
@@ -65,9 +66,15 @@ class _Log(Door):
 
 
 class Daemon:
-    def __init__(self, session: Session, settings: Settings, execute: requests.Execute) -> None:
+    def __init__(
+        self, session: Session, settings: Settings, execute: requests.Execute, leader: "Daemon | None" = None
+    ) -> None:
+        """With a `leader`, this serves one of the added hubs, in a thread of the leader's process."""
+        self._leader, self._execute = leader, execute
+        self._followers: dict[Location, tuple[Daemon, threading.Thread]] = {}
+        self._nudging: threading.Lock = leader._nudging if leader else threading.Lock()
         self.session = session = Session(session.workspace.for_others(), _Log(), session.hub)
-        self.settings = settings
+        self.settings, self._prefix = settings, f"{session.workspace.hub_name}: " if leader else ""
         self.post = DaemonControl(session)
         self.watcher = Watcher(session.hub, settings.interval)
         self.stopping = False  # not an Event, which a signal handler could deadlock on
@@ -88,7 +95,8 @@ class Daemon:
         with ExitStack() as stack:
             self.post.take()
             stack.callback(self.post.leave)
-            stack.enter_context(self._logging())
+            if not self._leader:
+                stack.enter_context(self._logging())
             self._on_main_thread = threading.current_thread() is threading.main_thread()
             stack.enter_context(signals.handling(self._on_signal, "SIGTERM", "SIGINT"))
             stack.enter_context(self.watcher)
@@ -99,7 +107,8 @@ class Daemon:
             log.info("Serving %s on %s.", self.session.address, self.session.hub.location.name)
             self._chore("requests", lambda: requests.announce(self.session))
             self._chore("status", self._publish)
-            for job in (self._keep_watch, self._keep_serving, self._keep_announcing, self._keep_starting):
+            own = () if self._leader else (self._keep_starting, self._keep_following)
+            for job in (self._keep_watch, self._keep_serving, self._keep_announcing, *own):
                 threading.Thread(target=job, daemon=True).start()
             hub = self.session.hub
             folders = dict.fromkeys([*hub_folders(hub), hub.folder, hub.outbox.queue], False)
@@ -115,7 +124,9 @@ class Daemon:
         self._wake()
         requests.retract(self.session)
         self._sandbox.finish(_STOP_PATIENCE)
-        log.info("Stopped.")
+        for _, thread in list(self._followers.values()):
+            thread.join(_STOP_PATIENCE)
+        log.info("%sStopped.", self._prefix)
 
     def _wake(self) -> None:
         self.watcher.wake.set()
@@ -160,10 +171,10 @@ class Daemon:
     def _note(self, name: str, problem: Exception | None) -> None:
         if problem and self._problems.get(name) != str(problem):
             self._problems[name] = str(problem)
-            log.warning("%s: %s", name, problem)
+            log.warning("%s%s: %s", self._prefix, name, problem)
         elif not problem and name in self._problems:
             del self._problems[name]
-            log.info("%s: working again.", name)
+            log.info("%s%s: working again.", self._prefix, name)
 
     def _sync(self) -> None:
         watcher, outbox = self.watcher, self.session.hub.outbox
@@ -187,10 +198,10 @@ class Daemon:
         self._render_at = time.monotonic() + _REWRITE_SECONDS
         self._lacks_files(lacking and not restore)
         self._announcer_wake.set()
-        self._starter_wake.set()
+        (self._leader or self)._starter_wake.set()
         if self._unread != (count := mailbox.unread_count(session)):
             self._unread = count
-            log.info("%d unread.", count)
+            log.info("%s%d unread.", self._prefix, count)
         self._chore("ping", self._responder.answer)
         self._chore("drop folder's README", lambda: drop_folder.write_guide(session, create=restore))
         if restore and not requests.is_announced(session):
@@ -220,6 +231,8 @@ class Daemon:
     def _publish(self) -> None:
         facts = {"pid": os.getpid(), "started": self._started, "interval_seconds": self.settings.interval}
         problems = [f"{name}: {problem}" for name, problem in sorted(self._problems.copy().items())]
+        for follower, _ in list(self._followers.values()):
+            problems += [f"{follower._prefix}{name}: {why}" for name, why in sorted(follower._problems.copy().items())]
         ear = self.watcher.ear
         doorbell = "off" if not ear else "connected" if ear.connected else "disconnected"
         self.post.publish(facts | {"doorbell": doorbell, "problems": problems})
@@ -233,7 +246,9 @@ class Daemon:
             if self._lacks_workspace(not self._has_workspace()):
                 log.info("The workspace or its config is gone.")
                 break
-            if self.post.is_asked_to_stop():
+            if self._leader and self.post.is_asked_to_stop():
+                self._leader.stopping = True  # it is one daemon, whichever hub was named
+            if self.post.is_asked_to_stop() or (self._leader and self._leader.stopping):
                 break
             time.sleep(_GLANCE)
         self.stopping = True
@@ -254,7 +269,42 @@ class Daemon:
         from aim_daemon.announcer import Announcer
 
         announcer = Announcer(self.session, self.post.told, self.settings.pane, self.settings.notify)
-        self._attend("nudge", self._announcer_wake, announcer.announce)
+
+        def announce() -> bool:
+            with self._nudging:  # two notices must not be typed into each other
+                return announcer.announce()
+
+        self._attend("nudge", self._announcer_wake, announce)
+
+    def _keep_following(self) -> None:
+        while not self.stopping:
+            self._chore("other hubs", self._follow)
+            self._ended.wait(_RESCAN)
+
+    def _follow(self) -> None:
+        """Serve each added hub as this one is served. The list is read again, so that it needs no restart."""
+        workspace = self.session.workspace
+        if workspace.is_away:
+            return
+        named_hubs = hub_list.read(workspace.hub_list_path)
+        if named_hubs != workspace.named_hubs:
+            self.session.workspace = workspace = workspace._replace(named_hubs=named_hubs)
+            self._render_at = float("-inf")
+        wanted = {each.require_hub(): each for each in workspace.covering().covered()[1:]}
+        for location, (follower, thread) in list(self._followers.items()):
+            follower.stopping |= location not in wanted
+            if not thread.is_alive():
+                del self._followers[location]
+        for location in wanted.keys() - self._followers.keys():
+            from chalkboard.delivery.apart import HubApart
+
+            session = Session(wanted[location], hub=HubApart(location, workspace.environment))
+            if not (self.stopping or DaemonControl(session).is_running()):
+                follower = Daemon(session, self.settings, self._execute, self)
+                name = wanted[location].hub_name or location.name
+                thread = threading.Thread(target=self._chore, args=(name, follower.run), daemon=True)
+                thread.start()
+                self._followers[location] = follower, thread
 
     def _keep_starting(self) -> None:
         if self.settings.start:

@@ -49,6 +49,19 @@ class AckMail(Action[list[Receipt]], command="mail ack", sandboxed=Sandboxed.QUE
         lines += [f"Any later command delivers what is queued. {reason}"] if reason else []
         return Answer(receipts, {"receipts": listed, **({"reason": reason} if reason else {})}, "\n".join(lines))
 
+    def run_on_several(self, session: Session) -> Answer[list[Receipt]]:
+        from chalkboard.actions import several_hubs
+        from chalkboard.session import covering
+
+        covered = covering.sessions(session)
+        found = [several_hubs.hub_of(covered, prefix, "mail") for prefix in self.message_ids]
+        wanted = {each: [prefix for hub, prefix in found if hub is each] for each, _ in found}
+        parts = [(each, several_hubs.at(each, self.replace(message_ids=own).run)) for each, own in wanted.items()]
+        fields = covering.merged([(each, done.json) for each, done in parts])
+        fields.pop("hub_name", None)
+        receipts = [receipt for _, done in parts for receipt in done.value]
+        return Answer(receipts, fields, "\n".join(done.text for _, done in parts))
+
 
 def _my_copies(session: Session, view: View, prefix: str) -> list[Copy]:
     copies = mailbox.find(session, prefix, view.offline)

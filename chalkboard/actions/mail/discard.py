@@ -10,6 +10,8 @@ from chalkboard.session import Session
 class DiscardFile(Action[None], command="mail discard", sandboxed=Sandboxed.QUEUES):
     """Clear your inbox of an unreadable file, or of sealed mail that no key opens. History keeps it."""
 
+    about = ("file_id", "mail")
+
     file_id: Annotated[str, argument("ID")]
 
     def run(self, session: Session) -> Answer[None]:

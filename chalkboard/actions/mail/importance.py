@@ -12,6 +12,8 @@ from chalkboard.session import Session, signing
 class SetImportance(Action[None], command="mail importance", sandboxed=Sandboxed.QUEUES):
     """Change the importance of your message, unless it has changed since you looked."""
 
+    about = ("message_id", "mail")
+
     message_id: Annotated[str, argument("ID")]
     level: Annotated[Importance, argument()]
     expected_revision: Annotated[int, Input("The revision that `mail status` shows; 0 until the first change.", "N")]

@@ -23,10 +23,31 @@ class ListMail(Action[Inbox], command="mail list", sandboxed=Sandboxed.ASKS):
         if self.sent or self.awaiting:
             return self._outgoing(session, view)
         copies = (mailbox.recent if self.include_read else mailbox.unread)(session, end)[self.offset :]
-        total = session.index.copies.received_count(view.team) if self.include_read else mailbox.unread_count(session)
+        total = self._total(session)
         found = Inbox(view, [present.summary(session, copy) for copy in copies], max(0, total - end))
-        nothing = [] if view.offline else ["No mail." if self.include_read else "No unread mail."]
+        nothing = [] if view.offline or total else ["No mail." if self.include_read else "No unread mail."]
         return _listing(session, found, found.as_json(), [*map(render.line, found.messages)] or nothing)
+
+    def run_on_several(self, session: Session) -> Answer[Inbox]:
+        from chalkboard.actions import several_hubs
+
+        covered, limit, offset = several_hubs.synced(session, self.max_age), self.limit, self.offset
+
+        def page(each: Session) -> Answer[Inbox]:
+            nonlocal limit, offset
+            done = self.replace(limit=limit, offset=offset).run(each)
+            limit, offset = limit - len(done.value.messages), max(0, offset - self._total(each))
+            return done
+
+        parts = several_hubs.from_each(several_hubs.urgent_first(covered), page)
+        messages = [mail for _, done in parts for mail in done.value.messages]
+        whole = several_hubs.gathered(covered, parts, found=bool(messages))
+        remaining = sum(done.value.remaining for _, done in parts)
+        return whole._replace(value=whole.value._replace(messages=messages, remaining=remaining))
+
+    def _total(self, session: Session) -> int:
+        copies = session.index.copies
+        return copies.received_count(session.address) if self.include_read else mailbox.unread_count(session)
 
     def _outgoing(self, session: Session, view: View) -> Answer[Inbox]:
         from chalkboard.mail import threads, tracking
@@ -45,7 +66,7 @@ class ListMail(Action[Inbox], command="mail list", sandboxed=Sandboxed.ASKS):
         fields = found.as_json() | {"messages": listed}
         fields |= {"queued": [status.as_json() for status in queued]} if queued else {}
         nothing = "You are waiting for no receipt." if self.awaiting else "You have sent no mail."
-        return _listing(session, found, fields, lines or [nothing])
+        return _listing(session, found, fields, lines or [nothing] * (not every))
 
 
 def _listing(session: Session, found: Inbox, fields: dict[str, object], lines: list[str]) -> Answer[Inbox]:

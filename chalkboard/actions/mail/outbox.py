@@ -12,6 +12,8 @@ from chalkboard.session import Session
 class ShowOutbox(Action[OutboxItem | None], command="mail outbox", sandboxed=Sandboxed.ASKS):
     """List what is queued or came back; with ID, show, drop or resend it."""
 
+    about = ("item_id", "mail")
+
     item_id: Annotated[str | None, argument("[ID]")] = None
     drop: Annotated[bool, Input("Forget ID, so that it is never delivered.")] = False
     resend: Annotated[bool, Input("Send ID again, after the hub has lost it.")] = False

@@ -10,6 +10,8 @@ from chalkboard.session import Session, View
 class ReadMail(Action[tuple[View, list[Mail]]], command="mail read", sandboxed=Sandboxed.ASKS):
     """Show one message whole, and mark it read. The start of an id is enough."""
 
+    about = ("message_id", "mail")
+
     message_id: Annotated[str, argument("ID")]
     peek: Annotated[bool, Input("Do not mark it read.")] = False
 

@@ -17,6 +17,8 @@ class ReplyToMail(Asking, command="mail reply", sandboxed=Sandboxed.QUEUES):
       EOF
     """
 
+    about = ("message_id", "mail")
+
     message_id: Annotated[str, argument("ID")]
     everyone: Annotated[bool, Input("Also send to everyone else that it named.", flag="--all")] = False
     to: Annotated[Sequence[str], Input("Send to these instead of its sender.", "TO")] = ()

@@ -36,9 +36,21 @@ def _store(wanted: Path, content: bytes) -> Path:
 class SaveAttachments(Action[None], command="mail save", sandboxed=Sandboxed.RUNS):
     """Save a message's attachments, or those named, and print their paths. No file is overwritten."""
 
+    about = ("message_id", "mail")
+
     message_id: Annotated[str, argument("ID")]
     names: Annotated[Sequence[str], argument("[NAME]...")] = ()
     folder: Annotated[Path | None, Input("The default is continuity/attachments/ID.", "FOLDER", flag="--into")] = None
+
+    def run_on_several(self, session: Session) -> Answer[None]:
+        from chalkboard.actions import several_hubs
+        from chalkboard.session import covering
+
+        covered = covering.sessions(session)
+        if sandbox.state_is_read_only(session.hub):
+            covering.sync_all(covered, None)
+        each, message_id = several_hubs.hub_of(covered, self.message_id, "mail")
+        return several_hubs.at(each, self.replace(message_id=message_id).run)
 
     def run(self, session: Session) -> Answer[None]:
         # The daemon writes no files for a sandbox, but what it has fetched can be read from there.

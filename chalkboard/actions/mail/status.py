@@ -10,6 +10,8 @@ from chalkboard.session import Session
 class ShowStatus(Action[Status], command="mail status", sandboxed=Sandboxed.ASKS):
     """Show each recipient as queued, unread, read, acknowledged, withdrawn or held."""
 
+    about = ("message_id", "mail")
+
     message_id: Annotated[str, argument("ID")]
 
     def run(self, session: Session) -> Answer[Status]:

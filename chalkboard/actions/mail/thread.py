@@ -13,6 +13,8 @@ class ShowThread(Action[Thread], command="mail thread", sandboxed=Sandboxed.ASKS
     ID is any message in it, or a thread key such as bd-123.
     """
 
+    about = ("reference", "mail thread")
+
     reference: Annotated[str, argument("ID")]
     limit: Annotated[int | None, Input("Show N messages whole, however long.", "N", least=1, most=10_000)] = None
     offset: Annotated[int, Input("Skip the first N.", "N")] = 0

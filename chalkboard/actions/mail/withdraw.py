@@ -22,6 +22,8 @@ class WithdrawMail(Action[dict[str, str]], command="mail withdraw", sandboxed=Sa
     Each recipient is reported as withdrawn, already withdrawn or too late. History keeps the text.
     """
 
+    about = ("message_id", "mail")
+
     message_id: Annotated[str, argument("ID")]
     to: Annotated[Sequence[str], Input("Only from these recipients.", "TO")] = ()
 

@@ -10,6 +10,8 @@ from chalkboard.tasks.ending import Ended
 class CancelTask(Action[Ended], command="task cancel", sandboxed=Sandboxed.QUEUES):
     """Call a task off. Those that come after it never become ready, and their requesters are told."""
 
+    about = ("task_key", "task")
+
     task_key: Annotated[str, argument("KEY")]
     note: Annotated[str, Input("Why.", "TEXT")] = ""
 

@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Sandboxed, argument
-from chalkboard.base import TryLater, do
+from chalkboard.base import Refused, TryLater, do
 from chalkboard.reservations import unmerged
 from chalkboard.rules import task_state
 from chalkboard.rules.task_state import Task
@@ -15,6 +15,8 @@ class ClaimTask(Action[Task], command="task claim", sandboxed=Sandboxed.ASKS):
     Exits 1 if there is none to be had, and 75, with nothing claimed, if the hub gave no verdict.
     """
 
+    about = ("task_key", "task")
+
     task_key: Annotated[str | None, argument("[KEY]")] = None
 
     def run(self, session: Session) -> Answer[Task]:
@@ -25,6 +27,26 @@ class ClaimTask(Action[Task], command="task claim", sandboxed=Sandboxed.ASKS):
         session.warn(*(warnings := unmerged.warnings(session, held)[:5]))
         then = session.say("When it is finished: " + do("task done", row.name, note="RESULT"))
         return Answer(brief.task, brief.as_json() | {"warnings": warnings}, f"{shown.describe(session.say)}\n{then}")
+
+    def run_on_several(self, session: Session) -> Answer[Task]:
+        """The next task is the own hub's if it has one. `wait` wakes for those of any hub, so they all count."""
+        if self.task_key is not None:
+            return super().run_on_several(session)
+        from chalkboard.actions import several_hubs
+        from chalkboard.session import covering
+
+        covered, refusals = several_hubs.synced(session), []
+        for each in [each for each in covered if not each.offline]:
+            try:
+                return several_hubs.at(each, self.run)
+            except Refused as refusal:
+                refusals.append(refusal)
+        if down := covering.unreadable(covered):
+            raise TryLater(f"Nothing is claimed. {down}", code=down.code)
+        if refusals[0].code != claiming.NONE_READY:
+            raise refusals[0]
+        cause = " ".join(f"On {each.name}: {refusal.cause}" for each, refusal in zip(covered, refusals, strict=True))
+        raise Refused(cause, do("wait") + " returns when there is work or mail.", code=claiming.NONE_READY)
 
     def without_daemon(self, session: Session, failure: TryLater) -> Answer[Task]:
         raise TryLater(f"Nothing is claimed. {failure.cause}", failure.advice, code=failure.code)

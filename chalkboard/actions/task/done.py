@@ -10,6 +10,8 @@ from chalkboard.tasks.ending import Ended
 class FinishTask(Action[Ended], command="task done", sandboxed=Sandboxed.QUEUES):
     """Finish your task: record your branch and commit, free its files, and wake those who wait for it."""
 
+    about = ("task_key", "task held")
+
     task_key: Annotated[str, argument("KEY")]
     note: Annotated[str, Input("The result, for the requester and the tasks that follow.", "TEXT")] = ""
 

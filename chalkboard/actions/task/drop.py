@@ -10,6 +10,8 @@ from chalkboard.tasks.ending import Ended
 class DropTask(Action[Ended], command="task drop", sandboxed=Sandboxed.QUEUES):
     """Hand back a task that you hold, or that is for you, so that anyone can claim it."""
 
+    about = ("task_key", "task held")
+
     task_key: Annotated[str, argument("KEY")]
     note: Annotated[str, Input("What its next owner should know.", "TEXT")] = ""
 

@@ -11,6 +11,8 @@ from chalkboard.tasks.task_brief import TaskBrief
 class ShowTask(Action[TaskBrief], command="task show", sandboxed=Sandboxed.ASKS):
     """All about a task: its body, notes, mail, decisions, branch, and the results of those it came after."""
 
+    about = ("task_key", "task")
+
     task_key: Annotated[str, argument("KEY")]
 
     def run(self, session: Session) -> Answer[TaskBrief]:

@@ -79,7 +79,8 @@ def _service(session: Session, manager: str | None, flags: list[str]) -> None:
 
     manager = manager or service.usual_manager()
     flags += [] if output.chosen.get("address") else [f"--as={session.chosen_address}"]
-    flags += [f"--hub={session.hub.location.name}"]
+    named = session.workspace.named_hub
+    flags += [f"--hub={named.name if named else session.hub.location.name}"]
     if (server := doorbell.configured(session.environment)) and session.environment.get(doorbell.URL_VARIABLE):
         if server.name != server.url:
             output.remark("warning: the doorbell's URL holds a credential, so it is left out. Put it in settings.json.")

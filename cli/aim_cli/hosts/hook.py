@@ -8,10 +8,11 @@ from typing import Any
 
 from aim_cli.hosts import catalog, errands, memory
 from aim_cli.hosts.host_session import HostSession
-from aim_cli.hosts.news import SPOKEN, News
+from aim_cli.hosts.news import SPOKEN, News, other_hubs
 from aim_cli.hosts.quick import TRIAL, HostEvent, fingerprint
 from chalkboard import process
 from chalkboard.base import Refused, files
+from chalkboard.delivery.hub import Hub
 from chalkboard.mail import announcing
 from chalkboard.roster import presence
 from chalkboard.roster.presence import Activity
@@ -54,8 +55,9 @@ def respond(event: HostEvent) -> dict[str, Any] | None:
         with memory.of_session(event):
             memory.leave_stamp(event, _seen(sources), list(SPOKEN), time.time() + announcing.STALE_SECONDS, None)
         return None
-    until = _refresh(event, session)
-    sources += [session.hub.folder / "changed", session.hub.folder / "outbox"]
+    hubs = [each.hub for each in (session, *other_hubs(session))]
+    until = _refresh(event, hubs)
+    sources += [workspace.hub_list_path, *(hub.folder / name for hub in hubs for name in ("changed", "outbox"))]
     sources += [lineage.note_path(session.environment, host.mark)] if host else []
     watched = _seen(sources)  # before reading, so that a change made meanwhile voids the stamp
     with memory.of_session(event) as told:
@@ -76,21 +78,21 @@ def _seen(paths: list[Path]) -> dict[str, list[int]]:
     return {str(path): fingerprint(str(path)) for path in paths}
 
 
-def _refresh(event: HostEvent, session: Session) -> float:
-    """Start a sync in the background if one is due. Gives the time until which local state will do."""
-    hub = session.hub
-    hub.make_folder()
-    fresh = hub.is_fresh(announcing.STALE_SECONDS)
-    # Gemini CLI's hooks have the credentials that its shell lacks.
-    if not fresh or (event.host == "gemini" and hub.outbox.names()):
-        from chalkboard.delivery import chores
+def _refresh(event: HostEvent, hubs: list[Hub]) -> float:
+    """Start each sync that is due, in the background. Gives the time until which local state will do."""
+    for hub in hubs:
+        hub.make_folder()
+        # Gemini CLI's hooks have the credentials that its shell lacks.
+        if not hub.is_fresh(announcing.STALE_SECONDS) or (event.host == "gemini" and hub.outbox.names()):
+            from chalkboard.delivery import chores
 
-        chores.start(hub, fetch=True)
-    if event.moment == "stop" and not session.environment.get("AIM_NO_BACKGROUND"):
+            chores.start(hub, fetch=True)
+    if event.moment == "stop" and not hubs[0].environment.get("AIM_NO_BACKGROUND"):
         deadline = time.monotonic() + _SYNC_PATIENCE  # no later hook will report what that sync brings
-        while not (fresh := hub.is_fresh(announcing.STALE_SECONDS)) and time.monotonic() < deadline:
+        while not all(hub.is_fresh(announcing.STALE_SECONDS) for hub in hubs) and time.monotonic() < deadline:
             time.sleep(0.05)
-    return ((fresh and hub.synced_at) or time.time()) + announcing.STALE_SECONDS
+    synced = min((hub.is_fresh(announcing.STALE_SECONDS) and hub.synced_at) or time.time() for hub in hubs)
+    return synced + announcing.STALE_SECONDS
 
 
 def _note_presence(

@@ -44,6 +44,8 @@ class HostSession:
         self.choice_path = choices.path(environment, choices.project_root(here), host)
         self._choice = self._chosen(here)
         self._hub = hub or (None if environment.get("AIM_HUB") else self._choice.hub)
+        if here.named_hubs and here.settings.get("hub_repo") and here.home and self._hub == here.home.name:
+            self._hub = None  # set up before there were others, which it must not hide
         self._address, self._others = address, set(lineage.recall(environment, self._id).get("others", ()))
         if address and _is_main_checkout_s(here, host, address):
             self._address = None

@@ -10,9 +10,9 @@ from aim_cli.hosts.choices import HostChoice
 from aim_cli.hosts.choices import project_root as project_root
 from aim_cli.hosts.news import GEMINI_GAP
 from aim_cli.hosts.settings_files import FileChange, SettingsFiles
-from chalkboard.base import Refused, addresses, missing_extra
+from chalkboard.base import Refused, addresses, do, missing_extra
 from chalkboard.git.checkout import Checkout
-from chalkboard.roster import cards
+from chalkboard.roster import cards, other_hubs
 from chalkboard.rules import directory
 from chalkboard.session import Session, identity
 from chalkboard.session.workspace import Workspace, discover
@@ -46,9 +46,11 @@ def install(workspace: Workspace, host: Host, wanted: Wanted, *, dry_run: bool) 
     environment = workspace.environment
     draft = SettingsFiles(project_root(workspace), environment)
     before = settings.chosen(draft, host, environment)
+    # Another hub is added to the workspace's own, and does not take its place.
+    keeps_all = bool(wanted.hub and workspace.home and (workspace.is_away or workspace.named_hubs))
     choice = HostChoice(
         (wanted.address and workspace.address) or before.address,
-        (wanted.hub and workspace.shell.hub) or before.hub,
+        None if keeps_all else (wanted.hub and workspace.shell.hub) or before.hub,
         before.per_session if wanted.per_session is None else wanted.per_session,
     )
     session = Session(discover(environment, choice.hub, choice.address))
@@ -74,6 +76,8 @@ def install(workspace: Workspace, host: Host, wanted: Wanted, *, dry_run: bool) 
         remarks.append(f"To add a short briefing on using mail to {briefing_file}, run this with --briefing.")
 
     changes = _changes(draft, main)
+    if keeps_all and workspace.is_away:
+        remarks += _add_hub(session, workspace, dry_run=dry_run)
     if not dry_run:
         remarks += _open_inbox(session) if wanted.address else []
         _save(workspace, host, [(draft, choice), *filter(None, [main])])
@@ -89,6 +93,15 @@ def install(workspace: Workspace, host: Host, wanted: Wanted, *, dry_run: bool) 
     if not dry_run and (personal or choice != before):
         remarks.append(f"{host.approval} `{workspace.shell.program} doctor` tries everything out.")
     return Done(draft.root, address, changes, remarks)
+
+
+def _add_hub(session: Session, chosen: Workspace, *, dry_run: bool) -> list[str]:
+    location = chosen.require_hub()
+    name = chosen.hub_name or other_hubs.free_name(chosen, location)
+    if not dry_run:
+        other_hubs.add(session, name, location)
+    covers = f"The hooks and tools {'would ' * dry_run}cover {location.name} too, under the name {name}."
+    return [session.say(f"{covers} See " + do("hub list") + ".")]
 
 
 def _changes(draft: SettingsFiles, main: tuple[SettingsFiles, HostChoice] | None) -> list[FileChange]:

@@ -21,11 +21,17 @@ GEMINI_GAP: Hint = (
 _SAME_START_SECONDS = 10
 
 
+def other_hubs(session: Session) -> list[Session]:
+    return [Session(each, session.door) for each in session.workspace.covered()[1:]]
+
+
 class News:
     """What this session has not been told. Telling it takes it off the lists."""
 
     def __init__(self, event: HostEvent, session: Session, told: Told) -> None:
         self._event, self._session, self._told = event, session, told
+        # Where there are several hubs, this is the own hub's news and holds that of the others.
+        self._others = [News(event, each, told) for each in other_hubs(session)]
         self._mailbox = f"{session.hub.location.key} {session.address}"
         # Moments at which the host could not pass anything on; the next one that can makes up for them.
         self._put_off = told["put off"]
@@ -63,21 +69,22 @@ class News:
             "tool": self._put_off or any(copy.is_urgent for copy in self._unread),
             "stop": self._owed or self._urgent,
         }
-        return bool(waiting[moment])
+        return bool(waiting[moment]) or any(other.has_any(moment) for other in self._others)
 
     def tell(self) -> str:
         """Whatever is told before a tool, at "call" or "edit", denies that call."""
-        event, moment = self._event, self._event.moment
+        event, moment, every = self._event, self._event.moment, [self, *self._others]
         if not catalog.can_speak(event.host, moment):
-            if moment == "compact" or (moment == "prompt" and (self._unread or self._tasks)):
+            if moment == "compact" or (moment == "prompt" and any(each._unread or each._tasks for each in every)):
                 self._put_off.add(moment)
             return ""
         if moment == "call":
             return ""
         if moment == "edit":
-            return edits.warning(event, self._session, self._told["edits"]) if self._leases else ""
+            warnings = (edits.warning(event, each._session, self._told["edits"]) for each in every if each._leases)
+            return "\n".join(filter(None, warnings))
         if moment == "stop":
-            return self._before_stopping()
+            return "\n".join(filter(None, (each._before_stopping() for each in every)))
         moments = {moment, *self._put_off}
         self._put_off.clear()
         if event.host == "antigravity" and not self._told["welcome"]:  # it has no event for a start
@@ -101,7 +108,8 @@ class News:
 
     def mail(self, *, only_urgent: bool = False) -> str:
         """New mail, and tasks that could be claimed, which are never urgent."""
-        return "\n".join(filter(None, [self._messages(only_urgent), "" if only_urgent else self._ready_tasks()]))
+        lines = [self._messages(only_urgent), "" if only_urgent else self._ready_tasks()]
+        return "\n".join(filter(None, lines + [other.mail(only_urgent=only_urgent) for other in self._others]))
 
     def _ready_tasks(self) -> str:
         """Only their keys: a title is someone else's words."""

@@ -6,9 +6,10 @@ import os
 import select
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from aim_cli.hosts import memory
@@ -19,7 +20,8 @@ from chalkboard.delivery.watcher import Watcher
 from chalkboard.mail import announcing
 from chalkboard.roster import presence
 from chalkboard.roster.presence import Activity
-from chalkboard.session import Session, processes
+from chalkboard.session import Session, covering, processes
+from chalkboard.session.covering import Covered
 
 WAKE = 2  # the status by which a background hook wakes Claude Code, or our plugin for OpenCode
 _GLANCE_SECONDS = 0.25
@@ -28,15 +30,26 @@ _DEPARTURE_SECONDS = 5.0
 
 def _changes(session: Session, is_idle: Callable[[], bool]) -> Iterator[None]:
     """Yields at once and at each change of the hub, for as long as the agent is idle."""
+    covered = covering.sessions(session)
+    with covering.watching(covered, announcing.STALE_SECONDS) if covered else nullcontext() as news:
+        yield from _changes_while_idle(session, covered, news, is_idle)
+
+
+def _changes_while_idle(
+    session: Session, covered: list[Covered], news: threading.Event | None, is_idle: Callable[[], bool]
+) -> Iterator[None]:
+    """With several hubs, `news` is set by those who watch them."""
     watcher, looked = Watcher(session.hub, announcing.STALE_SECONDS), time.monotonic()
     while is_idle():
         # An agent that is killed tells nobody, and its lead may be asleep here.
-        if time.monotonic() > looked + _DEPARTURE_SECONDS and not watcher.offline:
+        if time.monotonic() > looked + _DEPARTURE_SECONDS and not (covered[0] if covered else watcher).offline:
             from chalkboard.tasks import departures
 
             departures.report(session)
             looked = time.monotonic()
-        if watcher.step() and is_idle():
+        if (news.is_set() if news else watcher.step()) and is_idle():
+            if news:
+                news.clear()
             yield
         time.sleep(_GLANCE_SECONDS)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, cast
 
-from chalkboard.actions import Action, Answer
+from chalkboard.actions import Action, Answer, several_hubs
 from chalkboard.actions.mail.check import CheckMail
 from chalkboard.actions.mail.list import ListMail
 from chalkboard.actions.mail.read import ReadMail
@@ -18,9 +18,10 @@ from chalkboard.mail.unread_report import Inbox
 from chalkboard.roster import cards
 from chalkboard.rules import directory
 from chalkboard.rules.task_state import TaskSurvey
-from chalkboard.session import Session
+from chalkboard.session import Session, covering
 from chalkboard.tasks import waiting
-from chalkboard.tasks.waiting import Woken
+from chalkboard.tasks.lookout import Lookout
+from chalkboard.tasks.waiting import Vigil, Woken
 
 Json = dict[str, Any]
 
@@ -58,17 +59,42 @@ def start(session: Session, card: SetCard, memberships: Sequence[Action[Any]]) -
         card.perform(session)
     for action in memberships:
         action.perform(session)
-    found = {**ShowResume(max_age=None).perform(session).json, **view.as_json()}
+    if session.workspace.covered():
+        found = {**ShowResume(max_age=max_age(session)).perform(session).json}
+        covered = several_hubs.synced(session, None)
+        rosters = several_hubs.from_each(covered, lambda each: Answer(None, _short_roster(each), ""))
+        found |= covering.merged([(each, done.json) for each, done in rosters])
+    else:
+        found = {**ShowResume(max_age=None).perform(session).json, **view.as_json(), **_short_roster(session)}
+    return found | ({"warnings": remarks} if remarks else {})
+
+
+def _short_roster(session: Session) -> Json:
     members, shown = ListRoster(max_age=None).perform(session).value.members, ("address", "description", "task")
-    found["roster"] = [{key: getattr(one, key) for key in shown if getattr(one, key)} for one in members[:_LISTED]]
-    return found | {"roster_omitted": max(0, len(members) - _LISTED)} | ({"warnings": remarks} if remarks else {})
+    listed = [{key: getattr(one, key) for key in shown if getattr(one, key)} for one in members[:_LISTED]]
+    return {"roster": listed, "roster_omitted": max(0, len(members) - _LISTED)}
 
 
 def inbox(session: Session, limit: int = _LISTED, offset: int = 0, include_read: bool = False) -> Json:
     listing = ListMail(limit=limit, offset=offset, include_read=include_read, max_age=max_age(session))
-    view, messages, remaining, *_ = listing.perform(session).value
+    done = listing.perform(session)
+    view, messages, remaining, *_ = done.value
     paging = _paging(offset, len(messages), offset + len(messages) + remaining)
+    if covered := covering.sessions(session):
+        alerts = [(each, unread_report.inbox(each, view, [], 0).as_json()) for each in covered]
+        return covering.merged(alerts) | dict(done.json) | paging
     return unread_report.inbox(session, view, messages, remaining).as_json() | paging
+
+
+def vigil(session: Session, seconds: float, reference: str | None) -> Vigil:
+    if reference and (covered := covering.sessions(session)):
+        session, reference = several_hubs.hub_of(covered, reference, "mail task")
+    return Vigil.about(session, seconds, reference)
+
+
+def awaited_anywhere(lookout: Lookout) -> Json | None:
+    parts = [(each, awaited(each, woken)) for each, woken in lookout.look()]
+    return covering.heading(lookout.covered) | covering.merged(parts) if parts else None
 
 
 def awaited(session: Session, woken: Woken) -> Json:
@@ -96,6 +122,7 @@ def read_message(session: Session, prefix: str, offset: int) -> Answer[Any]:
     more = longest > offset + room
     page = [mail._replace(body=(mail.body or "")[offset : offset + room], truncated=more) for mail in messages]
     fields = Inbox(view, page, 0).as_json() | _paging(offset, room, longest)
+    fields |= {"hub_name": done.json["hub_name"]} if "hub_name" in done.json else {}
     return done._replace(json=fields, mark=None if more or offset > longest else done.mark)
 
 

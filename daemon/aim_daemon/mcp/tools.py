@@ -37,7 +37,7 @@ from chalkboard.mail.draft import Importance
 from chalkboard.roster import presence
 from chalkboard.session import Session
 from chalkboard.tasks import waiting
-from chalkboard.tasks.waiting import Vigil
+from chalkboard.tasks.lookout import Lookout
 
 # Models often give one name where a list is asked for.
 Names = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
@@ -76,13 +76,14 @@ class Tools:
         supersedes: str = "",
         seal: bool = False,
         idempotency_key: str = "",
+        hub: str = "",
     ) -> Mapping[str, object]:
         """Send Markdown mail. ack asks for a receipt; quiet wakes nobody; thread is a task id to file it under;
         supersedes replaces your message with that id; seal encrypts; idempotency_key makes a retry safe.
         Status "queued" means it will be delivered: do not send again."""
         action = SendMail(to=to, subject=subject, body=body, cc=cc, importance=importance, quiet=quiet, seal=seal)
         action = action.replace(ack=None if ack else False, thread=thread or None, supersedes=supersedes or None)
-        return await self._workers.perform(action.replace(idempotency_key=idempotency_key or None))
+        return await self._workers.perform(action.replace(idempotency_key=idempotency_key or None), hub)
 
     async def reply(
         self,
@@ -156,7 +157,12 @@ class Tools:
     async def wait(self, seconds: Seconds = 50, reply_to: str = "") -> Mapping[str, object]:
         """Wait for unread mail or a task that you could claim, and list it; with reply_to, for the answer to that id,
         or the end of that task. Marks nothing."""
-        vigil = await self._workers.do(lambda session: Vigil.about(session, seconds, reply_to or None))
+        if not reply_to and await self._workers.do(lambda session: bool(session.workspace.covered())):
+            with await self._workers.do(lambda session: Lookout(session, seconds, only_news=True)) as lookout:
+                while not (news := await self._workers.do(lambda _: answers.awaited_anywhere(lookout))):
+                    await asyncio.sleep(_GLANCE_SECONDS)
+            return news
+        vigil = await self._workers.do(lambda session: answers.vigil(session, seconds, reply_to or None))
         vigil.only_news, watcher = True, Watcher(vigil.session.hub, waiting.POLL_SECONDS)
         watcher.expect_news()
 
@@ -165,7 +171,9 @@ class Tools:
             woken = vigil.look() if watcher.step() or syncs != watcher.syncs or is_over else None
             if not (woken := woken or (vigil.timed_out(watcher.offline) if is_over else None)):
                 return None
-            return answers.awaited(session, woken) | ({"offline": str(watcher.offline)} if watcher.offline else {})
+            return answers.awaited(vigil.session, woken) | (
+                {"offline": str(watcher.offline)} if watcher.offline else {}
+            )
 
         with presence.waiting(vigil.session):
             while not (found := await self._workers.do(glance)):

@@ -13,7 +13,10 @@ from aim_daemon.prompt_hub import PromptHub
 from chalkboard.actions import Action, Answer
 from chalkboard.base import ChalkboardError
 from chalkboard.base.hints import Hint, Shell
+from chalkboard.delivery.hub import Hub
+from chalkboard.git.location import Location
 from chalkboard.session import Session
+from chalkboard.session.workspace import Workspace
 
 Result = TypeVar("Result")
 
@@ -23,12 +26,25 @@ _REPLY_SECONDS = 0.05
 _BURST_SECONDS = 0.5
 
 
+class ToolSession(Session):
+    """Keeps each of its hubs between calls, and waits long for none."""
+
+    def __init__(self, found: Session) -> None:
+        super().__init__(found.workspace, ToolDoor(), PromptHub(found.hub))
+        others = [each.location for each in found.workspace.named_hubs]
+        self.hubs: dict[Location, Hub] = {each: PromptHub(Hub(each, found.environment)) for each in others}
+        self.hubs[found.hub.location] = self.hub
+
+    def hub_for(self, workspace: Workspace) -> Hub | None:
+        return self.hubs.get(workspace.require_hub())
+
+
 class Workers:
     """Each burst of calls looks for the workspace afresh: `init` or a binding may come after the server's start."""
 
     def __init__(self, find: Callable[[], Session], prepare: Callable[[Session], object] = bool) -> None:
         self._find, self._prepare = find, prepare
-        self._session: Session | None = None
+        self._session: ToolSession | None = None
         self._found_at = 0.0
         self._opening, self._showing = threading.Lock(), asyncio.Lock()
         self._workers = ThreadPoolExecutor(_WORKERS)
@@ -44,7 +60,7 @@ class Workers:
                     raise error.worded(lambda hint: (Hint() + hint).worded(Shell().word_without_flags)) from None
                 if not self._session or self._session.workspace != found.workspace:
                     self._prepare(found)
-                    self._session = Session(found.workspace, ToolDoor(), PromptHub(found.hub))
+                    self._session = ToolSession(found)
                 self._found_at = time.monotonic()
             session = self._session
         try:
@@ -58,8 +74,14 @@ class Workers:
             await asyncio.wait([asyncio.wrap_future(self._marking)])
         return await asyncio.wrap_future(self._workers.submit(self._in_session, work))
 
-    async def perform(self, action: Action[Any]) -> Mapping[str, object]:
-        return (await self.do(action.perform)).json
+    async def perform(self, action: Action[Any], hub: str = "") -> Mapping[str, object]:
+        """`hub` is only ever a name: a model cannot have credentials sent to an address of its choice."""
+
+        def work(session: Session) -> Answer[Any]:
+            there = session.workspace.at(hub) if hub else None
+            return action.perform(Session(there, session.door, session.hub_for(there)) if there else session)
+
+        return (await self.do(work)).json
 
     async def show(self, look: Callable[[Session], Answer[Any]]) -> Mapping[str, object]:
         """Its mail is marked read only once the reply is on its way. A caller who gives up first never gets there."""
@@ -78,4 +100,5 @@ class Workers:
     def close(self) -> None:
         self._workers.shutdown()
         if self._session:
-            self._session.hub.close()
+            for hub in self._session.hubs.values():
+                hub.close()

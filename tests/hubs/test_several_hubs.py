@@ -1,0 +1,184 @@
+import json
+import re
+import shlex
+import threading
+
+import pytest
+
+from aim_cli import relay
+from aim_daemon import mail_daemon
+from chalkboard import PostOffice
+from tests.doors.ways_in import mcp_tools
+from tests.hosts.session import Session as HostSession
+from tests.support.http_git import GitServer
+from tests.support.world import Agent, git, wait_until
+
+
+def by_hub(items, key="subject"):
+    return sorted((item["hub"], item[key]) for item in items)
+
+
+def test_check_covers_both_and_a_reply_finds_its_hub(world, lead, backend, maintainer):
+    near, far = backend.send("lead", "Near"), maintainer.send("lead", "Far", "--importance", "urgent")
+    first = lead.json("mail", "check", "--limit", 1, "--peek")
+    assert (by_hub(first["messages"]), first["remaining"], first["hub"]) == ([("oss", "Far")], 1, world.url)
+    assert by_hub(lead.json("resume")["unread"]["items"]) == by_hub(lead.check()) == [("home", "Near"), ("oss", "Far")]
+    assert lead.check() == []
+    assert by_hub(lead.json("mail", "ack", near, far)["receipts"], "id") == [("home", near), ("oss", far)]
+    lead.aim("mail", "reply", far[:5], "Yes")
+    assert [mail["body"].strip() for mail in maintainer.check()] == ["Yes"]
+    assert lead.json("mail", "thread", far)["total"] == 2
+    assert ("oss", "maintainer") in by_hub(lead.json("status")["agents"], "address")
+    lead.json("hub", "remove", "oss")
+    assert "hubs" not in lead.json("mail", "check")
+
+
+@pytest.mark.slow
+def test_a_key_on_both_hubs_is_never_guessed_and_hints_run_as_printed(lead, backend, maintainer):
+    for agent in (backend, maintainer):
+        agent.aim("task", "add", f"For {agent.team}", "--key", "db")
+    assert "home:db or oss:db" in lead.aim("task", "cancel", "db", status=1).err
+    assert by_hub(lead.json("wait", "--timeout", "5s")["tasks"], "key") == [("home", "db"), ("oss", "db")]
+    hint = re.findall(r"`aim ([^`]*)`", lead.aim("task", "claim", "oss:db").out)[-1]
+    lead.aim(*shlex.split(hint))
+    assert [agent.json("task", "list")["tasks"][0]["state"] for agent in (backend, maintainer)] == ["ready", "done"]
+    assert lead.json("task", "claim")["hub_name"] == "home"
+    lead.aim("task", "done", "db")
+    assert lead.json("task", "claim", status=1)["error"]["code"] == "none_ready"
+
+
+@pytest.mark.slow
+def test_a_hub_that_is_down_hides_nothing_and_is_not_taken_for_empty(world, lead, backend, maintainer):
+    maintainer.send("lead", "Far")
+    with world.offline():
+        found = lead.json("mail", "check")
+        assert by_hub(found["messages"]) == [("oss", "Far")]
+        assert ["offline" in hub for hub in found["hubs"]] == [True, False]
+        assert "Could not read home" in lead.json("mail", "check", status=75)["offline"]
+        assert "Could not look" in lead.aim("resume").out
+        assert "Could not read home" in lead.aim("mail", "read", "nosuchid", status=75).err
+        assert "Could not read home" in lead.aim("wait", "--timeout", "0.2s", status=75).out
+
+
+@pytest.mark.slow
+def test_a_hub_that_hangs_is_left_behind(world, backend, frontend, maintainer):
+    server = world.cleanup.enter_context(GitServer(world.root))
+    backend.aim("hub", "add", "oss", f"{server.url}/oss.git")
+    maintainer.send("backend", "Far")
+    assert by_hub(json.loads(backend.run("mail", "check", "--json").out)["messages"]) == [("oss", "Far")]
+    server.hang = True
+    frontend.send("backend", "Near")
+    found = backend.run("mail", "check", "--json", env={"AIM_TIMEOUT": "50s"}).json
+    assert by_hub(found["messages"]) == [("home", "Near")]
+    assert "has not answered yet" in found["hubs"][1]["offline"]
+
+
+@pytest.mark.slow
+def test_wait_wakes_for_mail_on_the_other_hub(lead, maintainer):
+    waiting = lead.start("wait", "--json", "--timeout", "60s")
+    wait_until(lambda: len(list(lead.state.glob("hubs/*/presence/lead/*.waiting"))) == 2)
+    maintainer.send("lead", "Far")
+    assert by_hub(json.loads(waiting.communicate(timeout=60)[0])["messages"]) == [("oss", "Far")]
+    assert lead.check() == []
+
+
+def test_repository_and_branch_reach_another_hub_only_if_asked(world, lead, maintainer, oss):
+    lead.send("maintainer", "Hello", "--hub", "oss")
+    lead.aim("--hub", "oss", "task", "add", "Docs", "--key", "docs", "--to", "lead")
+    lead.aim("task", "claim", "docs")
+    lead.aim("task", "done", "docs")
+    assert "takeover-bid" not in git(oss, "log", "-p")
+    assert "repository" not in maintainer.check()[0]
+    lead.aim("hub", "add", "oss", "--share-repository")
+    lead.send("maintainer", "Again", "--hub", "oss")
+    assert maintainer.check()[0]["branch"] == "takeover-bid"
+
+
+@pytest.mark.slow
+def test_check_and_setup_with_another_hub_keep_both(backend, frontend, maintainer, oss):
+    frontend.send("backend", "Near")
+    backend.aim("mail", "check", "--peek")
+    backend.aim("setup", "claude")
+    settings = {path: path.read_bytes() for path in backend.folder.glob(".claude/*.json")}
+    backend.aim("mail", "check", "--hub", oss)
+    assert "Near" in backend.unread_file.read_text()
+    host = HostSession(backend)
+    assert "from frontend" in host.hear("prompt")
+    backend.aim("setup", "claude", "--hub", oss)
+    assert settings and settings == {path: path.read_bytes() for path in settings}
+    assert host.hear("prompt") == ""
+    maintainer.send("backend", "Far", "--importance", "urgent")
+    backend.aim("--hub", "oss", "mail", "list")
+    assert "from maintainer" in host.hear("tool")
+    assert "from frontend" in HostSession(backend, name="two").hear("prompt")
+
+
+@pytest.mark.slow
+def test_worktrees_share_the_names_and_join_when_they_write(world, lead, maintainer):
+    folder = lead.json("fleet", "add", "w1")["agents"][0]["folder"]
+    worker = Agent(world, "w1", "default", world.root / folder)
+    assert [hub["joined"] for hub in worker.json("hub", "list")["hubs"]] == [True, False]
+    maintainer.aim("mail", "reply", worker.send("maintainer", "Hello", "--hub", "oss"), "Welcome")
+    assert by_hub(worker.check()) == [("oss", "Re: Hello")]
+
+
+def test_bad_names_and_hubs_are_refused_and_a_clone_names_none(world, lead, oss):
+    for words in (["home", oss], ["a/b", oss], ["again", oss], ["own", world.url], ["unknown"]):
+        assert lead.json("hub", "add", *words, status=1)["error"]["code"] == "bad_hub"
+    lead.aim("hub", "add", "gone", world.root / "gone.git", status=75)
+    assert "home, oss" in lead.aim("--hub", "osss", "mail", "send", "maintainer", "Hello", status=1).err
+    assert "would read its mail" in lead.aim("--as", "maintainer", "hub", "add", "oss", status=1).err
+    assert not any(b"oss.git" in path.read_bytes() for path in lead.folder.rglob("*") if path.is_file())
+
+
+def test_an_invitation_names_the_hub(backend, maintainer):
+    backend.aim("hub", "add", "oss", "--invitation", maintainer.json("hub", "invite")["invitation"])
+    far, seen = maintainer.send("backend", "Far"), []
+    with PostOffice(folder=backend.folder) as office:
+        assert office.check(seen.extend) == 0
+        office.reply(far, "Yes")
+    assert [mail.id for mail in seen] == [mail["in_reply_to"] for mail in maintainer.check()] == [far]
+
+
+@pytest.mark.slow
+def test_mcp_covers_both(lead, backend, maintainer):
+    backend.send("lead", "Near")
+    far = maintainer.send("lead", "Far")
+    with mcp_tools(lead) as call:
+        assert ("oss", "maintainer") in by_hub(call("start")["roster"], "address")
+        assert by_hub(call("inbox", offset=1)["messages"]) == [("oss", "Far")]
+        for tool in ("inbox", "wait", "read"):
+            assert by_hub(call(tool)["messages"]) == [("home", "Near"), ("oss", "Far")]
+        assert call("wait", seconds=0)["timed_out"]
+        assert call("reply", id=far, body="Yes")["status"] == "sent"
+        asked = call("send", to="maintainer", subject="New", hub="oss")["id"]
+        assert call("send", to="maintainer", subject="New", hub="https://example.invalid/x")["error"]
+        maintainer.aim("mail", "reply", asked, "Fine")
+        assert call("wait", reply_to=asked, seconds=20)["messages"][0]["in_reply_to"] == asked
+
+
+@pytest.mark.slow
+def test_a_running_daemon_takes_up_an_added_hub_and_serves_it_to_a_sandbox(world, backend, frontend, maintainer, oss):
+    daemon = mail_daemon.Daemon(backend.session(), mail_daemon.Settings(600), relay.execute)
+    (thread := threading.Thread(target=daemon.run)).start()
+    world.cleanup.callback(thread.join)
+    world.cleanup.callback(setattr, daemon, "stopping", True)
+    backend.aim("hub", "add", "oss", oss)
+    frontend.send("backend", "Near")
+    far = maintainer.send("backend", "Far")
+    written = backend.unread_file.with_name("UNREAD_MAIL.backend@oss.md")
+    wait_until(lambda: written.exists() and "Far" in written.read_text())
+    wait_until(lambda: written.name in backend.unread_file.read_text())
+    (world.root / "a-file").touch()
+    sandbox = {"AIM_STATE_DIR": str(world.root / "a-file" / "state")}
+    assert [mail["subject"] for mail in backend.check("--hub", "home", "--peek", env=sandbox)] == ["Near"]
+    assert by_hub(backend.check(env=sandbox)) == [("home", "Near"), ("oss", "Far")]
+    assert backend.check() == []
+    backend.aim("mail", "reply", far, "Yes", env=sandbox)
+    backend.send("maintainer", "New", "--hub", "oss", env=sandbox)
+    assert len(maintainer.check()) == 2
+    frontend.send("backend", "Later")
+    maintainer.send("backend", "Later")
+    wait_until(lambda: "Later" in written.read_text() and "Later" in backend.unread_file.read_text())
+    backend.aim("mail", "daemon", "stop")
+    assert by_hub(backend.check(env=sandbox, status=75)) == [("home", "Later"), ("oss", "Later")]
