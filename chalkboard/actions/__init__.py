@@ -119,7 +119,8 @@ def answer(result: Described, failure: ChalkboardError | None = None) -> Answer[
 
 def module(words: Sequence[str]) -> ModuleType | None:
     """The module that is named like this command or group."""
-    name = ".".join([__name__, *words])
+    # A module named `list` would hide the builtin from the code of its package.
+    name = ".".join([__name__, *words]) + "_" * (list(words) == ["hub", "list"])
     try:
         return import_module(name) if all(word.isalpha() and word.isascii() for word in words) else None
     except ModuleNotFoundError as error:
@@ -138,6 +139,6 @@ def names_under(words: Sequence[str]) -> list[str]:
     import pkgutil
 
     found = pkgutil.iter_modules(getattr(module(words), "__path__", []))
-    modules = [each.name for each in found if each.name.isalpha()]
+    modules = [name for each in found if (name := each.name.rstrip("_")).isalpha()]
     inside = [name.split() for name, action in _declared.items() if name and action.listed]
     return sorted({*modules, *(name[-1] for name in inside if name[:-1] == list(words))})

@@ -34,7 +34,9 @@ class Workspace(NamedTuple):
         """Whether a flag or variable has chosen another hub than the workspace's own."""
         if not self.location or self.location is self.home:
             return False
-        return not self.home or self.home.identity != self.location.identity
+        if not self.home:
+            return any(each.location.identity == self.location.identity for each in self.named_hubs)
+        return self.home.identity != self.location.identity
 
     @property
     def named_hub(self) -> NamedHub | None:
