@@ -21,12 +21,14 @@ def patience(hub: Hub) -> float:
 
 
 class HubApart(Hub):
-    def sync(self, max_age: float = 0, *, fold: bool = False, now: bool = False) -> TryLater | None:
+    def sync(
+        self, max_age: float = 0, *, fold: bool = False, now: bool = False, only_for: str | None = None
+    ) -> TryLater | None:
         location, environment = self.location, self.environment
         if location.path or (self.is_fresh(max_age) and not self.outbox.names()):
-            return super().sync(max_age, fold=fold, now=now)
+            return super().sync(max_age, fold=fold, now=now, only_for=only_for)
         folders = [str(folder) for folder in (environment.state, environment.config, environment.data)]
-        order = [dict(environment.variables), folders, location.name, location.urls, max_age, fold, now]
+        order = [dict(environment.variables), folders, location.name, location.urls, max_age, fold, now, only_for]
         done = subprocess.run(
             [sys.executable, "-P", "-m", "chalkboard.delivery.apart"],
             input=json.dumps(order).encode(),  # not an argument: the URL may hold a credential
@@ -49,12 +51,12 @@ class HubApart(Hub):
 
 def _run() -> str:
     """In the process that `HubApart` made. Gives what to print."""
-    variables, (state, config, data), name, urls, max_age, fold, now = json.load(sys.stdin)
+    variables, (state, config, data), name, urls, max_age, fold, now, only_for = json.load(sys.stdin)
     environment = Environment(variables, Path(state), Path(state), Path(config), Path(data))
     hub, began, was_read = Hub(Location(name, tuple(urls)), environment), time.time(), False
     problem: ChalkboardError | None
     try:
-        problem, was_read = hub.sync(max_age, fold=fold, now=now), True
+        problem, was_read = hub.sync(max_age, fold=fold, now=now, only_for=only_for), True
     except ChalkboardError as error:
         problem = error
     except OSError as error:
