@@ -78,8 +78,8 @@ class Tools:
         idempotency_key: str = "",
         hub: str = "",
     ) -> Mapping[str, object]:
-        """Send Markdown mail. ack asks for a receipt; quiet wakes nobody; thread is a task id to file it under;
-        supersedes replaces your message with that id; seal encrypts; idempotency_key makes a retry safe.
+        """Send Markdown mail. ack asks for a receipt; quiet wakes nobody; thread is a task id;
+        supersedes is an id of yours to replace; seal encrypts; idempotency_key makes a retry safe.
         Status "queued" means it will be delivered: do not send again."""
         action = SendMail(to=to, subject=subject, body=body, cc=cc, importance=importance, quiet=quiet, seal=seal)
         action = action.replace(ack=None if ack else False, thread=thread or None, supersedes=supersedes or None)
@@ -146,7 +146,7 @@ class Tools:
         self, patterns: Names, ttl: str = "1h", shared: bool = False, reason: str = "", wait: Seconds = 0
     ) -> Mapping[str, object]:
         """Reserve files before editing: all the patterns or none. They are paths or globs from the repository root.
-        Reserve again to renew. wait is how many seconds to wait for their holder."""
+        Reserve again to renew. wait is seconds to wait for their holder."""
         action = Reserve(patterns=patterns, ttl=ttl, shared=shared, reason=reason, wait=f"{wait:f}")
         return await self._workers.perform(action)
 
@@ -217,5 +217,5 @@ class Tools:
         return await self._workers.perform(Decide(text=text, replaces=replaces or None))
 
     async def withdraw(self, id: str, to: Names = []) -> Mapping[str, object]:
-        """Take back mail you sent, from all its recipients or those in to. Too late for those who have read it."""
+        """Take back mail you sent, from all its recipients or those in to. Too late once read."""
         return await self._workers.perform(WithdrawMail(message_id=id, to=to))
