@@ -80,6 +80,8 @@ class Action(Record, Generic[Value]):
             if session.workspace.named_hub:
                 from chalkboard.actions import several_hubs
 
+                if self.command == "init" and (joined := several_hubs.init_at_added_hub(session, self)):
+                    return joined
                 several_hubs.join_before_writing(session, self)
             return self.run_on_several(session) if session.workspace.covered() else self.run(session)
         except ChalkboardError as error:

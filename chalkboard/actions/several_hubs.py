@@ -132,6 +132,31 @@ def routed(session: Session, action: Action[Value]) -> Answer[Value]:
     return at(each, action.replace(**{field: reference}).run)
 
 
+def init_at_added_hub(session: Session, action: Any) -> Answer[Any] | None:
+    """Hints at any hub name `init`. Run as printed, it must not make an added hub the workspace's own."""
+    from chalkboard.actions.init import Joined
+    from chalkboard.git import project_settings
+    from chalkboard.roster import cards, other_hubs
+    from chalkboard.rules import hub_policy
+
+    workspace, named = session.workspace, session.workspace.named_hub
+    if (
+        not (named and workspace.address)
+        or action.invitation
+        or (action.team or "").lower() not in ("", workspace.address)
+    ):
+        return None
+    with project_settings.adopting(workspace.checkout, named.location) as remarks:
+        delay = other_hubs.add(session, named.name, named.location).delay
+    if action.description or action.key:
+        delay, more = cards.join(session, action.description, action.key)
+        remarks += more
+    session.remark(*remarks)
+    status, is_old = "queued" if delay else "joined", hub_policy.is_first_generation(session.index)
+    joined = Joined(session.address, named.location.name, str(workspace.hub_list_path), False, is_old, status, remarks)
+    return Answer(joined, joined._asdict(), f"{status}: {joined.team} on {named.name} ({joined.hub})")
+
+
 # After these, others will write back.
 _WRITING = ("mail send", "mail send batch", "mail reply", "ask", "task add", "task plan", "task claim", "reserve")
 

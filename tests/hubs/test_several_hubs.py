@@ -131,6 +131,11 @@ def test_bad_names_and_hubs_are_refused_and_a_clone_names_none(world, lead, oss)
     assert not any(b"oss.git" in path.read_bytes() for path in lead.folder.rglob("*") if path.is_file())
 
 
+def test_init_at_an_added_hub_leaves_the_own_hub_in_place(world, lead, oss):
+    assert lead.json("init", "--hub", "oss")["hub"] == str(oss)
+    assert [hub["hub"] for hub in lead.json("hub", "list")["hubs"]] == [world.url, str(oss)]
+
+
 def test_an_invitation_names_the_hub(backend, maintainer):
     backend.aim("hub", "add", "oss", "--invitation", maintainer.json("hub", "invite")["invitation"])
     far, seen = maintainer.send("backend", "Far"), []
