@@ -14,7 +14,7 @@ from chalkboard.reservations import patterns
 from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace
 
-LOCAL = "local/"
+LOCAL, PRIVATE = "local/", "private/"
 _CLONES_FOLLOWED = 8
 # Azure DevOps and Bitbucket Server spell a repository's path differently for SSH and HTTPS.
 _TRANSPORT_PARTS = re.compile(r"^(?:v3|scm)/(?=.*/)|(?<=/)_git/")
@@ -77,6 +77,14 @@ def _chosen(workspace: Workspace) -> str:
 
 
 def keys_of(workspace: Workspace) -> tuple[str, ...]:
+    """For a hub that is not told the repository, a digest of its key comes first."""
+    keys = _plain_keys(workspace)
+    if workspace.shares_repository or workspace.environment.get("AIM_PROJECT"):
+        return keys
+    return (PRIVATE + hashlib.sha256(keys[0].encode()).hexdigest()[:16], *keys)
+
+
+def _plain_keys(workspace: Workspace) -> tuple[str, ...]:
     if chosen := _chosen(workspace):
         key = _from_url(chosen) or chosen.lower()
         if not _KEY.fullmatch(key):

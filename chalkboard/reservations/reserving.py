@@ -103,6 +103,11 @@ def _shared_address_warning(session: Session, granted: list[Lease]) -> Hint | No
     return None
 
 
+def _may_tell(session: Session, project: projects.Project, key: str) -> bool:
+    """A hub that is not told our repositories may know one already, and its members' leases must meet ours."""
+    return session.workspace.shares_repository or key == project.key or bool(leases.in_projects(session.index, [key]))
+
+
 def leases_for(
     session: Session,
     names: FileNames,
@@ -119,12 +124,13 @@ def leases_for(
     for pattern in dict.fromkeys(stored):
         lease_id, is_file = ids.new_id(), patterns.names_a_file(pattern, project.root)
         stem = lease_id if for_command else ids.derived_id(holder, pattern, *filter(None, [task]))
-        for number, (key, name) in enumerate(names.of(pattern)):
+        told = [(key, name) for key, name in names.of(pattern) if _may_tell(session, project, key)]
+        for number, (key, name) in enumerate(told):
             path = f"{layout.lease_folder(key)}/{ids.derived_id(stem, project.key, name) if number else stem}.yaml"
             file = is_file or (key in project.keys and patterns.names_a_file(name, project.root))
             fields = (shared, reason, "", "", file, project.ignore_case, for_command, path)
             wanted.append(_dated(Lease(lease_id, key, name, holder, *fields, task=task, alias=number > 0), ttl))
-    return worktrees.placed(session.workspace.checkout, wanted)
+    return worktrees.placed(session.workspace, wanted)
 
 
 def _wait_for_a_chance(session: Session, wanted: list[Lease], at_most: float, keep_watch: KeepWatch) -> None:
@@ -211,4 +217,4 @@ def renew(session: Session, typed: Sequence[str], length: str | None) -> Reserve
             "Take one with " + do("reserve", "PATTERN") + ".",
             code=releasing.NOT_HELD,
         )
-    return Reserved(extend(session, worktrees.placed(session.workspace.checkout, held), ttl), [])
+    return Reserved(extend(session, worktrees.placed(session.workspace, held), ttl), [])

@@ -127,7 +127,7 @@ def _files_left(
 def record(session: Session, held: Sequence[Lease]) -> dict[str, str]:
     """The hub files, from path to text, to commit with the release of `held`. There are none if all has landed."""
     keys, held = _here(session, held)
-    if not (held and (checkout := session.workspace.checkout)):
+    if not (held and session.workspace.shares_repository and (checkout := session.workspace.checkout)):
         return {}
     tips, clone, heads = branch_work.tips(checkout), worktrees.mark_of(checkout.common_dir), worktrees.heads(checkout)
     local = {tip.name: tip for tip in tips if not tip.remote}

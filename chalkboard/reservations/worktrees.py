@@ -9,17 +9,18 @@ from chalkboard.base import ids, inert
 from chalkboard.git.branch_work import BranchTip
 from chalkboard.git.checkout import Checkout
 from chalkboard.rules.leases import Lease
+from chalkboard.session.workspace import Workspace
 
 
 def mark_of(folder: Path) -> str:
     return ids.derived_id(socket.gethostname(), ascii(os.path.normcase(os.path.realpath(folder))))
 
 
-def placed(checkout: Checkout | None, held: Iterable[Lease]) -> list[Lease]:
-    """`held`, saying that it is worked on in `checkout`."""
-    if not checkout:
+def placed(workspace: Workspace, held: Iterable[Lease]) -> list[Lease]:
+    """`held`, saying that it is worked on in the checkout of `workspace`."""
+    if not (checkout := workspace.checkout):
         return list(held)
-    worktree, branch = mark_of(checkout.root), inert(checkout.branch or "")
+    worktree, branch = mark_of(checkout.root), inert(checkout.branch or "") if workspace.shares_repository else ""
     return [lease._replace(worktree=worktree, branch=branch) for lease in held]
 
 

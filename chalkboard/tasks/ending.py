@@ -41,7 +41,7 @@ class Ended(NamedTuple):
 
 def _where(session: Session) -> dict[str, str | None]:
     """The branch and commit that hold the work."""
-    if not (checkout := session.workspace.checkout):
+    if not (session.workspace.shares_repository and (checkout := session.workspace.checkout)):
         return {}
     return session.workspace.context() | {"commit": branch_work.commit_of(checkout, "HEAD") or None}
 

@@ -59,7 +59,7 @@ def _inherited(session: Session, held: list[Lease]) -> list[Lease]:
     for lease in held:
         name = ids.derived_id(me, lease.pattern, *[lease.id] * lease.alias)
         found.append(lease._replace(id=new_ids[lease.id], holder=me, command=False, path=f"{lease.folder}/{name}.yaml"))
-    return worktrees.placed(session.workspace.checkout, found)
+    return worktrees.placed(session.workspace, found)
 
 
 def _open_questions(session: Session, former: str) -> list[Copy]:

@@ -84,7 +84,7 @@ def json_option(function: Function) -> Function:
 
 def hub_options(function: Function) -> Function:
     function = _shared("--as", "address", metavar="ADDRESS", help="Act as this address.")(function)
-    return _shared("--hub", metavar="HUB", help="Use this hub: owner/name, a Git URL or a path.")(function)
+    return _shared("--hub", metavar="HUB", help="Use this hub: its name, owner/name, a Git URL or a path.")(function)
 
 
 def common_options(function: Function) -> Function:

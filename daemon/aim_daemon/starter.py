@@ -24,6 +24,12 @@ log = logging.getLogger(__package__)
 
 def work_for(session: Session) -> dict[str, nudge.Arrival]:
     """All that is worth starting an agent for. Each key starts it once."""
+    every = [Session(each) for each in session.workspace.covered()[1:]]
+    elsewhere = {f"{each.workspace.hub_name}:{key}": work for each in every for key, work in work_for(each).items()}
+    return _work_on_one_hub(session) | elsewhere
+
+
+def _work_on_one_hub(session: Session) -> dict[str, nudge.Arrival]:
     tasks = {key: nudge.Arrival(row.name, row.requester) for key, row in claiming.worth_announcing(session).items()}
     return {copy.key: nudge.Arrival(copy.id, copy.sender) for copy in announcing.worth_announcing(session)} | tasks
 

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from aim_cli import relay
-from aim_daemon import mail_daemon
+from aim_daemon import mail_daemon, starter
 from chalkboard import PostOffice
 from tests.doors.ways_in import mcp_tools
 from tests.hosts.session import Session as HostSession
@@ -84,10 +84,16 @@ def test_wait_wakes_for_mail_on_the_other_hub(lead, maintainer):
 
 def test_repository_and_branch_reach_another_hub_only_if_asked(world, lead, maintainer, oss):
     lead.send("maintainer", "Hello", "--hub", "oss")
-    lead.aim("--hub", "oss", "task", "add", "Docs", "--key", "docs", "--to", "lead")
+    lead.aim("--hub", "oss", "task", "add", "Docs", "--key", "docs", "--to", "lead", "--files", "docs/")
+    lead.aim("--hub", "oss", "reserve", "a.py")
+    (lead.folder / "a.py").write_text("work")
+    git(lead.folder, "add", "a.py")
+    git(lead.folder, "commit", "-q", "-m", "Work")
+    assert len(lead.json("release", "--hub", "oss")["leases"]) == 1
     lead.aim("task", "claim", "docs")
     lead.aim("task", "done", "docs")
-    assert "takeover-bid" not in git(oss, "log", "-p")
+    private = ("takeover-bid", "skunkworks", git(lead.folder, "rev-parse", "HEAD").strip())
+    assert [word for word in private if word in git(oss, "log", "-p")] == []
     assert "repository" not in maintainer.check()[0]
     lead.aim("hub", "add", "oss", "--share-repository")
     lead.send("maintainer", "Again", "--hub", "oss")
@@ -187,3 +193,11 @@ def test_a_running_daemon_takes_up_an_added_hub_and_serves_it_to_a_sandbox(world
     wait_until(lambda: "Later" in written.read_text() and "Later" in backend.unread_file.read_text())
     backend.aim("mail", "daemon", "stop")
     assert by_hub(backend.check(env=sandbox, status=75)) == [("home", "Later"), ("oss", "Later")]
+
+
+def test_work_on_an_added_hub_starts_the_agent_and_its_name_follows_a_move(world, lead, maintainer, oss):
+    far = maintainer.send("lead", "Far")
+    moved = oss.rename(world.root / "moved.git")
+    lead.aim("--hub", "oss", "hub", "move", moved)
+    assert lead.json("hub", "list")["hubs"][1]["hub"] == str(moved)
+    assert [work.id for work in starter.work_for(lead.session()).values()] == [far]

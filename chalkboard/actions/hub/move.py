@@ -6,7 +6,7 @@ from chalkboard.delivery import moving
 from chalkboard.delivery.hub import Hub
 from chalkboard.git import project_settings
 from chalkboard.git.location import locate
-from chalkboard.session import Session, config
+from chalkboard.session import Session, config, hub_list
 from chalkboard.session.new_address import carry
 
 
@@ -37,6 +37,9 @@ class MoveHub(Action[None], command="hub move"):
             carried = carry(old, new)
         if workspace.config_path and workspace.on_own_hub:
             config.update_section(workspace.config_path, {"hub_repo": name})
+        if named := workspace.named_hub:
+            with hub_list.editing(workspace.hub_list_path) as hubs:
+                hubs[named.name] = hubs.get(named.name, named)._replace(location=new.location)
         if session.environment.get("AIM_HUB"):
             session.warn("AIM_HUB overrides the config. Set it to the new address.")
         delay = new.try_sync()
