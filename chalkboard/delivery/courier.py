@@ -20,6 +20,7 @@ from chalkboard.rules import hub_policy
 
 if TYPE_CHECKING:
     from chalkboard.delivery.hub import Hub
+    from chalkboard.delivery.turns import TurnTaking
 
 Result = TypeVar("Result")
 
@@ -28,7 +29,6 @@ _RACES = (failures.MOVED, failures.RACE)
 # An operation that raises one of these would raise it again at every turn, and hold up all that is behind it.
 _FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _BLIPS_RETRIED = 2
-_RIVALS_AMONG = 48  # commits
 _COMMITS_BETWEEN_REPACKS = 250
 _DELETED_AT_ONCE = 10  # a host may run a silent hook for each ref, and the push must end before our timeout
 _CONTENDED_SECONDS = 10  # after a lost race, new mail overflows for this long without racing first
@@ -141,10 +141,22 @@ class Courier:
     def _pending(self) -> list[Entry]:
         return [entry for entry in self.hub.outbox.entries() if not isinstance(entry.operation.payload, UnknownPayload)]
 
+    def _turns(self, entries: Sequence[Entry]) -> "TurnTaking | None":
+        if not entries or not all(entry.operation.payload.takes_turns for entry in entries):
+            return None
+        from chalkboard.delivery.turns import TurnTaking
+
+        return TurnTaking(self.hub)
+
     def _land(self, batch: Callable[[], list[Entry]], *, fold: bool) -> None:
-        index, blips = self.hub.index, 0
+        index, races, blips = self.hub.index, 0, 0
         while True:
             entries, tip, fetched = batch(), index.tip, self.fetched
+            turns = self._turns(entries)
+            if turns and not turns.is_mine() and time.monotonic() < self.deadline:
+                turns.wait()
+                self.fetch()
+                continue
             if not fetched and any(entry.operation.attended for entry in entries):
                 self.fetch()
                 continue
@@ -153,6 +165,8 @@ class Courier:
             spent = time.monotonic() - began
             if plan and not failure:
                 self._settle(plan)
+                if turns and plan.commits:
+                    turns.note_win()
                 return
             if failure and failure.code in (failures.CREDENTIALS, failures.MISSING, failures.THROTTLED):
                 raise failure
@@ -161,8 +175,7 @@ class Courier:
             only_folding = plan and not (entries or self._insist_on_folding)
             if only_folding and failure and failure.code == failures.MOVED and fetched:
                 return  # whoever won has most likely folded the same mail
-            if not plan:
-                time.sleep(max(0, self.hub.next_push - time.monotonic()))
+            exposed = time.time() - (self.hub.synced_at or 0)  # for this long, any other push would have beaten ours
             # Even a push that failed may have landed, so look before deciding anything.
             self.fetch()
             if not plan or not failure:
@@ -173,21 +186,19 @@ class Courier:
                 blips += 1
             elif failure.code not in _RACES or time.monotonic() > self.deadline or (fetched and self.once):
                 raise failure
+            elif fetched and turns:
+                turns.note_loss(max(spent, min(exposed, 2 * spent)))
             elif fetched:
-                self.hub.lost_races += 1
+                races += 1
                 if failure.code == failures.RACE and index.tip != tip and self._overflow(plan):
                     return
-                self._back_off(spent)
-
-    def _back_off(self, push_seconds: float) -> None:
-        """A lost push costs the hub as much as a won one, so the pause allows about two pushes for each rival."""
-        hub = self.hub
-        rivals = hub.index.recent_pushers(_RIVALS_AMONG, time.time() - 60) - 1
-        longest = min(push_seconds * max(2 ** min(hub.lost_races - 1, 3), 2 * rivals), hub.patience / 3)
-        hub.next_push = time.monotonic() + longest * os.urandom(1)[0] / 255
+                # A lost push costs the hub as much as a won one, so the pause follows how long a push takes.
+                longest = min(spent * min(2 ** (races - 1), 8), self.hub.patience / 6)
+                time.sleep(longest * os.urandom(1)[0] / 255)
+                self.fetch()
 
     def _attempt(self, entries: Sequence[Entry], fold: bool) -> tuple[Plan | None, HubError | None]:
-        """Push `entries` once. There is no plan if it is too soon to push, or a verdict rests on too old a view."""
+        """Push `entries` once. There is no plan if a verdict was reached on a view too old to trust."""
         hub, index = self.hub, self.hub.index
         tip = index.tip
         with index.transaction() as keep:
@@ -199,8 +210,6 @@ class Courier:
             ):
                 return None, None
             if commits := plan.folds + [commit for _, commit in plan.commits]:
-                if time.monotonic() < hub.next_push:
-                    return None, None
                 shas = hub.transport.write(commits, tip)
                 for entry, _ in plan.commits:
                     if entry.operation.attended and not entry.pushed:
@@ -211,7 +220,7 @@ class Courier:
                     return plan, failure
                 staging.confirm(index, shas)
                 self.delivered += commits
-                hub.lost_races = 0
+
                 keep()
         return plan, None
 

@@ -55,8 +55,6 @@ class Hub:
 
         self.outbox = Outbox(self.folder)
         self.index = Index(self.folder, self._rebuild_index, settling.derive)
-        # These outlast a turn, since a claim that loses its task goes on to another.
-        self.lost_races, self.next_push = 0, 0.0
         self._holder: int | None = None
 
     @cached_property

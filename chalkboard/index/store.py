@@ -74,11 +74,15 @@ class Index(Database):
         query = "SELECT time FROM commits WHERE author = ? AND subject NOT GLOB 'Pong: *' ORDER BY seq DESC LIMIT 1"
         return int(self.value(query, (author,)) or 0)
 
-    def recent_pushers(self, commits: int, since: float) -> float:
-        """About how many machines made the last so many commits. Agents on one share its pushes, and so their times."""
-        query = """SELECT count(DISTINCT author) * count(DISTINCT time) * 1.0 / count(*) FROM commits
-            WHERE seq > (SELECT max(seq) FROM commits) - ? AND time > ?"""
-        return float(self.value(query, (commits, since)) or 0)
+    def recent_pushes(self, since: float) -> tuple[float, int, int]:
+        """About how many machines have pushed since then, how often, and over how many seconds.
+
+        The commits of one push share their time, which tells many agents on one machine from many machines.
+        """
+        query = """SELECT count(DISTINCT author) * count(DISTINCT time) * 1.0 / count(*), count(DISTINCT time),
+            max(time) - min(time) FROM commits WHERE seq > (SELECT max(seq) FROM commits) - 200 AND time > ?"""
+        ((machines, pushes, seconds),) = self.rows(query, (since,))
+        return machines or 0, pushes, seconds or 0
 
     def has_seen(self, address: str) -> bool:
         """Whether it has ever had mail or acted."""

@@ -14,6 +14,7 @@ from chalkboard.index import Index
 
 
 class Payload(Record):
+    takes_turns: ClassVar[bool] = False  # many machines make it in long runs, so on a crowded hub it waits its turn
     may_be_lost: ClassVar[bool] = False  # it is kept after delivery, and asked `is_lost` if the hub is rewound
 
     @classmethod

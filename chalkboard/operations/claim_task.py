@@ -9,7 +9,7 @@ from chalkboard.rules import directory, task_state
 class ClaimTaskPayload(Payload):
     """Take a task, lease its files and tell its requester, or do none of it."""
 
-    may_be_lost = True
+    may_be_lost = takes_turns = True
 
     key: str
     event: EventFile

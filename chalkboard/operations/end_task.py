@@ -30,7 +30,7 @@ def is_needed(row: TaskRow, step: TaskStep, actor: str) -> bool:
 class EndTaskPayload(Payload):
     """Finish, hand back or cancel a task, and free its files."""
 
-    may_be_lost = True
+    may_be_lost = takes_turns = True
 
     key: str
     step: TaskStep
