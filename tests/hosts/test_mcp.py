@@ -267,7 +267,7 @@ async def test_a_thousand_calls_leave_descriptors_and_children_flat(backend, fro
 
 def test_without_the_extra_the_install_line_is_given_and_hooks_are_still_set_up(backend):
     without = [sys.executable, "-c", "import sys, aim_cli; sys.modules['mcp'] = None; aim_cli.main()"]
-    assert 'aim-chalkboard[mcp]' in backend.run("mcp", program=without, status=1).err
+    assert "aim-chalkboard[mcp]" in backend.run("mcp", program=without, status=1).err
     assert "Only the hooks" in backend.run("setup", "claude", program=without).err
     assert not (backend.folder / ".mcp.json").exists()
 
