@@ -15,9 +15,20 @@ _SLOW = (
     "release",
     "soak",
     "board/test_browser.py",
+    "daemon/test_listener.py",
+    "daemon/test_sandbox.py",
+    "doors/test_one_scenario.py",
+    "postmaster/test_bridge.py",
     "postmaster/test_gitea.py",
+    "postmaster/test_tracker_answers.py",
+    "spine/test_attachments.py",
+    "spine/test_contention.py",
+    "spine/test_crashes.py",
+    "spine/test_damaged_hub.py",
     "spine/test_install.py",
     "spine/test_model.py",
+    "spine/test_oversized_trees.py",
+    "trust/test_line.py",
 )
 
 

@@ -208,6 +208,7 @@ async def test_stdio_serves_the_oldest_and_newest_protocol(backend, oldest_hands
     assert backend.unread() == []
 
 
+@pytest.mark.slow
 async def test_http_serves_both_protocols_on_loopback_to_its_own_token_host_and_origin(backend, oldest_handshake):
     process, url, token = serve_http(backend)
     for mode in VERSIONS:
@@ -243,6 +244,7 @@ def test_each_address_has_its_own_lasting_private_token(backend, frontend):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no descriptor limit to set")
+@pytest.mark.slow
 async def test_a_thousand_calls_leave_descriptors_and_children_flat(backend, frontend):
     message = frontend.send("backend", "Schema review")
     others = set(psutil.Process().children())

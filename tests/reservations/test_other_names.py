@@ -5,7 +5,8 @@ from unittest import mock
 import pytest
 
 from chalkboard.operations.reserve import ReservePayload
-from chalkboard.reservations import reserving
+from chalkboard.reservations import projects, reserving
+from chalkboard.reservations.other_names import FileNames
 from tests.reservations.shop import commit, held, write
 from tests.support import release
 from tests.support.world import git
@@ -116,7 +117,7 @@ def test_two_worktrees_that_act_as_one_address_are_warned(world, alice):
 
 def test_a_tasks_lease_ends_only_with_its_task_or_by_force(alice, bob):
     session = alice.session()
-    wanted = reserving.leases_for(session, ["src"], 86400, task="t1")
+    wanted = reserving.leases_for(session, FileNames(projects.of(session), None), ["src"], 86400, task="t1")
     session.decide(ReservePayload(files={lease.path: lease.text() for lease in wanted}, renewal=False))
     assert "src held by alice for task t1\n" in alice.aim("reservations").out
     for command in ("renew", "release"):
