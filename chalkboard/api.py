@@ -230,6 +230,18 @@ class PostOffice:
 
         return self._do(AskPerson(question=question, wait=wait, idempotency_key=idempotency_key, commit=commit))
 
+    def pause(self, address: str | None = None, *, reason: str) -> str:
+        """Stop an agent, a team or all. Gives the pause's id. Raises TryLater if it is only queued."""
+        from chalkboard.actions.pause import PauseAgents
+
+        return self._do(PauseAgents(target=address, reason=reason)).pauses[0].id
+
+    def unpause(self, address: str | None = None) -> None:
+        """Raises Refused with the code `not_a_person` if the pause is a person's."""
+        from chalkboard.actions.pause import PauseAgents
+
+        self._do(PauseAgents(target=address, undo=True))
+
     def decide(self, text: str, *, replaces: str | None = None, thread: str | None = None) -> str:
         """Gives the decision's id."""
         from chalkboard.actions.decide import Decide

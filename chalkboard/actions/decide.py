@@ -4,7 +4,7 @@ from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.base import Refused, do, ids, one_line
 from chalkboard.format import EventKind, documents
 from chalkboard.operations.write import WritePayload
-from chalkboard.rules import decision_log, directory
+from chalkboard.rules import decision_log, directory, pauses
 from chalkboard.session import Session, signing
 from chalkboard.tasks import task_mail
 
@@ -34,6 +34,7 @@ class Decide(Action[str], command="decide", sandboxed=Sandboxed.QUEUES):
     def run(self, session: Session) -> Answer[str]:
         offline, me = session.hub.try_sync(), session.address
         directory.require_distinct(session.index, me)
+        pauses.require_free(session.index, me, "Decisions are")
         text, thread = task_mail.checked_note(self.text, "decision"), ids.as_id(self.thread)
         standing = decision_log.standing(session.index)
         said = (each.id for each in standing if (each.author, each.text, each.thread) == (me, text, thread))

@@ -43,6 +43,7 @@ def shown(
     elif tasks and not messages and (step := task_brief.last_step(index, woken.tasks[0])):
         lines.append(step.describe())
     why = {"ended": woken.failure.code, "reason": str(woken.failure.worded(session.say))} if woken.failure else {}
+    why = {"ended": "unpaused", "reason": "The pause is lifted."} if woken.is_unpaused else why
     text = "\n\n".join(filter(None, [str(why.get("reason", "")), *parts, "\n".join(lines)]))
     fields |= {"tasks": [task.as_json() for task in tasks[:50]], **why}
     return Answer(Waited(messages, tasks), fields, text, woken.failure, marking(token), bool(messages))

@@ -139,7 +139,8 @@ class Courier:
             self._isolate(error)
 
     def _pending(self) -> list[Entry]:
-        return [entry for entry in self.hub.outbox.entries() if not isinstance(entry.operation.payload, UnknownPayload)]
+        known = [one for one in self.hub.outbox.entries() if not isinstance(one.operation.payload, UnknownPayload)]
+        return sorted(known, key=lambda entry: not entry.operation.payload.goes_first)
 
     def _turns(self, entries: Sequence[Entry]) -> "TurnTaking | None":
         if not entries or not all(entry.operation.payload.takes_turns for entry in entries):

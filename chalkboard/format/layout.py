@@ -54,6 +54,9 @@ class EventKind(StrEnum):
     UNFILED = "unfiled"  # it was left off, as part of a loop
     ACCEPTED = "finding_accepted"  # by an owner, of what the audit finds in one commit
     APPROVAL = "approval"  # a person's yes or no
+    PAUSE = "pause"
+    UNPAUSE = "unpause"  # names the pause that it lifts
+    PAUSE_SEEN = "pause_seen"
 
 
 _ROOTS = {"inbox": State.UNREAD, "quarantine": State.HELD, "withdrawn": State.WITHDRAWN}

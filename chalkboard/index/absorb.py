@@ -14,6 +14,7 @@ from chalkboard.index.tables import Copy, Document, Event
 
 _DOCUMENT_FOLDERS = ("teams/", "events/", "keys/", "reservations/", layout.TASKS)
 _CROWD = 8  # copies with one id, past which a search through them for each arrival would add up
+_STATE = "iif(withheld IS NOT NULL AND ?4 IN ('unread', 'read'), 'held', ?4)"  # no move releases withheld mail
 _INSERT_COPY = f"INSERT INTO copies VALUES (NULL{', ?' * (len(Copy._fields) - 1)})"
 
 
@@ -174,7 +175,7 @@ class Absorber:
         # Old mail that another client archived owes nothing: that client had its own way to answer.
         by_another = place.state == State.READ and not commit.operation
         self.execute(
-            "UPDATE copies SET path = ?1, name = ?2, blob = ?3, moved = iif(state = ?4, moved, ?5), state = ?4,"
+            f"UPDATE copies SET path = ?1, name = ?2, blob = ?3, moved = iif(state = ?4, moved, ?5), state = {_STATE},"
             " owed = owed AND NOT (legacy AND ?6) WHERE n = ?7",
             (edit.path, place.name, edit.blob, place.state, self.seq, by_another, n),
         )
@@ -190,7 +191,7 @@ class Absorber:
         ).fetchone()
         if twin and (twin[4] != State.UNREAD or gone.state == State.UNREAD):
             self.execute("DELETE FROM copies WHERE n = ?", (twin[0],))
-            query = "UPDATE copies SET path = ?, name = ?, blob = ?, state = ?, moved = ? WHERE n = ?"
+            query = f"UPDATE copies SET path = ?1, name = ?2, blob = ?3, state = {_STATE}, moved = ?5 WHERE n = ?6"
             self.execute(query, (*twin[1:], self.seq, n))
         elif gone.state in (State.UNREAD, State.HELD):
             self.execute(

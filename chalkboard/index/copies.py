@@ -57,7 +57,7 @@ class Copies:
             last = page[-1].n
 
     def replies_to(self, message_id: str, sender: str | None = None) -> list[Copy]:
-        return self.where("in_reply_to = ?1 AND (?2 IS NULL OR +sender = ?2)", message_id, sender)
+        return self.where("in_reply_to = ?1 AND (?2 IS NULL OR +sender = ?2) AND withheld IS NULL", message_id, sender)
 
     def successors(self, copy: Copy) -> list[Copy]:
         """What claims to supersede `copy`, newest first."""

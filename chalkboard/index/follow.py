@@ -10,7 +10,7 @@ from chalkboard.format import layout
 from chalkboard.format.changes import Landed
 from chalkboard.git import line
 from chalkboard.git.mirror import Mirror
-from chalkboard.index import tables
+from chalkboard.index import pause_rows, tables
 from chalkboard.index.absorb import Absorber
 from chalkboard.index.seen import SeenLine
 from chalkboard.index.staging import Blobs, as_landed
@@ -48,7 +48,8 @@ def _advance(index: Index, mirror: Mirror, last_fetch: float, refs: dict[str, st
     seen = SeenLine(index)
     news = _news(mirror, seen, old, new)
     if purged := news is None:
-        for table in tables.TABLES:
+        pause_rows.set_aside(index)
+        for table in tables.TABLES.keys() - {"pauses"}:
             index.rows(f"DELETE FROM {table}")
         index.set_meta("epoch", ids.new_id())
         news, known, last_fetch = _news(mirror, seen, None, new), {}, 0
@@ -67,6 +68,8 @@ def _advance(index: Index, mirror: Mirror, last_fetch: float, refs: dict[str, st
             for operation in mirror.operations_in(f"{commit.parents[0]}..{commit.sha}") if commit.parents[1:] else ():
                 absorber.operation(operation)
         index.set_meta("tip", new)
+        if purged:
+            pause_rows.put_back(index)
         if new and new != old:
             seen.extend(new, merges)
         _record_overflow(index, mirror, overflow, known)

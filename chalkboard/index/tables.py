@@ -7,7 +7,7 @@ from chalkboard.format import Fields, State, documents, sealing
 from chalkboard.format.message import URGENT
 
 # Part of the file's name: a new version builds its own index beside the old one.
-VERSION = 4
+VERSION = 5
 END = 1 << 62  # later than every commit
 
 TABLES = {
@@ -27,10 +27,11 @@ TABLES = {
         seq INTEGER, position INTEGER, stage TEXT, owner TEXT, step, dropper)""",
     "waits": "(waiter, target, subject, until TEXT, seq, PRIMARY KEY (waiter, target))",
     "handovers": "(message, former, heir, PRIMARY KEY (message, former)) WITHOUT ROWID",
+    "pauses": "(id TEXT PRIMARY KEY, address, author, person, reason, date, lifted, seq INTEGER)",
     "copies": """(n INTEGER PRIMARY KEY, id TEXT, recipient TEXT, state TEXT, path TEXT, name, blob, seq INTEGER,
         moved INTEGER, twin, sender TEXT, subject TEXT, date TEXT, thread TEXT, in_reply_to TEXT, supersedes TEXT,
         sent_importance, importance, revision, ack, owed, settled_by, quiet, auto, expires, legacy, problem,
-        raw_fields, digest, signature)""",
+        raw_fields, digest, signature, withheld)""",
 }
 # Taking in commits needs these. The others are made after a first build, which is much faster than keeping them up.
 BUILDING_INDEXES = (
@@ -111,6 +112,7 @@ class Copy(NamedTuple):
     raw_fields: str
     digest: bytes
     signature: str | None
+    withheld: str | None = None  # the id of the pause under which it came; it is then held wherever its file is
 
     @property
     def fields(self) -> Fields:

@@ -6,7 +6,7 @@ from chalkboard.base import addresses
 from chalkboard.index import Copy
 from chalkboard.mail import mailbox
 from chalkboard.rules import mail_state, verdicts
-from chalkboard.session import Session
+from chalkboard.session import Session, own_pause
 
 STALE_SECONDS = 30.0
 _LISTED = 5
@@ -14,7 +14,9 @@ _LONGEST_ID = 24
 
 
 def worth_announcing(session: Session) -> list[Copy]:
-    """My unread mail, less what is quiet, expired or replaced. Uses no network."""
+    """My unread mail, less what is quiet, expired or replaced; none while I am paused. Uses no network."""
+    if own_pause.current(session):
+        return []
     return [copy for copy in mailbox.unread(session) if mail_state.is_worth_announcing(session.index, copy)]
 
 

@@ -12,7 +12,7 @@ from chalkboard.index import Copy
 from chalkboard.operations.read import ReadPayload
 from chalkboard.operations.receipt import ReceiptPayload
 from chalkboard.operations.send import SendPayload
-from chalkboard.rules import mail_state
+from chalkboard.rules import mail_state, pauses
 from chalkboard.session import Session
 
 _SHORTEST_PREFIX = 3
@@ -116,10 +116,18 @@ def by_keys(session: Session, keys: Sequence[str]) -> list[Copy]:
 
 
 def find(session: Session, prefix: str, offline: TryLater | None = None) -> list[Copy]:
-    """Every copy of the one message whose id starts with `prefix`. Raises Refused: `not_found` or `ambiguous`.
+    """Every copy of the one message whose id starts with `prefix`. Raises Refused: `not_found`, `ambiguous`
+    or `withheld`.
 
     `offline` is why the hub could not be read just now; what is not found then raises TryLater.
     """
+    copies = _with_prefix(session, prefix, offline)
+    if not (shown := pauses.shown_to(session.workspace.address, copies)):
+        raise pauses.withheld_refusal(copies[0])
+    return shown
+
+
+def _with_prefix(session: Session, prefix: str, offline: TryLater | None) -> list[Copy]:
     wanted = ids.as_id(prefix) or ""
     if exact := session.index.copies.with_id(wanted):
         return exact

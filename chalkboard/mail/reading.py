@@ -11,7 +11,7 @@ from chalkboard.mail.present import Mail
 from chalkboard.mail.unread_report import Inbox
 from chalkboard.operations.read import ReadPayload
 from chalkboard.rules import hub_policy
-from chalkboard.session import Session, View
+from chalkboard.session import Session, View, own_pause
 
 _NOTICES_REMEMBERED = 2000
 
@@ -70,6 +70,7 @@ def check(
     token = token_for(session, copies, messages) or ReadToken(copies=[])
     inbox = unread_report.inbox(session, view, messages, mailbox.unread_count(session) - len(token.copies))
     _write_down(session, peek)
+    own_pause.note_seen(session)  # the heading tells of it
     passed = [copy.key for copy, mail in zip(copies, messages, strict=True) if not mail.is_whole]
     token = token.replace(notices=[notice.id for notice in inbox.notices], passed=passed, ends_check=True)
     is_fruitful = token.copies or token.notices or passed or session.index.copies.read_with_twins(view.team)

@@ -11,7 +11,7 @@ from chalkboard.index.database import IndexDamaged
 from chalkboard.index.tables import END
 from chalkboard.mail import present, render, threads
 from chalkboard.mail.present import Mail
-from chalkboard.rules import directory
+from chalkboard.rules import directory, pauses
 from chalkboard.session import Session, View
 
 _QUERY_CHARACTERS = 1000
@@ -130,7 +130,7 @@ def _position(session: Session, cursor: str | None) -> int:
 def _copy(session: Session, message_id: str, name: str) -> Copy | None:
     copies = [copy for copy in session.index.copies.with_id(message_id) if not copy.problem]
     named = [copy for copy in copies if copy.name == name] or copies  # it may have been renamed by hand
-    return next(iter(threads.one_each(named, session.address)), None)
+    return next(iter(threads.one_each(pauses.shown_to(session.address, named), session.address)), None)
 
 
 def _my_sealed_mail(session: Session) -> list[tuple[Copy, str]]:

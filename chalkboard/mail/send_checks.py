@@ -10,8 +10,8 @@ from chalkboard.base import Hint, Refused, addresses, clock, do
 from chalkboard.format import State, documents, subjects
 from chalkboard.mail.draft import Draft
 from chalkboard.operations.send import SendPayload
-from chalkboard.rules import directory, hub_policy
-from chalkboard.session import Session
+from chalkboard.rules import directory, hub_policy, pauses
+from chalkboard.session import Session, own_pause
 
 _NAMED = 5
 _IDLE_SECONDS = 7 * 86400
@@ -20,9 +20,10 @@ _IDLE_SECONDS = 7 * 86400
 def review(session: Session, draft: Draft, batch: Sequence[SendPayload]) -> list[str]:
     """Warnings about a resolved draft, which follows `batch`. Raises Refused."""
     directory.require_active(session.index, session.address)
+    recipients = [*draft.to, *draft.cc, *draft.bcc]
+    pauses.require_may_write(own_pause.current(session), session.address, recipients)
     if draft.auto or subjects.is_receipt(draft.subject):
         return []
-    recipients = [*draft.to, *draft.cc, *draft.bcc]
     _pace(session, draft, recipients, batch)
     warnings = [
         *_newer_unread(session, draft),

@@ -12,7 +12,7 @@ from chalkboard.mail import mailbox, present, reading, render, sending, unread_r
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.present import Mail
 from chalkboard.mail.sending import Sent
-from chalkboard.rules import directory
+from chalkboard.rules import directory, pauses
 from chalkboard.rules.verdicts import Trust
 from chalkboard.session import Session, View
 
@@ -71,7 +71,7 @@ def in_reply_order(copies: Sequence[Copy]) -> list[Copy]:
 
 def copies_of(index: Index, key: str, reader: str | None = None) -> list[Copy]:
     """One readable copy of each message in a thread, in reply order."""
-    readable = by_arrival(copy for copy in index.copies.in_thread(key) if not copy.problem)
+    readable = by_arrival(copy for copy in pauses.shown_to(reader, index.copies.in_thread(key)) if not copy.problem)
     return in_reply_order(one_each(readable, reader))
 
 

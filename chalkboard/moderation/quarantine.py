@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import Refused, addresses, count, do, ids, one_line
+from chalkboard.base import Refused, addresses, count, do, first_few, ids, one_line
 from chalkboard.format import EventKind, State
-from chalkboard.index import Copy, Index
+from chalkboard.index import Copy, Index, pause_rows
 from chalkboard.mail import mailbox
-from chalkboard.moderation import decisions
-from chalkboard.rules import loops
+from chalkboard.moderation import decisions, pausing
+from chalkboard.rules import loops, pauses
 from chalkboard.rules.loops import Loop
 from chalkboard.session import Session
 
@@ -28,9 +28,18 @@ def held(index: Index) -> list[Held]:
         if copy.moved not in reasons:
             events = index.events.in_commit(copy.moved, EventKind.LOOP, EventKind.HOLD)
             reasons[copy.moved] = Loop.of(events[0]) if events else by_hand
-        loop = reasons[copy.moved]
+        loop = (
+            by_hand._replace(rule=pauses.PAUSED, reason=_under_pause(index, copy))
+            if copy.withheld
+            else reasons[copy.moved]
+        )
         groups.setdefault(loop.id or loop.reason, Held(loop, [])).copies.append(copy)
     return list(groups.values())
+
+
+def _under_pause(index: Index, copy: Copy) -> str:
+    pause = pause_rows.with_id(index, copy.withheld or "")
+    return f"it was sent during {f'the pause of {pause.address}' if pause else 'a pause'}; only a person releases it"
 
 
 def release(session: Session, wanted: Sequence[str] | None) -> list[Held]:
@@ -53,6 +62,9 @@ def release(session: Session, wanted: Sequence[str] | None) -> list[Held]:
             for loop, every in groups
             if (copies := [copy for copy in every if {loop.id, copy.id} & chosen]) or loop.id in chosen
         ]
+    if withheld := {copy.id for group in groups for copy in group.copies if copy.withheld}:
+        what = f"Release what paused agents sent: {first_few([one_line(each, 96) for each in sorted(withheld)], 20)}"
+        session = pausing.as_human(session, what)
     releases = []
     for loop, copies in groups:
         for batch in [copies[start : start + 1000] for start in range(0, len(copies), 1000)] or [[]]:
@@ -64,6 +76,8 @@ def release(session: Session, wanted: Sequence[str] | None) -> list[Held]:
                 "messages": messages,
             }
             event |= {"loop": loop.id, "parties": loop.parties} if loop.id else {}
+            if keys := list(dict.fromkeys(copy.key for copy in batch if copy.withheld)):
+                event["withheld"] = keys
             subject = f"Release: {session.address}: {count(len(batch), 'held message')}"
             releases.append(decisions.Decision(subject, [event], copies=batch, state=State.UNREAD))
     decisions.carry_out(session, releases)

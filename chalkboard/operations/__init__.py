@@ -16,6 +16,7 @@ from chalkboard.index import Index
 class Payload(Record):
     takes_turns: ClassVar[bool] = False  # many machines make it in long runs, so on a crowded hub it waits its turn
     may_be_lost: ClassVar[bool] = False  # it is kept after delivery, and asked `is_lost` if the hub is rewound
+    goes_first: ClassVar[bool] = False  # it overtakes whatever else is queued
 
     @classmethod
     def kind(cls) -> str:

@@ -3,7 +3,7 @@ from chalkboard.format import Change, EventFile, layout
 from chalkboard.index import Index, work
 from chalkboard.operations import Payload, carried_mail, founding
 from chalkboard.operations.send import SendPayload
-from chalkboard.rules import directory
+from chalkboard.rules import directory, pauses
 
 
 class AddTasksPayload(Payload):
@@ -25,6 +25,7 @@ class AddTasksPayload(Payload):
 
     def apply(self, index: Index, actor: str) -> Change:
         directory.require_distinct(index, actor)
+        pauses.require_free(index, actor, "New tasks are")
         known = work.tasks(index, [*self.texts, *self.needs])
         if taken := [key for key in self.texts if key.lower() in known]:
             raise Refused(f"The task {taken[0]} was added by someone else first.", "Run it again.", code="stale")

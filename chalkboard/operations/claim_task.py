@@ -3,7 +3,7 @@ from chalkboard.index import Index, work
 from chalkboard.operations import Payload, carried_mail, founding
 from chalkboard.operations.reserve import ReservePayload
 from chalkboard.operations.send import SendPayload
-from chalkboard.rules import directory, task_state
+from chalkboard.rules import directory, pauses, task_state
 
 
 class ClaimTaskPayload(Payload):
@@ -26,6 +26,7 @@ class ClaimTaskPayload(Payload):
 
     def apply(self, index: Index, actor: str) -> Change:
         directory.require_distinct(index, actor)
+        pauses.require_free(index, actor, "Claims are")
         row = task_state.require(index, self.key)
         task_state.TaskSurvey(index).require_claimable(row, actor)
         files: Files = {lease.path: None for lease in task_state.leases_of(index, row)}

@@ -4,7 +4,7 @@ from chalkboard.index import Index, work
 from chalkboard.index.work import Stage, TaskRow
 from chalkboard.operations import Payload, carried_mail
 from chalkboard.operations.send import SendPayload
-from chalkboard.rules import task_state, task_steps
+from chalkboard.rules import pauses, task_state, task_steps
 from chalkboard.rules.task_steps import TaskStep
 
 VERBS = {TaskStep.DONE: "finishes", TaskStep.DROPPED: "hands back", TaskStep.CANCELLED: "cancels"}
@@ -50,6 +50,7 @@ class EndTaskPayload(Payload):
         row = task_state.require(index, self.key)
         if not is_needed(row, self.step, actor):
             return None
+        pauses.require_free(index, actor, "Changes to tasks are")
         survey, dependants = task_state.TaskSurvey(index), work.tasks(index, list(self.offers))
         ready = [key for key, other in dependants.items() if other.is_open and survey.unfinished(other) == [row.key]]
         files: Files = {lease.path: None for lease in task_state.leases_of(index, row)}

@@ -2,7 +2,7 @@ from chalkboard.format import Change, EventFile, Files
 from chalkboard.index import Index, work
 from chalkboard.operations import Payload, carried_mail
 from chalkboard.operations.send import SendPayload
-from chalkboard.rules import leases, waits
+from chalkboard.rules import leases, pauses, waits
 
 
 class GonePayload(Payload):
@@ -15,6 +15,8 @@ class GonePayload(Payload):
 
     def apply(self, index: Index, actor: str) -> Change | None:
         if waits.departure(index, self.address) or work.has_acted_since(index, self.address, self.seq):
+            return None
+        if pauses.is_excused(index, self.address) or pauses.of(index, actor):
             return None
         files: Files = {lease.path: None for lease in leases.held_by(index, self.address) if lease.task}
         return Change(f"Gone: {self.address}", files | self.event.files | carried_mail.files(index, actor, self.mail))

@@ -6,7 +6,7 @@ from chalkboard.index import Index
 from chalkboard.operations import Payload
 from chalkboard.operations.read import ReadPayload
 from chalkboard.operations.send import SendPayload
-from chalkboard.rules import mail_state
+from chalkboard.rules import mail_state, pauses
 
 
 class ReceiptPayload(Payload):
@@ -29,6 +29,8 @@ class ReceiptPayload(Payload):
         given = mail_state.genuine_events(index, self.target, EventKind.RECEIPT, actor)
         if any(self.note in (None, event.text("note")) for event in given):
             return archived
+        if self.note:  # which is mail in all but name
+            pauses.require_may_write(pauses.of(index, actor), actor, [self.to])
         files = (archived.files if archived else {}) | self.event.files
         with suppress(Refused):  # the sender has gone since; the receipt still counts
             if self.mail and (sent := self.mail.apply(index, actor)):

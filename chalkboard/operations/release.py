@@ -2,7 +2,7 @@ from chalkboard.format import Change, Files
 from chalkboard.index import Index
 from chalkboard.operations import Payload
 from chalkboard.operations.send import SendPayload
-from chalkboard.rules import leases
+from chalkboard.rules import leases, pauses
 
 
 class ReleasePayload(Payload):
@@ -22,7 +22,8 @@ class ReleasePayload(Payload):
 
     def apply(self, index: Index, actor: str) -> Change | None:
         found = filter(None, (leases.read(index.document(path)) for path in self.leases))
-        ending = [one for one in found if one.id == self.leases[one.path] and (one.is_dead or not self.only_dead)]
+        named = leases.kept_through_pauses(index, [one for one in found if one.id == self.leases[one.path]])
+        ending = [one for one in named if one.is_dead or not self.only_dead]
         if not ending:
             return None
         files: Files = {lease.path: None for lease in ending}
@@ -31,5 +32,7 @@ class ReleasePayload(Payload):
         for holder, mail in (self.mail or {}).items():
             if holder in holders and (sent := mail.apply(index, actor)):
                 files |= sent.files
+        if holders != [actor] and not self.only_dead:
+            pauses.require_free(index, actor, "Breaking a lease is")
         who = actor if holders == [actor] else f"{actor} -> {', '.join(holders[:4])}"
         return Change(leases.story(self.verb, who, ending), files)

@@ -2,7 +2,7 @@ from chalkboard.base import Refused, do, one_line
 from chalkboard.format import Change, Files, documents
 from chalkboard.index import Index
 from chalkboard.operations import Payload, founding
-from chalkboard.rules import conflicts, directory, leases
+from chalkboard.rules import conflicts, directory, leases, pauses
 from chalkboard.rules.leases import Lease
 
 _FORGOTTEN_SECONDS = 7 * 86400
@@ -25,6 +25,8 @@ class ReservePayload(Payload):
     def apply(self, index: Index, actor: str) -> Change:
         wanted, holder, renewal = self.wanted(), actor, self.renewal
         directory.require_distinct(index, holder)
+        if not renewal:
+            pauses.require_free(index, holder, "Reservations are")
         present = leases.in_projects(index, (lease.project for lease in wanted))
         present_ids = {lease.id for lease in present}
         if renewal and (lost := [lease for lease in wanted if lease.id not in present_ids]):

@@ -9,7 +9,7 @@ from chalkboard.format import Change, layout, message
 from chalkboard.format.message import Message
 from chalkboard.index import Index
 from chalkboard.operations import Payload, founding
-from chalkboard.rules import delegation, directory, loops, sealed_mail
+from chalkboard.rules import delegation, directory, loops, pauses, sealed_mail
 
 
 def key_conflict(first_id: object) -> Refused:
@@ -88,6 +88,7 @@ class SendPayload(Payload):
         elif any(copy.name == self.name for copy in index.copies.with_id(self.id)):
             return None  # squashed history has lost the trailer, but not the mail
         directory.require_distinct(index, actor)
+        pauses.require_may_write(pauses.of(index, actor), actor, self.recipients)
         text, recipients = self.text.encode(), []
         for name in self.recipients:
             recipient = name if name == actor else directory.resolve(index, name, create=self.create)

@@ -5,7 +5,7 @@ from chalkboard.index.work import TaskRow
 from chalkboard.operations import Payload, carried_mail, founding
 from chalkboard.operations.reserve import ReservePayload
 from chalkboard.operations.send import SendPayload
-from chalkboard.rules import conflicts, directory, leases
+from chalkboard.rules import conflicts, directory, leases, pauses
 
 
 def tasks_of(index: Index, address: str) -> list[TaskRow]:
@@ -40,6 +40,7 @@ class TakeoverPayload(Payload):
 
     def apply(self, index: Index, actor: str) -> Change:
         directory.require_distinct(index, actor)
+        pauses.require_free(index, actor, "Takeovers are")
         if holdings(index, self.former) != self.seen:
             raise Refused(f"What {self.former} holds has just changed.", "Run it again.", code="stale")
         files: Files = {lease.path: None for lease in leases.held_by(index, self.former)}

@@ -9,12 +9,12 @@ from chalkboard.index import Event, Index, commit_log, work
 from chalkboard.mail import render
 from chalkboard.roster import sightings
 from chalkboard.roster.sightings import Sighting
-from chalkboard.rules import decision_log, directory, key_requests, leases, questions, verdicts, waits
+from chalkboard.rules import decision_log, directory, key_requests, leases, pauses, questions, verdicts, waits
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.rules.task_state import Task, TaskState, TaskSurvey
 from chalkboard.rules.task_steps import Awaited, TaskStep
 from chalkboard.rules.waits import Wait
-from chalkboard.session import Session, View
+from chalkboard.session import Session, View, own_pause
 from chalkboard.tasks import departures, task_brief
 
 BUDGET = 4000  # characters
@@ -51,6 +51,32 @@ class Happening(NamedTuple):
     text: str
 
 
+class PauseNow(NamedTuple):
+    pause: pauses.Pause
+    seen: list[str]
+    unseen: list[str]
+    queued: bool  # the hub does not have it yet
+
+    def as_json(self) -> dict[str, object]:
+        return self.pause._asdict() | {"seen": self.seen, "unseen": self.unseen, "queued": self.queued}
+
+    def describe(self) -> str:
+        pause, seen = self.pause, f"seen by {first_few(self.seen, 8) or 'nobody'}"
+        seen += f"; not yet by {first_few(self.unseen, 8)}" * bool(self.unseen)
+        seen += "; only queued, so only on this machine" * self.queued
+        since = f"since {one_line(pause.date, 16)}Z"
+        return f"PAUSED: {pause.address}, by {pauses.by_whom(pause)}, {since}; {seen} > {one_line(pause.reason, 200)}"
+
+
+def pauses_now(session: Session) -> list[PauseNow]:
+    index, found = session.index, []
+    for pause in own_pause.in_force(session):
+        seen = pauses.seen_by(index, pause)
+        unseen = [name for name in pauses.covered(index, pause) if name not in seen]
+        found.append(PauseNow(pause, seen, unseen, pause not in pauses.standing(index)))
+    return found
+
+
 class HubStatus(NamedTuple):
     view: View
     counts: dict[str, int]
@@ -61,6 +87,7 @@ class HubStatus(NamedTuple):
     deadlocks: list[list[str]]
     needs_person: list[str]
     happened: list[Happening] | None
+    pauses: list[PauseNow]
 
     def as_json(self) -> dict[str, object]:
         return self.view.as_json() | {
@@ -68,6 +95,7 @@ class HubStatus(NamedTuple):
             "tasks": [task.as_json() for task in self.tasks],
             "agents": [agent._asdict() for agent in self.agents],
             "waits": [wait._asdict() for wait, _ in self.waits],
+            "pauses": [pause.as_json() for pause in self.pauses],
             "deadlocks": self.deadlocks,
             "needs_person": self.needs_person,
             **({} if self.happened is None else {"since": [each._asdict() for each in self.happened]}),
@@ -84,6 +112,7 @@ class HubStatus(NamedTuple):
             if agent.holds
         ]
         return [
+            [pause.describe() for pause in self.pauses],
             alarms,
             [task.describe() for task in self.tasks],
             [f"{wait.waiter} waits for {first_few(wait.parties, 3)}{what}" for wait, what in self.waits],
@@ -183,6 +212,5 @@ def status(session: Session, view: View, since: str | None) -> HubStatus:
     waiting = [(wait, what(wait)) for wait in current if wait.target not in blocked]
     happened = None if since is None else _happened(index, since)
     others = max(0, len(everyone) - _AGENTS)
-    return HubStatus(
-        view, counts, tasks, agents, others, waiting, waits.deadlocks(current), _needs_person(index), happened
-    )
+    alarms = waits.deadlocks(current), _needs_person(index)
+    return HubStatus(view, counts, tasks, agents, others, waiting, *alarms, happened, pauses_now(session))

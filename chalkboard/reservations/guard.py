@@ -12,9 +12,9 @@ from chalkboard.git.changed_paths import Alteration
 from chalkboard.git.location import locate
 from chalkboard.reservations import projects
 from chalkboard.reservations.projects import Project
-from chalkboard.rules import leases
+from chalkboard.rules import leases, pauses
 from chalkboard.rules.leases import Lease, spell
-from chalkboard.session import Session
+from chalkboard.session import Session, own_pause
 from chalkboard.session.workspace import Workspace
 
 BLOCKED = 3  # a hook's exit status; not 1, which is also how Python exits when it cannot import us
@@ -27,6 +27,7 @@ class GuardOutcome(StrEnum):
     CLEAR = "clear"
     CONFLICT = "conflict"
     COULD_NOT_CHECK = "could_not_check"
+    PAUSED = "paused"
 
 
 class GuardMode(StrEnum):
@@ -50,19 +51,24 @@ class GuardResult(NamedTuple):
     problem: str | None = None  # why there are no current leases to judge by
     age: float | None = None  # of the leases that it was judged by; None if there were none to be had
     address: str | None = None
+    pause: str | None = None  # what the committer is told, if it is paused
 
     @property
     def outcome(self) -> GuardOutcome:
+        if self.pause:
+            return GuardOutcome.PAUSED
         if self.conflicts:
             return GuardOutcome.CONFLICT
         return GuardOutcome.COULD_NOT_CHECK if self.problem else GuardOutcome.CLEAR
 
     def blocks(self, mode: GuardMode) -> bool:
-        if mode == GuardMode.STRICT:
+        if mode == GuardMode.STRICT or self.pause:
             return self.outcome != GuardOutcome.CLEAR
         return mode == GuardMode.BLOCK and bool(self.conflicts)
 
     def consequence(self, mode: GuardMode) -> str:
+        if self.pause:
+            return "Stopped. Your changes stay as they are, for when the pause is lifted."
         if mode == GuardMode.WARN:
             return f"Going ahead, as the guard is in {mode} mode."
         if not self.blocks(mode):
@@ -74,9 +80,11 @@ class GuardResult(NamedTuple):
     def as_json(self) -> dict[str, object]:
         listed = [{"paths": paths, "lease": lease.as_json()} for lease, paths in self.conflicts]
         found = {"outcome": self.outcome, "conflicts": listed, "sync_age_seconds": self.age}
-        return found | ({"reason": self.problem} if self.problem else {})
+        return found | ({"reason": reason} if (reason := self.pause or self.problem) else {})
 
     def describe(self, say: Wording) -> str:
+        if self.pause:
+            return f"paused: {self.pause}"
         known = "" if self.age is None else f"the leases of {clock.span(self.age)} ago"
         if self.outcome == GuardOutcome.CLEAR:
             return "clear: nobody else holds any of these files."
@@ -185,6 +193,10 @@ def check(
         project = projects.of(asker, git_settings)
         session = _impatient_session(workspace, project)
         problem = _refresh(session.hub, max_age)
+        if paused := own_pause.on_any_hub(session):
+            there, pause = paused
+            own_pause.note_seen(there)
+            return GuardResult(age=session.hub.sync_age, pause=there.say(pauses.explanation(pause, there.address)))
         found = _trespasses(session, project, changed, remote, end)
         if not problem and (broken := leases.unreadable(session.index, project.key)):
             problem = f"The lease {spell(broken[0])} on the hub cannot be read. Its author should correct or delete it."

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from chalkboard.base import Hint, addresses, clock, do, first_few, ids, limits, one_line
 from chalkboard.format import documents, globs, layout
-from chalkboard.index import Document, Index
-from chalkboard.rules import verdicts
+from chalkboard.index import Document, Index, pause_rows
+from chalkboard.rules import pauses, verdicts
 from chalkboard.rules.verdicts import Trust
 
 # How far the clocks of two machines may disagree. A short lease gets a tenth of its length instead.
@@ -36,10 +36,12 @@ class Lease(NamedTuple):
     branch: str = ""  # that the holder was on
     worktree: str = ""  # a digest of the holder's machine and folder
     alias: bool = False  # it holds the same files under another name, and has the id of the lease that it goes with
+    frozen: float = 0  # the seconds that it has left for as long as its holder is paused
+    kept_until: float = 0  # when it ends, if a pause has put that off
 
     @property
     def remaining(self) -> float:
-        return clock.seconds(self.expires) - time.time()
+        return self.frozen or (self.kept_until or clock.seconds(self.expires)) - time.time()
 
     @property
     def length(self) -> float:
@@ -55,16 +57,23 @@ class Lease(NamedTuple):
         return self.remaining + self.grace <= 0
 
     def text(self) -> str:
-        stored = self._replace(path="", trust=None)
+        stored = self._replace(path="", trust=None, frozen=0, kept_until=0)
         return documents.dump({key: value or None for key, value in stored._asdict().items()})
 
     def as_json(self) -> dict[str, object]:
         shown = ("id", "project", "pattern", "holder", "shared", "reason", "date", "expires")
-        return {key: getattr(self, key) for key in (*shown, "task", "trust") if key in shown or getattr(self, key)}
+        found = {key: getattr(self, key) for key in (*shown, "task", "trust") if key in shown or getattr(self, key)}
+        return found | {"expires": self.end}
+
+    @property
+    def end(self) -> str:
+        """The earliest that it can expire."""
+        return clock.stamp(time.time() + self.remaining) if self.frozen or self.kept_until else self.expires
 
     @property
     def term(self) -> str:
-        return f"for task {self.task}" if self.task else f"until {self.expires}"
+        until = "until after its holder's pause" if self.frozen else f"until {self.end}"
+        return f"for task {self.task}" if self.task else until
 
     @property
     def folder(self) -> str:
@@ -136,9 +145,29 @@ def _documents(index: Index, project: str | None) -> list[Document]:
     return index.documents(layout.lease_folder(project) if project else "reservations")
 
 
+def _kept(lease: Lease, found: Sequence[pauses.Pause]) -> Lease:
+    ends, granted, counted = clock.seconds(lease.expires), clock.seconds(lease.date), 0.0
+    for pause in sorted((one for one in found if pauses.covers(one, lease.holder)), key=lambda one: one.date):
+        start = max(clock.seconds(pause.date), granted, counted)
+        if ends + lease.grace <= start or (pause.lifted and clock.seconds(pause.lifted) < start):
+            continue
+        left = max(ends - start, pauses.RESPITE_SECONDS)
+        if not pause.lifted:
+            return lease._replace(frozen=left)
+        counted = clock.seconds(pause.lifted)
+        lease = lease._replace(kept_until=(ends := counted + left))
+    return lease
+
+
+def kept_through_pauses(index: Index, listed: list[Lease]) -> list[Lease]:
+    """A lease's clock stands still while its holder is paused, and then has a respite at least."""
+    found = pause_rows.lasting_beyond(index, min(lease.date for lease in listed)) if listed else []
+    return [_kept(lease, found) for lease in listed] if found else listed
+
+
 def recorded(index: Index, project: str | None = None) -> list[Lease]:
     """Every lease of one project, or of all, expired or not, and aliases too."""
-    found = filter(None, map(read, _documents(index, project)))
+    found = kept_through_pauses(index, list(filter(None, map(read, _documents(index, project)))))
     return sorted(found, key=lambda lease: (lease.project, lease.pattern, lease.holder))
 
 

@@ -7,12 +7,24 @@ approved nor revoked is provisional, and is worked out again whenever the keys c
 from chalkboard.base import addresses
 from chalkboard.format import EventKind, layout, subjects
 from chalkboard.format.message import IMPORTANCE
-from chalkboard.index import Copy, Document, Event, Index
-from chalkboard.rules import directory, verdicts
+from chalkboard.index import Copy, Document, Event, Index, pause_rows
+from chalkboard.rules import directory, pauses, verdicts
 from chalkboard.rules.verdicts import Trust
 
 
 def derive(index: Index, fact: Copy | Event | Document) -> None:
+    if isinstance(fact, Copy) and (pause := pauses.withholding(index, fact)):
+        pause_rows.withhold(index, fact, pause.id)
+    elif isinstance(fact, Event) and fact.kind in (EventKind.PAUSE, EventKind.UNPAUSE, EventKind.RELEASE):
+        from chalkboard.rules import pause_events
+
+        for released in pause_events.derive(index, fact):
+            _derive(index, released)
+    else:
+        _derive(index, fact)
+
+
+def _derive(index: Index, fact: Copy | Event | Document) -> None:
     if _is_about_work(fact):
         from chalkboard.rules import task_steps
 

@@ -9,7 +9,7 @@ from chalkboard.base.hints import Hint, Shell, Step, Tip, do, tip
 from chalkboard.delivery.hub import Hub
 from chalkboard.index import Index
 from chalkboard.operations import Carried, Operation, Payload
-from chalkboard.rules import directory
+from chalkboard.rules import directory, pauses
 from chalkboard.session.workspace import Workspace
 from chalkboard.session.workspace import discover as discover
 
@@ -24,7 +24,7 @@ class View(NamedTuple):
     hub: str
     synced: float | None
     offline: TryLater | None = None
-    obstacle: str | None = None  # why nobody can write to it
+    obstacle: str | None = None  # why nobody can write to it, or that it is paused
 
     def as_json(self) -> dict[str, object]:
         found: dict[str, object] = {"team": self.team, "hub": self.hub, "sync_age_seconds": clock.age(self.synced)}
@@ -50,6 +50,10 @@ class Door:
 
     def progress(self, work: str, done: int, total: int) -> None:
         """Long work has got this far."""
+
+    def has_person(self) -> bool:
+        """Whether someone is there to answer a prompt, and has not named an agent to act as."""
+        return False
 
     def show_person(self, text: str) -> None:
         """Put `text` before a person's eyes, where no pipe can hide it."""
@@ -170,5 +174,9 @@ class Session:
             cure = do("roster label create", label) if label else do("init", team=address)
             cure = do("hub add", named.name) if (named := self.workspace.named_hub) else cure
             obstacle = Refused(f"{address} has no inbox yet, so nobody can write to it.", "Run " + cure + ".")
-        why = str(obstacle.worded(self.say)) if obstacle else None
+        from chalkboard.session import own_pause
+
+        if pause := own_pause.current(self):
+            obstacle = Refused("", pauses.explanation(pause, address))
+        why = str(obstacle.worded(self.say)).strip() if obstacle else None
         return View(address, self.hub.location.name, self.hub.synced_at, offline, why)

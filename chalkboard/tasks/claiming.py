@@ -13,11 +13,11 @@ from chalkboard.operations.claim_task import ClaimTaskPayload
 from chalkboard.operations.reserve import ReservePayload
 from chalkboard.reservations import projects, reserving
 from chalkboard.reservations.other_names import FileNames
-from chalkboard.rules import conflicts, directory, leases, task_state
+from chalkboard.rules import conflicts, directory, leases, pauses, task_state
 from chalkboard.rules.leases import Lease
 from chalkboard.rules.task_state import TaskSurvey
 from chalkboard.rules.task_steps import TaskStep
-from chalkboard.session import Session, signing
+from chalkboard.session import Session, own_pause, signing
 from chalkboard.tasks import task_mail
 
 NONE_READY = "none_ready"
@@ -63,7 +63,7 @@ def available(session: Session, rows: Sequence[TaskRow], wanted: LeaseMaker) -> 
 def waiting_for_me(session: Session) -> list[TaskRow]:
     """The tasks that are worth waking me for: not those that I asked others for, or handed back."""
     me = session.address
-    if directory.retirement(session.index, me):
+    if directory.retirement(session.index, me) or own_pause.current(session):
         return []
     offered = TaskSurvey(session.index).offered(me)
     rows = [row for row in offered if row.dropper != me and (row.requester != me or row.recipient == me)]
@@ -152,6 +152,7 @@ def claim(session: Session, key: str | None) -> TaskRow:
     try:
         session.hub.sync(only_for=session.address)
         directory.require_active(session.index, session.address)
+        pauses.require_free(session.index, session.address, "Claims are")
         row = _claim_next(session) if key is None else _claim_named(session, key)
     except TryLater as error:
         raise TryLater(f"Nothing is claimed. {error.cause}", error.advice, code=error.code) from None

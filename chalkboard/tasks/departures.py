@@ -10,7 +10,7 @@ from chalkboard.index import Copy, work
 from chalkboard.operations.gone import GonePayload
 from chalkboard.roster import presence
 from chalkboard.roster.presence import Activity
-from chalkboard.rules import directory, questions, waits
+from chalkboard.rules import directory, pauses, questions, waits
 from chalkboard.session import Session, signing
 from chalkboard.tasks import task_mail
 
@@ -41,9 +41,10 @@ def _requests(session: Session, address: str, before: float) -> list[Copy]:
 
 
 def _left_at(session: Session, address: str) -> float | None:
-    """None if it is still there, or the hub has been told."""
+    """None if it is still there, or the hub has been told. Whoever is paused was told to stop."""
     left = time.time() if directory.retirement(session.index, address) else _exited_at(session, address)
-    return left if left and not waits.departure(session.index, address) else None
+    is_news = left and not waits.departure(session.index, address) and not pauses.is_excused(session.index, address)
+    return left if is_news else None
 
 
 def has_any_owner_left(session: Session) -> bool:
@@ -53,7 +54,7 @@ def has_any_owner_left(session: Session) -> bool:
 
 def _report(session: Session, address: str) -> None:
     index, seq = session.index, session.index.last_seq
-    if not (left := _left_at(session, address)):
+    if not (left := _left_at(session, address)) or pauses.of(index, session.address):
         return
     given: dict[str, list[str]] = {}
     for row in work.held_tasks(index, address):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import NamedTuple
 
-from chalkboard.base import ChalkboardError, Refused, TryLater, clock, do, first_few, one_line
+from chalkboard.base import ChalkboardError, Refused, TryLater, addresses, clock, do, first_few, one_line
 from chalkboard.delivery.watcher import Watcher
 from chalkboard.format import EventKind
 from chalkboard.index import Copy, work
@@ -14,11 +14,11 @@ from chalkboard.mail import announcing, mailbox, queue
 from chalkboard.operations.send import SendPayload
 from chalkboard.operations.write import WritePayload
 from chalkboard.roster import presence, sightings
-from chalkboard.rules import questions, waits
+from chalkboard.rules import pauses, questions, waits
 from chalkboard.rules.leases import Lease
 from chalkboard.rules.task_state import TaskSurvey
 from chalkboard.rules.task_steps import Awaited
-from chalkboard.session import Session, signing
+from chalkboard.session import Session, own_pause, signing
 from chalkboard.tasks import claiming, departures
 
 POLL_SECONDS = 3.0
@@ -30,6 +30,7 @@ class Woken(NamedTuple):
     mail: list[Copy]
     tasks: list[TaskRow]
     failure: ChalkboardError | None = None  # why it is not what was waited for
+    is_unpaused: bool = False
 
 
 def until(seconds: float) -> str:
@@ -42,7 +43,7 @@ class Vigil:
     def __init__(self, session: Session, seconds: float, subject: Awaited | None = None, target: str = "") -> None:
         self.session, self.subject, self.target = session, subject, target
         self.deadline, self._until = time.monotonic() + seconds, until(seconds)
-        self._is_first = True
+        self._is_first, self._was_paused = True, False
         self.only_news = False  # neither an answer that has been read nor quiet mail ends it
 
     @classmethod
@@ -86,11 +87,15 @@ class Vigil:
             return Woken(found, []) if found else None
         if self.subject == Awaited.TASK:
             return self._task_ended()
+        if own_pause.current(session):
+            self._was_paused = True
+            mail = [copy for copy in mailbox.unread(session) if copy.sender == addresses.HUMAN]
+            return Woken(mail, []) if mail else None
         # Quiet mail wakes nobody, but what is already there is shown.
         mail = announcing.worth_announcing(session)
         mail = mailbox.unread(session) if (is_first or mail) and not self.only_news else mail
         tasks = claiming.waiting_for_me(session)
-        return Woken(mail, tasks) if mail or tasks else None
+        return Woken(mail, tasks, is_unpaused=self._was_paused) if mail or tasks or self._was_paused else None
 
     def _task_ended(self) -> Woken | None:
         index, row = self.session.index, work.task(self.session.index, self.target)
@@ -143,6 +148,9 @@ class Vigil:
     def timed_out(self, offline: ChalkboardError | None) -> Woken:
         what = {Awaited.MAIL: "No reply came", Awaited.TASK: "The task did not end", None: "Nothing came"}[self.subject]
         failure = TryLater(f"Could not look. {offline}") if offline else TryLater(f"{what} in time.", code=TIMED_OUT)
+        if not offline and (pause := own_pause.current(self.session)):
+            own_pause.note_seen(self.session)
+            failure = TryLater(failure.cause, pauses.explanation(pause, self.session.address), code=TIMED_OUT)
         return Woken([], [], failure)
 
     def keep(self) -> Woken:

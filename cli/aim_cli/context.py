@@ -35,6 +35,16 @@ class Terminal(Door):
             self._quarter = quarter
             output.remark(line)
 
+    def has_person(self) -> bool:
+        from aim_cli import controlling_terminal
+        from chalkboard.session import processes
+
+        if not controlling_terminal.is_attended():
+            return False
+        if named := output.chosen.get("address"):
+            return addresses.fold(named) == addresses.HUMAN
+        return not ((starter := processes.starter()) and starter.host)  # some hosts give their agent a terminal
+
     def show_person(self, text: str) -> None:
         from aim_cli import controlling_terminal
 

@@ -35,7 +35,7 @@ def check(commits: str | None = None) -> int:
     output.emit(verdict.as_json(), verdict.describe(output.say))
     if verdict.outcome == GuardOutcome.CLEAR:
         return Ending.DONE
-    return Ending.REFUSED if verdict.conflicts else Ending.TRY_LATER
+    return Ending.REFUSED if verdict.conflicts or verdict.pause else Ending.TRY_LATER
 
 
 def run(hook: str, program: str | None) -> int:

@@ -12,7 +12,7 @@ from chalkboard.base import addresses, files
 from chalkboard.git import runner
 from chalkboard.mail import announcing
 from chalkboard.roster import sightings
-from chalkboard.session import Session, identity
+from chalkboard.session import Session, identity, own_pause
 from chalkboard.tasks import claiming
 
 BETWEEN_STARTS = 30.0  # an agent that the command puts in the background has this long to show its presence
@@ -24,6 +24,8 @@ log = logging.getLogger(__package__)
 
 def work_for(session: Session) -> dict[str, nudge.Arrival]:
     """All that is worth starting an agent for. Each key starts it once."""
+    if own_pause.on_any_hub(session):
+        return {}
     every = [Session(each) for each in session.workspace.covered()[1:]]
     elsewhere = {f"{each.workspace.hub_name}:{key}": work for each in every for key, work in work_for(each).items()}
     return _work_on_one_hub(session) | elsewhere

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, TypeVar
 from chalkboard.base import TryLater, addresses
 from chalkboard.delivery.doorbell import Doorbell, RollCall, wire
 from chalkboard.delivery.hub import Hub
-from chalkboard.format import Commit, layout
+from chalkboard.format import Commit, EventKind, documents, layout
+from chalkboard.index import Event, Index, pause_rows
+from chalkboard.rules import pauses
 
 if TYPE_CHECKING:
     from nats.aio.client import Client
@@ -47,6 +49,15 @@ def _visit(server: Doorbell, errand: Callable[["Client"], Awaitable[Result]], pa
     return outcome
 
 
+def _moved_by_pause(index: Index, event: Event) -> list[str]:
+    """Whom it stops or frees, or brings mail that was withheld."""
+    if event.kind == EventKind.RELEASE:
+        keys = documents.strings(event.fields.get("withheld"))
+        return [copy.recipient for key in keys for copy in index.copies.with_key(key)]
+    pause = pause_rows.with_id(index, event.target if event.kind == EventKind.UNPAUSE else event.id)
+    return pauses.covered(index, pause) if pause else []
+
+
 def concerned(hub: Hub, commits: Sequence[Commit]) -> set[str]:
     """Whose mail `commits` change, and who is named by their events or sent the mail that those are about."""
     found: set[str] = set()
@@ -57,6 +68,7 @@ def concerned(hub: Hub, commits: Sequence[Commit]) -> set[str]:
             elif event := hub.index.events.with_id(path.rpartition("/")[2].removesuffix(".yaml")):
                 copy = hub.index.copies.first(event.target)
                 found |= {event.recipient, (copy and copy.sender) or ""} - {"", event.actor}
+                found.update(_moved_by_pause(hub.index, event))
     return found
 
 

@@ -6,7 +6,7 @@ import time
 from pathlib import Path, PurePath
 from typing import Any
 
-from aim_cli.hosts import catalog, errands, memory
+from aim_cli.hosts import catalog, errands, memory, pause_news
 from aim_cli.hosts.host_session import HostSession
 from aim_cli.hosts.news import SPOKEN, News, other_hubs
 from aim_cli.hosts.quick import TRIAL, HostEvent, fingerprint
@@ -60,6 +60,8 @@ def respond(event: HostEvent) -> dict[str, Any] | None:
     sources += [workspace.hub_list_path, *(hub.folder / name for hub in hubs for name in ("changed", "outbox"))]
     sources += [lineage.note_path(session.environment, host.mark)] if host else []
     watched = _seen(sources)  # before reading, so that a change made meanwhile voids the stamp
+    if denial := pause_news.denial(event, session):
+        return catalog.answer(event, denial)
     with memory.of_session(event) as told:
         news = News(event, session, told)
         text = news.tell()

@@ -4,6 +4,7 @@ import time
 
 from aim_cli.hosts import catalog, edits
 from aim_cli.hosts.memory import Told
+from aim_cli.hosts.pause_news import PauseNews
 from aim_cli.hosts.quick import HostEvent
 from chalkboard.base import Hint, count, do
 from chalkboard.base.text import first_few
@@ -35,10 +36,11 @@ class News:
         self._mailbox = f"{session.hub.location.key} {session.address}"
         # Moments at which the host could not pass anything on; the next one that can makes up for them.
         self._put_off = told["put off"]
+        self._paused = PauseNews(session, told[f"pause {self._mailbox}"])
         unread = announcing.worth_announcing(session)
         self._unread = self._untold("unread", unread)
         self._urgent = self._untold("urgent", [copy for copy in unread if copy.is_urgent])
-        self._owed = self._untold("owed", mailbox.owed(session))
+        self._owed = self._untold("owed", [] if self._paused.pause else mailbox.owed(session))
         self._leases = edits.others_hold_files(session)
         self._tasks = self._untold_tasks()
 
@@ -69,7 +71,11 @@ class News:
             "tool": self._put_off or any(copy.is_urgent for copy in self._unread),
             "stop": self._owed or self._urgent,
         }
-        return bool(waiting[moment]) or any(other.has_any(moment) for other in self._others)
+        found = waiting[moment] or self._paused.has_any(moment)
+        return bool(found) or any(other.has_any(moment) for other in self._others)
+
+    def _is_paused(self) -> bool:
+        return any(each._paused.pause for each in (self, *self._others))
 
     def tell(self) -> str:
         """Whatever is told before a tool, at "call" or "edit", denies that call."""
@@ -84,12 +90,13 @@ class News:
             warnings = (edits.warning(event, each._session, self._told["edits"]) for each in every if each._leases)
             return "\n".join(filter(None, warnings))
         if moment == "stop":
-            return "\n".join(filter(None, (each._before_stopping() for each in every)))
+            return "" if self._is_paused() else "\n".join(filter(None, (each._before_stopping() for each in every)))
         moments = {moment, *self._put_off}
         self._put_off.clear()
         if event.host == "antigravity" and not self._told["welcome"]:  # it has no event for a start
             moments.add("start")
         lines = [self._welcome()] if moments & {"start", "compact"} else []
+        lines += [each._paused.begun(again=bool(moments & {"start", "compact"})) for each in every]
         return "\n".join(filter(None, [*lines, self.mail(only_urgent=moments == {"tool"})]))
 
     def _welcome(self) -> str:
@@ -107,8 +114,10 @@ class News:
         return self._session.say(welcome + " " + GEMINI_GAP if self._event.host == "gemini" else welcome)
 
     def mail(self, *, only_urgent: bool = False) -> str:
-        """New mail, and tasks that could be claimed, which are never urgent."""
-        lines = [self._messages(only_urgent), "" if only_urgent else self._ready_tasks()]
+        """The end of a pause, new mail, and tasks that could be claimed, which are never urgent."""
+        if self._is_paused():
+            return ""
+        lines = [self._paused.ended(), self._messages(only_urgent), "" if only_urgent else self._ready_tasks()]
         return "\n".join(filter(None, lines + [other.mail(only_urgent=only_urgent) for other in self._others]))
 
     def _ready_tasks(self) -> str:

@@ -7,7 +7,7 @@ from aim_daemon import nudge
 from chalkboard.base import ChalkboardError
 from chalkboard.delivery.watcher import Watcher
 from chalkboard.mail import announcing
-from chalkboard.session import Session
+from chalkboard.session import Session, own_pause
 from chalkboard.tasks import claiming
 
 _GLANCE_SECONDS = 0.25
@@ -22,6 +22,7 @@ class Prompter:
         self._address = session.chosen_address
         self._unread: set[str] = set()
         self._tasks: set[str] = set()
+        self._is_paused = False
         self._told = {False: set[str](), True: set[str]()}
         self._thread = threading.Thread(target=self._watch, daemon=True)
         self._done = threading.Event()
@@ -41,7 +42,7 @@ class Prompter:
             if news - self._told[of_task]:
                 self._told[of_task] = news
                 return nudge.notice(self._address, self._session.workspace.shell, of_task=of_task)
-        if self._prompt and time.monotonic() >= self._prompted_at + self._period:
+        if self._prompt and not self._is_paused and time.monotonic() >= self._prompted_at + self._period:
             self._prompted_at = time.monotonic()
             return self._prompt
         return None
@@ -51,6 +52,7 @@ class Prompter:
         while not self._done.is_set():
             try:
                 if watcher.step():
+                    self._is_paused = bool(own_pause.on_any_hub(self._session))
                     self._unread = {copy.key for copy in announcing.worth_announcing(self._session)}
                     self._tasks = set(claiming.worth_announcing(self._session))
                 self.trouble = watcher.offline

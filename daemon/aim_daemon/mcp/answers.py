@@ -107,6 +107,7 @@ def awaited(session: Session, woken: Woken) -> Json:
     is_cut_short = woken.failure and woken.failure.code not in (waiting.TIMED_OUT, TryLater.code)
     if woken.failure and is_cut_short:
         found |= {"ended": woken.failure.code, "reason": str(woken.failure.worded(session.say))}
+    found |= {"ended": "unpaused"} if woken.is_unpaused else {}
     return found | {"timed_out": bool(woken.failure) and not is_cut_short}
 
 
