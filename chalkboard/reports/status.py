@@ -64,7 +64,7 @@ class PauseNow(NamedTuple):
         pause, seen = self.pause, f"seen by {first_few(self.seen, 8) or 'nobody'}"
         seen += f"; not yet by {first_few(self.unseen, 8)}" * bool(self.unseen)
         seen += "; only queued, so only on this machine" * self.queued
-        since = f"since {one_line(pause.date, 16)}Z"
+        since = f"since {pause.date[:16]}Z"
         return f"PAUSED: {pause.address}, by {pauses.by_whom(pause)}, {since}; {seen} > {one_line(pause.reason, 200)}"
 
 

@@ -170,6 +170,9 @@ def test_nothing_done_to_the_hub_lifts_a_person_s_pause(world, lead, frontend):
         assert standing(agent) == [("frontend", "lead")]
     git(world.clone(), "push", "-qf", "origin", f"{before}:main")
     assert standing(far) == standing(lead) == [("frontend", "lead")] and is_stopped(frontend)
+    lost = [item["id"] for item in lead.json("mail", "outbox", "--as", "human")["items"] if "pause" in str(item)]
+    lead.aim("mail", "outbox", lost[0], "--resend", "--as", "human")
+    assert standing(world.agent("later", "newer")) == [("frontend", "lead")]
     as_person(lead, "pause", "frontend", "--undo")
     assert standing(far) == []
 
