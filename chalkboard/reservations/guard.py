@@ -193,10 +193,9 @@ def check(
         project = projects.of(asker, git_settings)
         session = _impatient_session(workspace, project)
         problem = _refresh(session.hub, max_age)
-        if paused := own_pause.on_any_hub(session):
-            there, pause = paused
-            own_pause.note_seen(there)
-            return GuardResult(age=session.hub.sync_age, pause=there.say(pauses.explanation(pause, there.address)))
+        if pause := own_pause.current(session):
+            own_pause.note_seen(session)
+            return GuardResult(age=session.hub.sync_age, pause=session.say(pauses.explanation(pause, session.address)))
         found = _trespasses(session, project, changed, remote, end)
         if not problem and (broken := leases.unreadable(session.index, project.key)):
             problem = f"The lease {spell(broken[0])} on the hub cannot be read. Its author should correct or delete it."

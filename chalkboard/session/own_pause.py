@@ -25,12 +25,6 @@ def current(session: Session) -> Pause | None:
     return pauses.strongest(found, session.address) if found else None
 
 
-def on_any_hub(session: Session) -> tuple[Session, Pause] | None:
-    """An agent has one pair of hands, so a pause on any hub that it has joined stops them."""
-    others = (Session(each, session.door) for each in session.workspace.covered()[1:])
-    return next(((each, pause) for each in (session, *others) if (pause := current(each))), None)
-
-
 def note_seen(session: Session) -> None:
     """Let the hub know that this agent has been told. It never fails its caller, nor waits for the hub."""
     if not current(session):

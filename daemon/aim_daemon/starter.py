@@ -24,7 +24,7 @@ log = logging.getLogger(__package__)
 
 def work_for(session: Session) -> dict[str, nudge.Arrival]:
     """All that is worth starting an agent for. Each key starts it once."""
-    if own_pause.on_any_hub(session):
+    if own_pause.current(session):
         return {}
     every = [Session(each) for each in session.workspace.covered()[1:]]
     elsewhere = {f"{each.workspace.hub_name}:{key}": work for each in every for key, work in work_for(each).items()}

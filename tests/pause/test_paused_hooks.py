@@ -1,7 +1,6 @@
 """What a paused agent's host is told."""
 
 import json
-import re
 from pathlib import Path
 
 from aim_cli.hosts import quick
@@ -101,7 +100,7 @@ def test_a_pause_and_its_end_ring_for_all_whom_it_covers_despite_the_budget(worl
     assert rung == [{"backend", "frontend", "human"}, {"backend", "frontend"}]
 
 
-def test_a_pause_on_an_added_hub_stops_the_agent_s_hands(world, backend, frontend):
+def test_a_pause_on_an_added_hub_binds_only_there(world, backend, frontend):
     git(world.root, "init", "-q", "--bare", "--template=", "-b", "main", other := world.root / "oss.git")
     (folder := world.root / "maintainer").mkdir()
     maintainer, session = Agent(world, "maintainer", "far", folder), Session(backend)
@@ -110,8 +109,6 @@ def test_a_pause_on_an_added_hub_stops_the_agent_s_hands(world, backend, fronten
     maintainer.json("pause", "backend", "--reason", "Stop")
     frontend.send("backend", "[URGENT] Work")
     assert backend.json("status")["pauses"][0]["hub"] == "oss"
-    said = session.hear("edit", tool_name="Write")
-    assert session.answer("stop") == {} and starter.work_for(backend.session()) == {}
-    commands = re.findall("`(aim .*?)`", said)
-    assert len(commands) == 3 and "--hub oss" in commands[0]
-    assert not any(session.hear("edit", tool_name="Bash", tool_input={"command": each}) for each in commands)
+    assert session.hear("edit", tool_name="Write") == "" and starter.work_for(backend.session())
+    assert backend.json("--hub", "oss", "mail", "send", "maintainer", "Hi", status=1)["error"]["code"] == "paused"
+    backend.send("frontend", "On it")

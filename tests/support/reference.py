@@ -8,6 +8,7 @@ import click
 from aim_cli.commands import command as root
 
 PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
+_HELP = ["-h", "--help"]  # click keeps the help option that it first makes, so it must be the one that `aim` has
 _COMMON = {"--hub", "--as", "--json", "--help"}
 _INTRODUCTION = """# Commands
 
@@ -19,13 +20,13 @@ take `--json`. [The agent guide](agent-guide.md) has the exit codes.
 def walk(command=root, path=("aim",)):
     yield path, command
     if isinstance(command, click.Group):
-        context = click.Context(command)
+        context = click.Context(command, help_option_names=_HELP)
         for name in command.list_commands(context):
             yield from walk(command.get_command(context, name), (*path, name))
 
 
 def _section(path, command):
-    context = click.Context(command, info_name=" ".join(path))
+    context = click.Context(command, info_name=" ".join(path), help_option_names=_HELP)
     usage = " ".join(piece for piece in (*path, *command.collect_usage_pieces(context)) if piece != "[OPTIONS]")
     paragraphs = [
         f"```\n{inspect.cleandoc(text[1:])}\n```"

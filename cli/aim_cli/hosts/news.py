@@ -74,9 +74,6 @@ class News:
         found = waiting[moment] or self._paused.has_any(moment)
         return bool(found) or any(other.has_any(moment) for other in self._others)
 
-    def _is_paused(self) -> bool:
-        return any(each._paused.pause for each in (self, *self._others))
-
     def tell(self) -> str:
         """Whatever is told before a tool, at "call" or "edit", denies that call."""
         event, moment, every = self._event, self._event.moment, [self, *self._others]
@@ -90,13 +87,13 @@ class News:
             warnings = (edits.warning(event, each._session, self._told["edits"]) for each in every if each._leases)
             return "\n".join(filter(None, warnings))
         if moment == "stop":
-            return "" if self._is_paused() else "\n".join(filter(None, (each._before_stopping() for each in every)))
+            return "" if self._paused.pause else "\n".join(filter(None, (each._before_stopping() for each in every)))
         moments = {moment, *self._put_off}
         self._put_off.clear()
         if event.host == "antigravity" and not self._told["welcome"]:  # it has no event for a start
             moments.add("start")
         lines = [self._welcome()] if moments & {"start", "compact"} else []
-        lines += [each._paused.begun(again=bool(moments & {"start", "compact"})) for each in every]
+        lines.append(self._paused.begun(again=bool(moments & {"start", "compact"})))
         return "\n".join(filter(None, [*lines, self.mail(only_urgent=moments == {"tool"})]))
 
     def _welcome(self) -> str:
@@ -115,7 +112,7 @@ class News:
 
     def mail(self, *, only_urgent: bool = False) -> str:
         """The end of a pause, new mail, and tasks that could be claimed, which are never urgent."""
-        if self._is_paused():
+        if self._paused.pause:
             return ""
         lines = [self._paused.ended(), self._messages(only_urgent), "" if only_urgent else self._ready_tasks()]
         return "\n".join(filter(None, lines + [other.mail(only_urgent=only_urgent) for other in self._others]))

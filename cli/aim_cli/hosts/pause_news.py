@@ -9,17 +9,19 @@ _UNDER = "under"  # remembered beside a pause's id, whether or not the session h
 
 
 def denial(event: HostEvent, session: Session) -> str:
-    """It needs no memory of the session, so no parallel hook can hold it up."""
-    if event.moment not in BEFORE_TOOL or not (found := own_pause.on_any_hub(session)):
+    """It needs no memory of the session, so no parallel hook can hold it up.
+
+    Only the workspace's own hub can stop an agent's hands: on an added one, any stranger may be verified.
+    """
+    if event.moment not in BEFORE_TOOL or not (pause := own_pause.current(session)):
         return ""
     from aim_cli.hosts import paused_calls
 
-    there, pause = found
-    if paused_calls.is_allowed(event, there):
+    if paused_calls.is_allowed(event, session):
         return ""
-    own_pause.note_seen(there)
+    own_pause.note_seen(session)
     how = "Chalkboard denied this call; only the commands below run, each alone, with no pipe or `cd`. "
-    return there.say(how + pauses.explanation(pause, there.address))
+    return session.say(how + pauses.explanation(pause, session.address))
 
 
 class PauseNews:
@@ -27,7 +29,7 @@ class PauseNews:
 
     def __init__(self, session: Session, told: set[str]) -> None:
         self._session, self._told = session, told
-        self.pause = own_pause.current(session)
+        self.pause = None if session.workspace.named_hub else own_pause.current(session)
         if self.pause:
             told.add(_UNDER)
 

@@ -52,7 +52,7 @@ class Prompter:
         while not self._done.is_set():
             try:
                 if watcher.step():
-                    self._is_paused = bool(own_pause.on_any_hub(self._session))
+                    self._is_paused = bool(own_pause.current(self._session))
                     self._unread = {copy.key for copy in announcing.worth_announcing(self._session)}
                     self._tasks = set(claiming.worth_announcing(self._session))
                 self.trouble = watcher.offline
