@@ -23,10 +23,12 @@ class Concern(StrEnum):
 _NEWEST = "+seq DESC NULLS FIRST, date DESC, n DESC"
 _KEY = "id || '/' || lower(hex(substr(digest, 1, 8)))"  # as `Copy.key`
 _BATCH = 200
+# Any agent can read or answer as `human`, so the latest that seem settled are looked at too.
+_LATE = "+n IN (SELECT n FROM copies WHERE recipient = 'human' ORDER BY n DESC LIMIT 300)"
 _CONCERNS = {
     Concern.URGENT: (f"state = 'unread' AND importance = {URGENT}", "date DESC, n DESC"),
     Concern.OVERDUE: ("owed AND date < ?1 AND +state IN ('unread', 'read')", "date DESC, n DESC"),
-    Concern.HUMAN: ("recipient = 'human' AND (state = 'unread' OR (owed AND state = 'read'))", _NEWEST),
+    Concern.HUMAN: (f"recipient = 'human' AND (state = 'unread' OR (state = 'read' AND (owed OR {_LATE})))", _NEWEST),
 }
 
 
@@ -39,7 +41,8 @@ def of_concern(
     source = "(SELECT * FROM copies WHERE id = ?4 LIMIT -1) AS copies" if message_id else "copies"
     query = f"""SELECT {_KEY}, n, expires IS NOT NULL
         OR EXISTS (SELECT 1 FROM copies AS new WHERE new.supersedes = copies.id)
-        OR (recipient = 'human' AND EXISTS (SELECT 1 FROM copies AS re WHERE re.in_reply_to = copies.id))
+        OR (recipient = 'human' AND (state = 'read'
+            OR EXISTS (SELECT 1 FROM copies AS re WHERE re.in_reply_to = copies.id)))
         FROM {source} WHERE {where} AND {READABLE} ORDER BY {order} LIMIT ?2 OFFSET ?3"""
     seen = 0
     while rows := index.rows(query, (overdue_before, batch, seen, *filter(None, [message_id]))):

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from chalkboard.index.copies import Backlog
 from chalkboard.index.oversight import Concern
 from chalkboard.mail import present
 from chalkboard.mail.present import Mail
-from chalkboard.rules import directory, mail_state
+from chalkboard.rules import directory, mail_state, questions
 from chalkboard.session import Session
 
 OVERDUE_SECONDS = 3600
@@ -56,13 +56,15 @@ class Routes(NamedTuple):
 
 
 def _is_settled(session: Session, copy: Copy) -> bool:
-    """Whether it is out of date or, being for `human`, for whom nobody runs `check`, answered by a person."""
-    index, people = session.index, {addresses.HUMAN}
+    """Whether it is out of date or, being for `human`, dealt with. What an agent does in that name settles nothing."""
+    index = session.index
     if copy.recipient == addresses.HUMAN:
-        # The onlooker is a person too, unless that address was party to the mail anyway, as an agent would be.
-        parties = {copy.sender, *(other.recipient for other in index.copies.with_id(copy.id))}
-        people |= {session.address} - parties if session.workspace.address else set()
-        if any(mail_state.replies(index, copy.id, sender) for sender in people):
+        if questions.is_open(index, copy):
+            return False
+        replies = mail_state.replies(index, copy.id, addresses.HUMAN)
+        if not (copy.state == State.UNREAD or copy.owed) or any(
+            questions.speaks_for_human(index, re) for re in replies
+        ):
             return True
     return not mail_state.is_current(index, copy)
 
@@ -101,13 +103,17 @@ def _concerned_row(session: Session, key: str, concerns: Sequence[Concern]) -> R
     return _row(session, sorted(numbers), concerns)
 
 
-def attention(session: Session, each: int = 3) -> Attention:
-    """Urgent mail that is unread, overdue receipts, and mail to `human` that no person has answered."""
+def attention(session: Session, each: int = 3, shown: Collection[str] = ()) -> Attention:
+    """Urgent mail that is unread, overdue receipts, and mail to `human` that no person has answered.
+
+    The ids that are `shown` elsewhere are counted, and get no row.
+    """
     waiting = {concern: _messages(session, concern, MOST_COUNTED + 1) for concern in Concern}
     pressing = (Concern.HUMAN, Concern.URGENT, Concern.OVERDUE)
+    unshown = ([key for key in waiting[concern] if key.partition("/")[0] not in shown] for concern in pressing)
     rows = [
         _concerned_row(session, key, [concern for concern in Concern if key in waiting[concern]])
-        for key in dict.fromkeys(key for concern in pressing for key in waiting[concern][:each])
+        for key in dict.fromkeys(key for keys in unshown for key in keys[:each])
     ]
     counts = {str(concern): len(keys) for concern, keys in waiting.items()}
     return Attention(counts, len(set().union(*waiting.values())), rows)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from chalkboard.base import Refused, Wording, addresses, do, first_few, ids, one_line, tip
 from chalkboard.format import EventKind
 from chalkboard.git import runner
-from chalkboard.index import Copy
-from chalkboard.index.work import Stage
+from chalkboard.index import Copy, Index
+from chalkboard.index.work import Stage, TaskRow
 from chalkboard.operations import takeover
 from chalkboard.operations.takeover import TakeoverPayload
 from chalkboard.reservations import worktrees
@@ -62,23 +62,39 @@ def _inherited(session: Session, held: list[Lease]) -> list[Lease]:
     return worktrees.placed(session.workspace, found)
 
 
-def _open_questions(session: Session, former: str) -> list[Copy]:
+def open_questions(session: Session, former: str) -> list[Copy]:
     index = session.index
     found = [*questions.open_ones(index, former), *questions.accepted(index, former)]
     return [copy for copy in found if not copy.auto]
 
 
+def branch_of(index: Index, former: str, rows: list[TaskRow]) -> str | None:
+    branches = (step.branch for row in rows if (step := task_brief.last_step(index, row)) and step.actor == former)
+    return next(filter(None, branches), None) or listing.member(index, former).branch
+
+
+def other_agent(session: Session, typed: str) -> str:
+    if (former := directory.seen(session.index, typed)) in (session.address, *addresses.RESERVED):
+        raise Refused(f"You cannot take over from {former}.", "Name another agent.", code="bad_address")
+    return former
+
+
+def checked_reason(typed: str) -> str:
+    if not (reason := task_mail.checked_note(typed, "reason")):
+        raise Refused("A takeover needs a reason, which is mailed to the other.", tip("reason", "Add {} WHY."))
+    return reason
+
+
 def _attempt(session: Session, former: str, reason: str) -> TakenOver:
     index, me = session.index, session.address
-    rows, asked = takeover.tasks_of(index, former), _open_questions(session, former)
+    rows, asked = takeover.tasks_of(index, former), open_questions(session, former)
     held = [row for row in rows if row.stage == Stage.HELD]
     wanted = _inherited(session, [one for one in leases.held_by(index, former) if one.remaining > 0 and not one.task])
     wanted += [lease for group in map(claiming.LeaseMaker(session), held) for lease in group]
     if not (rows or wanted or asked):
         cause = f"{former} holds no task, lease or open question, so nothing was changed."
         raise Refused(cause, "See " + do("status") + ".", code="not_held")
-    branches = (step.branch for row in held if (step := task_brief.last_step(index, row)) and step.actor == former)
-    branch = next(filter(None, branches), None) or listing.member(index, former).branch
+    branch = branch_of(index, former, held)
     to_answer = [copy for copy in asked if questions.answerer(index, copy) == former]
     awaited = list(dict.fromkeys(copy.id for copy in asked if questions.asker(index, copy) == former))
     taken = TakenOver(
@@ -124,16 +140,12 @@ def _changed(session: Session, worktree: Path) -> list[str] | None:
 
 def take_over(session: Session, typed: str, reason: str, *, list_changes: bool) -> TakenOver:
     """It is never left queued: by then the other might be back."""
-    if not (reason := task_mail.checked_note(reason, "reason")):
-        raise Refused("A takeover needs a reason, which is mailed to the other.", tip("reason", "Add {} WHY."))
-    results: list[TakenOver] = []
+    reason, results = checked_reason(reason), list[TakenOver]()
 
     def attempt() -> None:
         session.hub.sync()
         directory.require_active(session.index, session.address)
-        if (former := directory.seen(session.index, typed)) in (session.address, *addresses.RESERVED):
-            raise Refused(f"You cannot take over from {former}.", "Name another agent.", code="bad_address")
-        results.append(_attempt(session, former, reason))
+        results.append(_attempt(session, other_agent(session, typed), reason))
 
     cards.until_fresh(attempt)
     (taken,) = results

@@ -59,13 +59,15 @@ class Client:
     def __init__(self, world, session):
         self.server = world.cleanup.enter_context(serving(Board(session)))
         self.session, self.url, self.root = session, self.server.url, self.server.site.root
+        self.cookie = self.proof = ""
         self.port = urlsplit(self.url).port
 
     def request(self, method, path, body=None, headers=None):
         connection = HTTPConnection("127.0.0.1", self.port, timeout=60)
         try:
-            connection.request(method, path, body, headers or {})
+            connection.request(method, path, body, {"Cookie": self.cookie} | (headers or {}))
             response = connection.getresponse()
+            self.cookie = response.headers.get("Set-Cookie", self.cookie).partition(";")[0]
             return Answer(response.status, response.headers, response.read())
         finally:
             connection.close()
@@ -77,7 +79,7 @@ class Client:
 
     def submit(self, action, headers=None, **fields):
         """Send a form, and follow the redirect if there is one."""
-        body = urlencode({"form_token": self.server.site.form_token} | fields)
+        body = urlencode({"form_token": self.server.site.form_token, "proof": self.proof} | fields)
         sent = {"Content-Type": "application/x-www-form-urlencoded"} | (headers or {})
         return self._post(action, body, sent)
 

@@ -8,7 +8,7 @@ from urllib.request import urlopen
 import psutil
 import pytest
 
-from aim_daemon.board import protection
+from aim_daemon.board import forms, protection
 from tests.support import schemas
 
 MAIL = {"to": "lead", "subject": "Hello"}
@@ -34,8 +34,8 @@ def test_only_loopback_names_are_answered(board):
 
 def test_a_form_from_elsewhere_does_nothing(world, board):
     tip = world.tip()
-    for action in ("write", "reply", "acknowledge", "release", "break", "withdraw", "resend", "dismiss", "draft"):
-        assert board.submit(action, form_token="", **MAIL).status == 403
+    for route in forms.ROUTES:
+        assert board.submit(route.path[1:], form_token="", **MAIL).status == 403
     for origin in ("http://board.invalid", "null", f"http://127.0.0.1:{board.port + 1}"):
         assert board.submit("write", {"Origin": origin}, **MAIL).status == 403
     assert world.tip() == tip
@@ -60,7 +60,7 @@ def test_the_command_listens_on_loopback_and_stops_cleanly(backend):
     process = backend.start("board", "--json")
     result = json.loads(process.stdout.readline())
     schemas.validate("results/board", result)
-    assert result["address"] == "backend"
+    assert result["address"] == "human"
     with urlopen(result["url"], timeout=60) as page:
         assert b"Nothing needs a person" in page.read()
     listening = [one.laddr.ip for one in psutil.Process(process.pid).net_connections() if one.status == "LISTEN"]

@@ -52,7 +52,9 @@ def test_mail_to_human_waits_for_a_person_and_not_for_an_agent(world, backend, f
     for onlooker in (lead, backend, frontend):
         attention = overview.attention(synced(onlooker))
         assert (attention.total, [row.concerns for row in attention.rows]) == (1, [["urgent", "human"]])
-    lead.aim("mail", "reply", asked, "Yes.")
+    lead.aim("mail", "reply", asked, "Go ahead.")
+    assert overview.attention(synced(lead)).total == 1
+    lead.aim("--as", "human", "mail", "reply", asked, "Yes.")
     assert overview.attention(synced(lead)).total == 0
 
 

@@ -213,9 +213,9 @@ def test_queued_mail_that_comes_back_is_reported(world, board):
     wait_until(lambda: "Not delivered: Later" in board.get().text)
 
 
-def test_without_an_identity_it_only_looks(world, backend, frontend):
-    backend.send("frontend", "About the schema")
-    board, tip = Client(world, Session(discover(process.environment(world.root), world.url))), world.tip()
-    assert not any('method="post"' in page.html for page in crawl(board).values())
-    assert "No identity" in board.submit("write", to="frontend", subject="Hello").text
-    assert world.tip() == tip
+def test_without_an_identity_it_is_human_and_says_that_it_is_unsigned(world, frontend):
+    board = Client(world, Session(discover(process.environment(world.root), world.url)))
+    assert "No person is enrolled" in board.get().text
+    assert "From human (unsigned) to frontend" in board.get("write", to="frontend").text
+    assert "Sent." in board.submit("write", to="frontend", subject="Hello").text
+    assert [(mail["from"], mail["trust"]) for mail in frontend.check()] == [("human", "unsigned")]

@@ -29,7 +29,7 @@ def test_every_page_is_served_and_every_form_acts(world, release):
     (lease,) = frontend.json("reserve", "theirs.py")["leases"]
     world.commit({"quarantine/backend/held.md": HELD})
     release(backend).aim("mail", "check", "--peek")
-    served = json.loads(backend.start("board", "--no-open", "--json").stdout.readline())
+    served = json.loads(backend.start("board", "--as", "backend", "--no-open", "--json").stdout.readline())
     assert shape(served) >= {".url: string", ".address: string"}
     root = served["url"]
 

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import click
 
 from aim_cli import context, output, parsing
-from chalkboard.base import do, missing_extra
+from chalkboard.base import addresses, do, missing_extra
 
 
 @click.command("board")
@@ -15,6 +15,7 @@ from chalkboard.base import do, missing_extra
 def command(port: int, browse: bool | None) -> None:
     """Oversee the hub in a browser, until Ctrl-C. Looking marks nothing read.
 
+    It acts as the person, and asks in the page for the passphrase. With --as it acts as that agent.
     The board listens on this machine only, and its address holds a token that lasts for this run.
     """
     if not all(map(find_spec, ("jinja2", "markdown_it", "python_multipart", "starlette", "uvicorn"))):
@@ -22,15 +23,15 @@ def command(port: int, browse: bool | None) -> None:
     from aim_daemon.board.app import Board
 
     session = context.open_session()
-    board = Board(session, port)
+    board = Board(session if output.chosen.get("address") else session.acting_as(addresses.HUMAN), port)
     if not session.hub.synced_at:
         output.remark("Reading the hub for the first time...")
         board.site.pulse.sync()
     identity = board.site.identity
     with suppress(KeyboardInterrupt):
         output.emit({"url": board.url, "address": identity}, board.url)
-        acting = f"Whoever has this address can act as {identity}." if identity else "To write as well, give --as."
-        output.remark(f"{acting} Ctrl-C stops the board.")
+        more = ", but cannot sign as a person" if identity == addresses.HUMAN else f" and act as {identity}"
+        output.remark(f"Whoever has this address can read the hub{more}. Ctrl-C stops the board.")
         if sys.stdout.isatty() and not output.wants_json() if browse is None else browse:
             import threading
             import webbrowser

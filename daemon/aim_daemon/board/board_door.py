@@ -16,15 +16,17 @@ _PAGES = {
     "postmaster held": "Held",
     "postmaster release": "Held",
     "reservations": "Teams",
+    "status": "Overview",
+    "task list": "Tasks",
     "who": "Teams",
 }
-_FIELDS = {"attach": "Attach", "to": "To"}
+_FIELDS = {"attach": "Attach", "reason": "Reason", "to": "To"}
 
 
 class BoardDoor(Door):
     def word(self, part: Step | Tip, shell: Shell) -> str:
         if isinstance(part, Tip) and part.argument in _FIELDS:
-            return part.words.replace("{}", f"“{_FIELDS[part.argument]}”")
+            return part.words.replace("{} WHY", "{}").replace("{}", f"“{_FIELDS[part.argument]}”")
         if isinstance(part, Step) and part.mine:
             if part.action == "mail reply" and "to" in part.options:
                 return "fill in “To”."

@@ -1,13 +1,12 @@
 """What the forms do. One that is refused comes back with the reason, and with everything that was typed."""
 
-from collections.abc import Callable
-
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from aim_daemon.board import envelope, pages, submission
+from aim_daemon.board import envelope, fleet_forms, pages, person_forms, submission
+from aim_daemon.board.person_forms import Act
 from aim_daemon.board.site import Banner, Visit
 from aim_daemon.board.submission import Form
 from chalkboard.actions.mail.ack import AckMail
@@ -22,9 +21,6 @@ from chalkboard.mail import unsent
 from chalkboard.mail.sending import Sent
 from chalkboard.reservations.releasing import NOT_HELD
 
-Act = Callable[[Visit, Form], Response]
-
-_QUEUED = "It goes out by itself, so do not do it again."
 _WITHDRAWALS = {
     "withdrawn": "Taken from {}, who may still have seen it.",
     "already_withdrawn": "Already withdrawn from {}.",
@@ -49,10 +45,10 @@ def _once(act: Act) -> Act:
         site, key = visit.site, form.once
         with site.acting:
             if key in site.done:
-                return site.done[key]
+                return RedirectResponse(site.done[key], 303)
             answer = act(visit, form)
             if key and isinstance(answer, RedirectResponse):
-                site.done[key] = answer
+                site.done[key] = answer.headers["location"]
                 site.drafts.finish(visit.session, form)
             return answer
 
@@ -63,16 +59,11 @@ def _refusal(error: ChalkboardError, form: Form) -> Banner:
     return Banner("refused", error.cause, error.hint + " Choose the attachments again." * bool(form.files))
 
 
-def _queued(reason: object, *more: str) -> Banner:
-    cause = "".join(str(reason or "").partition(". ")[:2])  # the overview and the outbox give the cure
-    return Banner("warning", "Queued.", " ".join([_QUEUED, cause, *more]))
-
-
 def _after_sending(visit: Visit, sent: Sent, parent: str | None) -> Response:
     if sent.status == "sent":
         notice = Banner("warning" if sent.warnings else "done", "Sent.", " ".join(sent.warnings))
         return visit.redirect(notice, "thread", at=sent.id)
-    notice, answered = _queued(sent.reason, *sent.warnings), visit.session.index.copies.first(parent)
+    notice, answered = Banner.queued(sent.reason, *sent.warnings), visit.session.index.copies.first(parent)
     return visit.redirect(notice, "thread", key=answered.thread) if answered else visit.redirect(notice, "outbox")
 
 
@@ -107,12 +98,12 @@ def reply(visit: Visit, form: Form) -> Response:
 def save_draft(visit: Visit, form: Form) -> Response:
     """Answers with whom the form would now write to."""
     visit.site.drafts.save(visit.session, form)
-    return PlainTextResponse(envelope.describe(visit.session, form))
+    return PlainTextResponse(envelope.describe(visit, form))
 
 
 def acknowledge(visit: Visit, form: Form) -> Response:
     reason = AckMail(message_ids=[form["id"]]).perform(visit.session).json.get("reason")
-    return visit.redirect(_queued(reason) if reason else Banner("done", "Acknowledged."), "thread", at=form["id"])
+    return visit.redirect(Banner.queued(reason) if reason else Banner("done", "Acknowledged."), "thread", at=form["id"])
 
 
 def withdraw(visit: Visit, form: Form) -> Response:
@@ -125,7 +116,7 @@ def withdraw(visit: Visit, form: Form) -> Response:
     by_result = {result: [name for name in results if results[name] == result] for result in _WITHDRAWALS}
     detail = " ".join(_WITHDRAWALS[result].format(first_few(names, 8)) for result, names in by_result.items() if names)
     if by_result["queued"]:
-        notice = _queued("", detail)
+        notice = Banner.queued("", detail)
     elif by_result["too_late"]:
         notice = Banner("warning", "Partly withdrawn." if by_result["withdrawn"] else "Too late.", detail)
     else:
@@ -139,7 +130,7 @@ def resend(visit: Visit, form: Form) -> Response:
         pass
     item = ShowOutbox(item_id=form["id"], resend=True).perform(visit.session).value
     is_sent = item and item.status == "sent"
-    return visit.redirect(Banner("done", "Sent again.") if is_sent else _queued(""), "outbox")
+    return visit.redirect(Banner("done", "Sent again.") if is_sent else Banner.queued(""), "outbox")
 
 
 def dismiss(visit: Visit, form: Form) -> Response:
@@ -164,7 +155,7 @@ def break_lease(visit: Visit, form: Form) -> Response:
             return visit.redirect(Banner("done", error.cause))
         return pages.break_page(visit, form["lease"], form["reason"], Banner.of(error))
     if released.delay:
-        return visit.redirect(_queued(released.delay))
+        return visit.redirect(Banner.queued(released.delay))
     mailed = f"{', '.join(released.mailed)} has been mailed your reason." if released.mailed else ""
     return visit.redirect(Banner("done", "The lease is broken.", mailed))
 
@@ -178,5 +169,13 @@ _ACTS = {
     "/dismiss": dismiss,
     "/release": release,
     "/break": break_lease,
+    "/answer": fleet_forms.answer,
+    "/takeover": fleet_forms.take_over,
+    "/unlock": person_forms.unlock,
 }
-ROUTES = [_route("/draft", save_draft), *(_route(path, _once(act)) for path, act in _ACTS.items())]
+ROUTES = [
+    _route("/draft", save_draft),
+    _route("/enrol", person_forms.enrol),
+    _route("/lock", person_forms.lock),
+    *(_route(path, person_forms.signed(_once(act))) for path, act in _ACTS.items()),
+]

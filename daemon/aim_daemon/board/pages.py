@@ -7,19 +7,23 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from aim_daemon.board import chart, envelope, thread_view
+from aim_daemon.board import chart, envelope, fleet_pages, fleet_view, task_graph, thread_view
+from aim_daemon.board.keyring import Voice
 from aim_daemon.board.site import Banner, Visit
 from chalkboard.actions.mail.search import SearchMail
 from chalkboard.actions.who import ListRoster
 from chalkboard.base import ChalkboardError, Refused, TryLater, addresses
 from chalkboard.format import message
+from chalkboard.index import work
 from chalkboard.index.commit_log import Filter
 from chalkboard.index.oversight import Concern
 from chalkboard.mail import mailbox, outgoing, present, threads, unread_report, unsent
 from chalkboard.moderation import quarantine
 from chalkboard.reports import overview, timeline
 from chalkboard.rules import directory, leases
+from chalkboard.rules.people import People
 from chalkboard.rules.verdicts import Trust
+from chalkboard.session import person_keys
 
 _ROWS, _LETTERS, _GROUPS, _STRETCHES = 40, 25, 10, 36
 _PERIODS = {"1d": 86400, "7d": 7 * 86400, "30d": 30 * 86400}
@@ -33,16 +37,23 @@ _HISTORIES = {
 
 def first_screen(visit: Visit) -> Response:
     session, index = visit.session, visit.session.index
-    attention, held, teams = overview.attention(session), quarantine.held(index), overview.backlogs(index)
+    visit.site.last_visit.note_look()
+    hub, questions = fleet_view.fleet(session, visit.site.last_visit.since), fleet_view.questions(session)
+    asked = {shown.question.id for shown in questions}
+    attention, held, teams = overview.attention(session, shown=asked), quarantine.held(index), overview.backlogs(index)
     live, latest = leases.live(index), overview.threads(session, None, 7).rows
     listed = {row.mail.id for row in attention.rows}
     period = visit.text("period") if visit.text("period") in _PERIODS else ""
     traffic = overview.traffic(index, _PERIODS.get(period), _STRETCHES)
     return visit.render(
         "overview",
+        hub=hub,
+        questions=questions,
+        agents=fleet_view.agents(hub),
+        drawing=task_graph.draw([each.task for each in hub.tasks], 4),
         attention=attention,
         held=held,
-        latest=[row for row in latest if row.mail.id not in listed][: max(0, 7 - len(listed) - len(held))],
+        latest=[row for row in latest if row.mail.id not in listed | asked][: max(0, 5 - len(listed) - len(held))],
         teams=teams,
         unread=overview.unread_count(index),
         most_unread=max((team.unread for team in teams), default=0),
@@ -81,7 +92,7 @@ def held(visit: Visit) -> Response:
 
 
 def teams(visit: Visit) -> Response:
-    listed = ListRoster(everyone=True, max_age=None).perform(visit.site.onlooker).value.members
+    listed = ListRoster(everyone=True, max_age=None).perform(visit.session).value.members
     members, backlogs = {member.address: member for member in listed}, overview.backlogs(visit.session.index)
     live = [leases.judged(visit.session.index, lease) for lease in leases.live(visit.session.index)]
     counted = {backlog.address: backlog for backlog in sorted(backlogs)}
@@ -95,6 +106,9 @@ def thread_page(
     site = visit.site
     key = key or mailbox.find(site.session, at)[0].thread
     every = threads.copies_of(site.session.index, key, site.identity)
+    task = work.task(site.session.index, key)
+    if task and not every:
+        return fleet_pages.task(visit)
     if not every:
         for copy in site.session.index.copies.in_thread(key, 1):
             raise unread_report.unreadable(copy)
@@ -115,6 +129,8 @@ def thread_page(
         here=site.url("thread", key=key, at=every[start].id),
         key=key,
         subject=every[0].subject,
+        task=task,
+        questions=[one for one in fleet_view.questions(site.session) if one.question.id in positions],
         total=len(every),
         letters=shown,
         earlier=every[start - 1].id if start else None,
@@ -125,11 +141,11 @@ def thread_page(
         draft=draft,
         typed=typed,
         sealed=any(copy.is_sealed for copy in every),
-        envelope=site.identity and envelope.describe(site.session, {**typed, "id": answered.id}),
+        envelope=envelope.describe(visit, {**typed, "id": answered.id}),
     )
 
 
-def _to_answer(shown: list[thread_view.ShownMail], identity: str | None) -> present.Mail:
+def _to_answer(shown: list[thread_view.ShownMail], identity: str) -> present.Mail:
     """The last message that somebody else really wrote, and has not taken back."""
     standing = (one.mail for one in reversed(shown) if not one.is_taken_back)
     others = (mail for mail in standing if mail.sender != identity and mail.trust != Trust.FORGED)
@@ -146,7 +162,7 @@ def find(visit: Visit) -> Response:
     indexed = visit.site.indexing.unfinished() if any(typed.values()) else None
     try:
         if any(typed.values()) and indexed is None:
-            results = action.perform(visit.site.onlooker).value
+            results = action.perform(visit.session).value
     except Refused as error:
         refusal = Banner.of(error)
     names = directory.known(visit.session.index)
@@ -172,7 +188,7 @@ def write_page(visit: Visit, typed: Mapping[str, str], refusal: Banner | None = 
         came_back=unsent.returned(session, typed["returned"]) if typed.get("returned") else None,
         names=sorted(directory.names(session.index)),
         levels=message.IMPORTANCE,
-        envelope=visit.site.identity and envelope.describe(session, typed),
+        envelope=envelope.describe(visit, typed),
     )
 
 
@@ -206,6 +222,23 @@ def break_page(visit: Visit, lease_id: str, reason: str = "", refusal: Banner | 
     raise Refused("That lease has already ended.", code="not_found")
 
 
+def person_page(visit: Visit, refusal: Banner | None = None, waiting: str = "", name: str = "") -> Response:
+    """`waiting` names a form that is done once the passphrase is given."""
+    people, has_key = People(visit.session.index), visit.voice in (Voice.PERSON, Voice.LOCKED)
+    return visit.render(
+        "person",
+        403 if waiting else 200,
+        refusal,
+        here=visit.site.url("person"),
+        action=visit.request.url.path.rpartition("/")[2] if waiting else "unlock",
+        waiting=waiting,
+        name=name,
+        doubt=people.doubt,
+        people=people.at().names,
+        needs_passphrase=has_key and person_keys.needs_passphrase(visit.session),
+    )
+
+
 def failure(request: Request, error: Exception) -> Response:
     if isinstance(error, ChalkboardError):
         cause, hint = error.cause, request.app.state.site.session.say(error.advice)
@@ -229,6 +262,12 @@ _PAGES: dict[str, Callable[[Visit], Response]] = {
     "/outbox": outbox,
     "/withdraw": lambda visit: withdraw_page(visit, visit.text("id")),
     "/break": lambda visit: break_page(visit, visit.text("lease")),
+    "/person": person_page,
+    "/tasks": fleet_pages.tasks,
+    "/task": fleet_pages.task,
+    "/changes": fleet_pages.changes,
+    "/questions": lambda visit: fleet_pages.questions(visit, visit.text("id")),
+    "/takeover": lambda visit: fleet_pages.takeover(visit, visit.text("address")),
     "/pulse": lambda visit: PlainTextResponse(visit.version),
 }
 ROUTES = [Route(path, lambda request, page=page: page(Visit(request))) for path, page in _PAGES.items()]

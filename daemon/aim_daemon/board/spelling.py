@@ -7,7 +7,7 @@ import zlib
 import jinja2
 from markupsafe import Markup
 
-from aim_daemon.board import chart
+from aim_daemon.board import chart, task_graph
 from chalkboard.base import addresses, clock, first_few, limits, text
 from chalkboard.export import static_site
 from chalkboard.mail import render
@@ -69,6 +69,12 @@ def _with_code(sentence: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(part) if at % 2 else part for at, part in enumerate(parts))
 
 
+def _with_quote(sentence: str) -> Markup:
+    """One of the library's own sentences, in which someone else's words follow ` > `."""
+    ours, _, theirs = text.inert(sentence).partition(" > ")
+    return Markup('{} <q dir="auto">{}</q>' if theirs else "{}").format(ours, theirs)
+
+
 def _inert(value: object) -> object:
     return text.inert(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -88,8 +94,9 @@ def environment() -> jinja2.Environment:
         span=_span,
         stamp=clock.stamp,
         with_code=_with_code,
+        with_quote=_with_quote,
     )
     templates.tests["address"] = lambda name: addresses.is_address(name)
     templates.tests["recent"] = _is_recent
-    templates.globals["limits"] = limits
+    templates.globals.update(limits=limits, task_graph=task_graph)
     return templates

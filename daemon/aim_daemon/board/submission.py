@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -15,10 +16,19 @@ from chalkboard.base import Refused, limits, one_line
 from chalkboard.mail.unsent import LoadedFile
 
 
+class Credentials(NamedTuple):
+    """Kept apart from a form's fields, from which drafts and the ids of messages are made."""
+
+    passphrase: str | None = None
+    again: str | None = None
+    proof: str = ""
+
+
 class Form(dict[str, str]):
     """A field that was not sent is empty, and one that was sent several times is joined with commas."""
 
     files: Sequence[LoadedFile] = ()
+    credentials = Credentials()
 
     def __missing__(self, name: str) -> str:
         return ""
@@ -44,6 +54,7 @@ async def read(request: Request) -> Form:
     if not protection.same_secret(form.pop("form_token", ""), request.app.state.site.form_token):
         raise HTTPException(403, "That form was not sent from this run of the board.")
     form.files = files
+    form.credentials = Credentials(form.pop("passphrase", None), form.pop("again", None), form.pop("proof", ""))
     return form
 
 

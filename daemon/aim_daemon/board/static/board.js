@@ -2,7 +2,7 @@
 "use strict";
 
 const POLL_MS = 1500;
-const AGES_MS = 60_000; // how long "3 min ago" and a lease's time left may go unrefreshed
+const AGES_MS = 20_000; // how long "3 min ago", a lease's time left and who is idle may go unrefreshed
 const root = document.body.dataset.root;
 const REACTION_MS = 700; // a click this soon after a button moved was aimed at what was there before
 let refreshed = Date.now();

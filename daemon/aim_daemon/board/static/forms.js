@@ -73,8 +73,19 @@ document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
 });
 
-document.addEventListener("submit", (event) => {
-  if (event.target.method === "post") event.target.setAttribute("aria-busy", "true");
+// Made up when the passphrase is given, and sent with every act to show that this is the same browser.
+function prove(form) {
+  try {
+    if (form.elements.passphrase) localStorage.proof = crypto.randomUUID();
+    if (!form.elements.proof) form.append(Object.assign(document.createElement("input"), { type: "hidden", name: "proof" }));
+    form.elements.proof.value = localStorage.proof ?? "";
+  } catch {} // with storage switched off, each act asks for the passphrase
+}
+
+document.addEventListener("submit", ({ target: form }) => {
+  if (form.method !== "post") return;
+  form.setAttribute("aria-busy", "true");
+  prove(form);
 });
 
 // A page that the browser kept for Back may hold a form that has been sent since.
