@@ -13,6 +13,7 @@ _PAGES = {
     "first screen": ("", {}),
     "list of threads": ("mail", {}),
     "thread": ("thread", {"at": ids.derived_id("500")}),
+    "tasks": ("tasks", {}),
     "teams": ("teams", {}),
     "history": ("history", {}),
     "search for a rare word": ("search", {"q": "ABC-500"}),

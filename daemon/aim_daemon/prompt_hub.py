@@ -6,8 +6,9 @@ Both stay running, so a call that is slow can carry on behind the answer.
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from chalkboard.base import ChalkboardError, Hint, TryLater
@@ -15,6 +16,7 @@ from chalkboard.delivery.hub import Hub
 from chalkboard.delivery.outbox import Entry, Outbox
 from chalkboard.git.failures import TIMEOUT
 from chalkboard.operations import Operation, Payload
+from chalkboard.session import Session
 
 Result = TypeVar("Result")
 Error = TypeVar("Error", bound=ChalkboardError)
@@ -32,6 +34,14 @@ def _plainly(error: Error, hub_name: str) -> Error:
     elif str(error.advice) == "Run the command again.":
         error.advice = Hint("Try again.")
     return error.worded(str)
+
+
+@contextmanager
+def impatient(session: Session) -> Iterator[Session]:
+    """For work that takes the hub's lock itself, and so cannot carry on behind the answer. It gives up instead."""
+    with closing(Hub(session.hub.location, session.environment, WAIT_SECONDS, WAIT_SECONDS)) as hub:
+        other = Session(session.workspace, session.door, hub)
+        yield other.as_person(session.person) if session.person else other
 
 
 class _PlainOutbox(Outbox):

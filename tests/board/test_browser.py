@@ -11,6 +11,7 @@ import pytest
 
 from aim_daemon import prompt_hub
 from aim_daemon.board.app import Board
+from chalkboard.roster import enrolment
 from tests.board.client import PIXEL, Client, by_hand, many, serving
 from tests.people.typing_person import PASSPHRASE, ask
 from tests.support.world import wait_until
@@ -155,6 +156,7 @@ def test_pages_fit_a_phone_in_light_and_dark(world, page, board):
         "tasks",
         f"task?key={long}",
         f"takeover?address={long}",
+        f"pause?address={long}",
         "changes",
         "person",
         f"search?q={long}",
@@ -373,3 +375,57 @@ def test_tasks_are_drawn_in_order_and_an_agents_work_goes_back_to_the_pool(world
     expect(page.locator("#changes")).to_contain_text("It hangs")
     assert "stop editing" in worker.check()[0]["subject"]
     assert frontend.json("task", "claim")["key"] == "db"
+
+
+@pytest.mark.slow
+def test_a_person_pauses_all_releases_what_was_withheld_and_lifts_the_pause(world, page, locked, backend, frontend):
+    page.goto(locked.url)
+    page.get_by_label("Passphrase").fill(PASSPHRASE)
+    page.get_by_role("button", name="Unlock").click()
+    expect(page.get_by_role("alert")).to_contain_text("Unlocked.")
+    page.get_by_role("link", name="Pause all…").click()
+    page.get_by_label("Reason").fill("The tests delete data")
+    page.get_by_role("button", name="Pause").click()
+    expect(page.locator("#alarms")).to_contain_text("All agents are paused by owner, a person")
+    expect(page.locator("#agents .paused")).to_have_count(2)
+    assert backend.json("mail", "send", "frontend", "Hello", status=1)["error"]["code"] == "paused"
+    world.commit(by_hand("anyway", body="Sent by hand"))
+    page.get_by_role("link", name="About anyway").first.click()
+    expect(page.locator("#list")).to_contain_text("only a person releases it")
+    assert frontend.unread() == []
+    page.get_by_role("button", name="Release").click()
+    expect(page.get_by_role("alert")).to_contain_text("Released.")
+    page.goto(locked.url)
+    page.get_by_role("button", name="Lift the pause").click()
+    expect(page.get_by_role("alert")).to_contain_text("lifted")
+    assert "anyway" in [mail["id"] for mail in frontend.check()]
+    backend.send("frontend")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", [{"status": 503}, {"hang": True}], ids=["down", "hanging"])
+def test_an_approval_and_a_pause_in_an_outage_are_shown_as_queued_and_arrive(
+    world, page, monkeypatch, cheap_keys, fault
+):
+    server, backend = world.serve(), world.agent("backend")
+    session = enrolment.first(backend.session(), "owner", PASSPHRASE)
+    ask(backend)
+    session.hub.sync()
+    session.hub.timeout = 600  # so that only the board can cut a wait short
+    board = Client(world, session)
+    board.server.site.pulse.interval = 0.2
+    monkeypatch.setattr(prompt_hub, "WAIT_SECONDS", 0.5)
+    page.goto(board.url)
+    vars(server).update(fault)
+    page.get_by_role("button", name="Approve").click()
+    page.get_by_label("Passphrase").fill(PASSPHRASE)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Queued.")
+    page.get_by_role("link", name="Pause backend").click()
+    page.get_by_label("Reason").fill("Wait")
+    page.keyboard.press("Enter")
+    expect(page.locator("#alarms")).to_contain_text("Only queued")
+    server.status, server.hang = None, False
+    server.closing.set()
+    expect(page.locator("#alarms")).not_to_contain_text(re.compile("Only queued|May I"))
+    expect(page.locator("#alarms")).to_contain_text("backend is paused")

@@ -59,7 +59,7 @@ def test_a_question_stays_listed_whatever_an_agent_does_as_human(unlocked, backe
     assert set(unlocked.get("mail", view="human").rows()) == {first, second}
     unlocked.submit("reply", id=first, body="The new one.")
     assert unlocked.get("mail", view="human").rows() == [second]
-    unlocked.submit("acknowledge", id=second)
+    unlocked.submit("reply", id=second, body="8400.")
     assert overview.attention(unlocked.session).total == 0
 
 

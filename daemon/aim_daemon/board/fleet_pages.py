@@ -68,6 +68,12 @@ def questions(visit: Visit, chosen: str, note: str = "", refusal: Banner | None 
     )
 
 
+def pause(visit: Visit, address: str, reason: str = "", refusal: Banner | None = None) -> Response:
+    draft = f"pause:{address}"
+    reason = reason or visit.draft(draft).get("reason", "")
+    return visit.render("pause", refusal=refusal, address=address, draft=draft, reason=reason)
+
+
 def takeover(visit: Visit, address: str, typed: Mapping[str, str] = {}, refusal: Banner | None = None) -> Response:
     held = reassigning.in_hand(visit.session, address)
     heirs, draft = [name for name in directory.active(visit.session.index) if name != held.address], f"take:{address}"

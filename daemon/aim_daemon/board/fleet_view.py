@@ -1,13 +1,15 @@
 """The fleet and its questions, made ready for a page."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from chalkboard.index import Copy
 from chalkboard.mail import present
 from chalkboard.moderation import approving
 from chalkboard.reports import status
 from chalkboard.reports.status import AgentNow, HubStatus
-from chalkboard.rules import approvals
+from chalkboard.rules import approvals, pauses
 from chalkboard.rules.approvals import Question
 from chalkboard.rules.task_state import Task
 from chalkboard.session import Session
@@ -19,6 +21,7 @@ _PRESENCE = {"working": "working", "waiting": "waiting", "idle": "idle", "exited
 class ShownAgent(NamedTuple):
     now: AgentNow
     presence: str
+    is_paused: bool
     tasks: list[Task]
     waits: list[str]  # each is whom it waits for, and for what
 
@@ -41,7 +44,8 @@ def agents(hub: HubStatus) -> list[ShownAgent]:
         waits = [f"{each.asks} to answer in {each.task.key}" for each in own if each.asks]
         waits += [" or ".join(wait.parties[:3]) + what for wait, what in hub.waits if wait.waiter == now.address]
         presence = _PRESENCE.get(now.activity.partition(" ")[0], "unknown")
-        found.append(ShownAgent(now, presence, [each.task for each in own], waits))
+        is_paused = any(pauses.covers(each.pause, now.address) for each in hub.pauses)
+        found.append(ShownAgent(now, presence, is_paused, [each.task for each in own], waits))
     return sorted(found, key=lambda one: (not (one.tasks or one.now.holds or one.waits), one.presence != "gone"))
 
 
@@ -50,12 +54,16 @@ def digest(question: Question) -> str:
     return hashlib.sha256(ascii(tuple(question)).encode()).hexdigest()
 
 
-def questions(session: Session) -> list[ShownQuestion]:
-    """Those that await a yes or no, oldest first."""
+def questions(session: Session, among: Iterable[Copy] | None = None) -> list[ShownQuestion]:
+    """Those that await a yes or no, oldest first: all, or those `among` some messages."""
+    index = session.index
+    if among is None:
+        waiting = approving.waiting(index)
+    else:
+        ids = {copy.id for copy in among if "asks" in copy.fields}
+        waiting = [question for question in approving.waiting(index) if question.id in ids] if ids else []
     found = []
-    for question in approving.waiting(session.index):
-        copy = next(
-            copy for copy in session.index.copies.with_id(question.id) if approvals.question_in(copy) == question
-        )
+    for question in waiting:
+        copy = next(copy for copy in index.copies.with_id(question.id) if approvals.question_in(copy) == question)
         found.append(ShownQuestion(question, present.summary(session, copy), digest(question)))
     return found

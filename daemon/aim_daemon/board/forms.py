@@ -170,6 +170,8 @@ _ACTS = {
     "/release": release,
     "/break": break_lease,
     "/answer": fleet_forms.answer,
+    "/pause": fleet_forms.pause,
+    "/lift": fleet_forms.lift,
     "/takeover": fleet_forms.take_over,
     "/unlock": person_forms.unlock,
 }

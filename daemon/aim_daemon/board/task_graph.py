@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from chalkboard.rules.task_state import Task
 
-WIDTH, HEIGHT = 204, 62
+WIDTH, HEIGHT = 196, 62
 _ACROSS, _DOWN = 44, 12  # the gaps
 _COLUMNS = 5
 

@@ -7,7 +7,7 @@ from markupsafe import Markup
 from starlette.responses import Response
 
 from aim_daemon.board.site import Site, Visit
-from chalkboard.base import Refused, addresses, one_line
+from chalkboard.base import Refused, one_line
 from chalkboard.format import State, markup, subjects
 from chalkboard.index import Copy, Index
 from chalkboard.mail import caveats, present, tracking, unsent
@@ -15,7 +15,7 @@ from chalkboard.mail.caveats import Caveat
 from chalkboard.mail.present import Mail
 from chalkboard.mail.tracking import Standing
 from chalkboard.mail.unsent import Unsent
-from chalkboard.rules import mail_state, questions
+from chalkboard.rules import mail_state
 
 
 class File(NamedTuple):
@@ -79,12 +79,8 @@ def unsent_in(site: Site, key: str, copies: list[Copy]) -> list[ShownUnsent]:
     ]
 
 
-def _awaits_a_person(index: Index, copy: Copy) -> bool:
-    return copy.recipient == addresses.HUMAN and questions.is_open(index, copy)
-
-
 def _is_open(index: Index, copy: Copy) -> bool:
-    return copy.state == State.UNREAD or mail_state.is_owed(index, copy) or _awaits_a_person(index, copy)
+    return copy.state == State.UNREAD or mail_state.is_owed(index, copy)
 
 
 def _content(site: Site, copy: Copy, mail: Mail) -> tuple[Markup, list[File]]:
