@@ -83,6 +83,10 @@ class Action(Record, Generic[Value]):
                 if self.command == "init" and (joined := several_hubs.init_at_added_hub(session, self)):
                     return joined
                 several_hubs.join_before_writing(session, self)
+            elif self.about[0] and session.workspace.named_hubs:
+                from chalkboard.actions import several_hubs
+
+                several_hubs.require_joined(session, self)
             return self.run_on_several(session) if session.workspace.covered() else self.run(session)
         except ChalkboardError as error:
             error.worded(session.say)

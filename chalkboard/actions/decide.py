@@ -3,6 +3,7 @@ from typing import Annotated
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.base import Refused, do, ids, one_line
 from chalkboard.format import EventKind, documents
+from chalkboard.index import work
 from chalkboard.operations.write import WritePayload
 from chalkboard.rules import decision_log, directory, pauses
 from chalkboard.session import Session, signing
@@ -36,6 +37,8 @@ class Decide(Action[str], command="decide", sandboxed=Sandboxed.QUEUES):
         directory.require_distinct(session.index, me)
         pauses.require_free(session.index, me, "Decisions are")
         text, thread = task_mail.checked_note(self.text, "decision"), ids.as_id(self.thread)
+        if thread and not (offline or work.task(session.index, thread) or session.index.copies.in_thread(thread, 1)):
+            session.warn(f"there is no task {thread} yet, so no brief shows this decision.")
         standing = decision_log.standing(session.index)
         said = (each.id for each in standing if (each.author, each.text, each.thread) == (me, text, thread))
         delay = None

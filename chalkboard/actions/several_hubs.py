@@ -132,6 +132,15 @@ def routed(session: Session, action: Action[Value]) -> Answer[Value]:
     return at(each, action.replace(**{field: reference}).run)
 
 
+def require_joined(session: Session, action: Action[Any]) -> None:
+    """`HUB:KEY` must not be looked for at home."""
+    name, _, rest = (getattr(action, action.about[0]) or "").partition(":")
+    for each in session.workspace.named_hubs:
+        if rest and each.name == name.lower() and session.chosen_address not in each.joined:
+            hint = "Join it with " + do("hub add", each.name) + "."
+            raise Refused(f"{session.chosen_address} has not joined {each.name}.", hint, code="not_found")
+
+
 def init_at_added_hub(session: Session, action: Any) -> Answer[Any] | None:
     """Hints at any hub name `init`. Run as printed, it must not make an added hub the workspace's own."""
     from chalkboard.actions.init import Joined

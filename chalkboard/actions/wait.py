@@ -1,3 +1,4 @@
+import time
 from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
@@ -6,6 +7,8 @@ from chalkboard.base import clock, do, first_lines
 from chalkboard.mail import reading, render, unread_report
 from chalkboard.mail.present import Mail
 from chalkboard.mail.sending import Sent
+from chalkboard.rules import approvals
+from chalkboard.rules.approvals import Question
 from chalkboard.rules.task_state import Task, TaskSurvey
 from chalkboard.rules.task_steps import Awaited
 from chalkboard.session import Session
@@ -63,11 +66,20 @@ def for_reply(session: Session, sent: Sent, seconds: float) -> Answer[Sent]:
     return Answer(sent, {"reply": next(iter(messages), None)} | fields, done.text, failure, done.mark, done.has_mail)
 
 
+def _verdict(session: Session, question: Question, seconds: float) -> Answer[Waited]:
+    """A wait for an `ask` ends as the `ask` would: no mail, whatever it says, is a yes."""
+    from chalkboard.actions import ask
+
+    said = ask.awaited(session, question, seconds)
+    nothing = shown(session, Woken([], [], said.failure), is_for_anything=False)
+    return nothing._replace(text=said.text, mark=said.mark)
+
+
 class WaitForNews(Action[Waited], command="wait", sandboxed=Sandboxed.ASKS):
     """Show unread mail and mark it read, first waiting until there is some, or a task that you could claim.
 
     Exits 75 when time runs out, or when the one you wait for is waiting for you, has retired or has gone; and 1 if the
-    task you wait for is cancelled.
+    task you wait for is cancelled, or the `ask` is denied.
     """
 
     about = ("target", "mail task")
@@ -82,7 +94,11 @@ class WaitForNews(Action[Waited], command="wait", sandboxed=Sandboxed.ASKS):
         clock.duration(self.timeout)
 
     def run(self, session: Session) -> Answer[Waited]:
-        woken = Vigil.about(session, clock.duration(self.timeout), self.target).keep()
+        vigil = Vigil.about(session, clock.duration(self.timeout), self.target)
+        woken = vigil.keep()
+        copies = session.index.copies.with_id(vigil.target) if vigil.subject == Awaited.MAIL else []
+        if question := next(filter(None, map(approvals.question_in, copies)), None):
+            return _verdict(session, question, max(0, vigil.deadline - time.monotonic()))
         return shown(session, woken, is_for_anything=self.target is None, whole=self.whole)
 
     def run_on_several(self, session: Session) -> Answer[Waited]:

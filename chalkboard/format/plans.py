@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -37,6 +37,7 @@ class TaskPlan(NamedTuple):
     finished: frozenset[str] = frozenset()  # keys, in lower case, of what the file marks as done
     loose_assignees: bool = False  # `to` may name a person who is not on the hub
     ignored: frozenset[str] = frozenset()  # names of fields that mean nothing here
+    skipped: Sequence[str] = ()  # headings or items that stand among the tasks, but are not written like them
 
 
 def _unclear(cause: str, hint: str = "Nothing was added.") -> Refused:
@@ -149,8 +150,8 @@ def _from_yaml(loaded: Any) -> TaskPlan:
     return TaskPlan(tasks, _limit(top), ignored=frozenset(ignored))
 
 
-def _blocks(text: str) -> tuple[list[tuple[str, list[str]]], list[str]]:
-    """Each task's first line with the lines under it; and the lines before the first."""
+def _blocks(text: str) -> tuple[list[tuple[str, list[str]]], list[str], list[str]]:
+    """Each task's first line with the lines under it; the lines before the first; and what is skipped."""
     from markdown_it import MarkdownIt
 
     lines, tokens = text.split("\n"), MarkdownIt("commonmark").disable("lheading").parse(text)
@@ -174,12 +175,15 @@ def _blocks(text: str) -> tuple[list[tuple[str, list[str]]], list[str]]:
     if not keyed and (boxes or keyed_items or not (sections and (described or not items))):
         chosen = boxes or items
         found = [(first, lines[span[0] + 1 : span[1]]) for span, first in chosen]
-        return found, lines[: chosen[0][0][0] if chosen else 0]
+        skipped = [first for _, first in items if boxes and not _CHECKBOX.match(first)]
+        return found, lines[: chosen[0][0][0] if chosen else 0], skipped
     level = max(tag for _, tag, _ in keyed) if keyed else min(tag for _, tag, _ in sections)
     starts = [each for each in keyed or sections if each[1] == level]
+    taken = {start for start, _, _ in starts}
     ends = [next((at for at, tag, _ in headings if at > start and tag <= level), len(lines)) for start, _, _ in starts]
     found = [(first, lines[start + 1 : end]) for (start, _, first), end in zip(starts, ends, strict=True)]
-    return found, lines[: starts[0][0]]
+    skipped = [each[2] for each in sections if each[1] == level and each[0] not in taken]
+    return found, lines[: starts[0][0]], skipped
 
 
 def _field(line: str) -> tuple[str, str] | None:
@@ -209,7 +213,7 @@ def _from_markdown(text: str) -> TaskPlan:
     front: Fields = {}
     if found := re.match(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", text, re.DOTALL):
         front, text = documents.load(found[1]), text[found.end() :]
-    blocks, opening = _blocks(text)
+    blocks, opening, skipped = _blocks(text)
     front |= {line[1]: line[2] or "" for line in map(_FIELD_LINE.fullmatch, map(str.rstrip, opening)) if line}
     tasks, finished = [], set()
     for first, lines in blocks[: 2 * limits.PLAN_TASKS]:
@@ -228,7 +232,7 @@ def _from_markdown(text: str) -> TaskPlan:
             finished.add(task.key.lower())
         else:
             tasks.append(task)
-    return TaskPlan(tasks, _limit(front), frozenset(finished))
+    return TaskPlan(tasks, _limit(front), frozenset(finished), skipped=skipped)
 
 
 def _parts(aside: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from chalkboard.base import Environment
 from chalkboard.git import runner
 from chalkboard.git.checkout import Checkout
 
@@ -61,6 +62,13 @@ def tips(checkout: Checkout, *filters: str) -> list[BranchTip]:
 def commit_of(checkout: Checkout, revision: str) -> str:
     """Empty if it is not here."""
     return checkout.inspect("rev-parse", "--verify", "--quiet", f"{revision}^{{commit}}").strip()
+
+
+def uncommitted(environment: Environment, worktree: Path) -> list[str] | None:
+    """None if Git cannot say. It may run a filter that the worktree's config names."""
+    options = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]
+    done = runner.local(environment, ["-C", str(worktree), "-c", "core.fsmonitor=false", *options], user_config=True)
+    return None if done.status else [entry[3:] for entry in done.output.decode(errors="replace").split("\0") if entry]
 
 
 def between(checkout: Checkout, old: str, new: str) -> list[VersionChange]:

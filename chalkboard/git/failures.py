@@ -166,8 +166,9 @@ def explain(output: str, location: Location) -> TryLater:
         return HubDamaged(f"The hub {location.name} is damaged ({said}).", "Have its owner mend it.")
     if re.search(_DAMAGE, output):
         return MirrorDamaged(f"The local mirror of {location.name} is damaged ({said}).", "Run the command again.")
-    for code, sign, cause, cure in _SIGNS:
+    for code, sign, cause, usual in _SIGNS:
         if re.search(sign, output, re.IGNORECASE):
+            cure = "Check its path, and that its disk is mounted." if code == MISSING and location.path else usual
             error = HubError(f"The hub {location.name} {cause} ({_gist(lines, sign)}).", cure, code=code)
             error.host_said = "\n".join(line for line in lines if line.startswith(("remote:", "!")))
             return error

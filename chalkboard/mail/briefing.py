@@ -17,6 +17,8 @@ def for_instruction_file(aim: str) -> str:
 Start with `{aim} resume`, and read new mail with `{aim} mail check`. `{aim} who` lists the addresses.
 Write with `{aim} mail send TO SUBJECT --body-file -`. Settle mail with `{aim} mail reply ID` or `{aim} mail ack ID`.
 Claim files with `{aim} reserve PATTERN`, and free them with `{aim} release`.
+Take work with `{aim} task claim`, end it with `{aim} task done KEY --note TEXT`, and when idle, `{aim} wait`.
+Before what cannot be undone, `{aim} ask QUESTION`: go ahead only if it exits 0.
 
 {BRIEFING}
 """
@@ -27,8 +29,8 @@ def as_skill(aim: str) -> str:
     return f"""\
 ---
 name: chalkboard
-description: Mail and file reservations between coding agents. Use when a Chalkboard notice appears, to ask or tell \
-another agent something, or before editing files that others may be working on.
+description: Mail, tasks and file reservations between coding agents. Use when a Chalkboard notice appears, to ask \
+or tell another agent something, or before editing files that others may be working on.
 ---
 
 {for_instruction_file(aim)}

@@ -21,6 +21,8 @@ def is_needed(row: TaskRow, step: TaskStep, actor: str) -> bool:
     }
     if repeats[step]:
         return False
+    if row.stage == Stage.FREE and step == TaskStep.DROPPED:
+        raise Refused(f"Nobody holds {row.name}.", "To end it: " + do("task cancel", row.name), code="not_held")
     if row.stage == Stage.FREE:
         raise Refused(f"Nobody holds {row.name}.", "Take it with " + do("task claim", row.name) + ".", code="not_held")
     cause = f"{row.name} is held by {row.owner}, not by {actor}." if row.is_open else f"{row.name} is {row.stage}."

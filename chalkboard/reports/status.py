@@ -7,7 +7,7 @@ from chalkboard.base import addresses, clock, count, first_few, one_line
 from chalkboard.format import EventKind
 from chalkboard.index import Event, Index, commit_log, work
 from chalkboard.mail import render
-from chalkboard.roster import sightings
+from chalkboard.roster import presence, sightings
 from chalkboard.roster.sightings import Sighting
 from chalkboard.rules import decision_log, directory, key_requests, leases, pauses, questions, verdicts, waits
 from chalkboard.rules.key_history import KeyHistory
@@ -201,7 +201,8 @@ def status(session: Session, view: View, since: str | None) -> HubStatus:
     seen = sightings.of_all(session, everyone[:_AGENTS])
     agents = [AgentNow(name, _activity(session, name, seen[name]), holds.get((name, ""), [])) for name in seen]
 
-    current, patterns = waits.current(index), {lease.id: lease.pattern for lease in live}
+    current = [wait for wait in waits.current(index) if not presence.has_stopped_waiting(session, wait.waiter)]
+    patterns = {lease.id: lease.pattern for lease in live}
     blocked = {question.id for question in survey.questions.values()}
 
     def what(wait: Wait) -> str:

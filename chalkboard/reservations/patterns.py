@@ -76,6 +76,20 @@ def warning(pattern: str, root: Path) -> str | None:
         return None
     if re.search(r"\{[^{}]*,[^{}]*\}", pattern):
         return f"Braces in '{pattern}' are not expanded. Give each alternative as a pattern of its own."
+    if several(pattern, root)[1:]:
+        return f"'{pattern}' is taken as one name. Give each file as a pattern of its own."
     if (bracketed := re.match(r"[^*?]*\[[^*?]*/(?=.*[*?])", pattern)) and os.path.isdir(root / bracketed[0]):
         return f"'{pattern}' misses the folder {bracketed[0]}: in a glob, write a literal [ as [[]."
     return None
+
+
+def looks_like_path(word: str) -> bool:
+    return not re.search(r"[\s:]", word) and bool(re.search("[/*]", word) or _EXTENSION.search(word))
+
+
+def several(typed: str, root: Path) -> list[str]:
+    """The patterns in `a.py,b.py` or `a.py b.py`. A name that exists, or a glob with a choice in it, is one."""
+    if os.path.lexists(root / typed) or re.search(r"[{\[][^}\]]*[,\s]", typed):
+        return [typed]
+    parts = [part.strip() for part in typed.split(",") if part.strip()] or [typed]
+    return [each for part in parts for each in (part.split() if all(map(looks_like_path, part.split())) else [part])]

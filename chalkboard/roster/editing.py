@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from chalkboard.base import Refused, TryLater, addresses, clock, count, do
+from chalkboard.base import Refused, TryLater, addresses, clock, count, do, first_few
 from chalkboard.format import Fields, documents
+from chalkboard.index import work
 from chalkboard.reservations import releasing
 from chalkboard.roster import cards, name_generator
 from chalkboard.rules import directory, leases
@@ -75,6 +76,8 @@ def retire(session: Session, reason: str = "") -> Changed:
     summary = f"{me} has retired, and mail to it is refused"
     if freed := sum(len(release.leases) for release in released):
         summary += f"; released {count(freed, 'lease')}"
+    if held := [row.name for name in leaving for row in work.held_tasks(session.index, name)]:
+        summary += f"; {first_few(held, 5)} left for a takeover"
     if unread := sum(session.index.copies.backlog(name).unread for name in leaving):
         summary += f"; {count(unread, 'message')} left unread"
     return Changed(me, summary, next(filter(None, [delay, *(release.delay for release in released)]), None))

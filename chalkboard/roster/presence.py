@@ -110,13 +110,24 @@ def runs(session: Session, address: str) -> list[Presence]:
     return sorted((run for name, run in found.items() if name not in wrappers), key=lambda run: -run.since)
 
 
+def _last_wait(session: Session, address: str) -> float | None:
+    for lock in _folder(session, address).glob("*.waiting"):
+        with suppress(OSError):
+            if files.is_locked(lock):
+                return lock.stat().st_mtime
+    return None
+
+
+def has_stopped_waiting(session: Session, address: str) -> bool:
+    """Only of an agent that works on this machine can that be known."""
+    return _folder(session, address).is_dir() and not _last_wait(session, address)
+
+
 def of(session: Session, address: str) -> Presence | None:
     """None where this machine cannot tell. An agent has exited only when all its runs have."""
     if not os.path.isdir(os.path.join(session.hub.folder, "presence", addresses.folder_of(address))):
         return None
     known = runs(session, address)
-    for lock in _folder(session, address).glob("*.waiting"):
-        with suppress(OSError):
-            if files.is_locked(lock):
-                return Presence(Activity.WAITING, lock.stat().st_mtime, known[0].folder if known else Path())
+    if since := _last_wait(session, address):
+        return Presence(Activity.WAITING, since, known[0].folder if known else Path())
     return min(known, key=lambda run: list(Activity).index(run.activity), default=None)

@@ -155,6 +155,9 @@ class TaskSurvey:
             raise Refused(f"{row.name} is {row.stage}.", other, code=TAKEN)
         if row.stage == Stage.HELD:
             return
+        if stranded := self.stranded_by(row):
+            cause = f"{row.name} comes after {self.name(stranded[0])}, which was cancelled."
+            raise Refused(cause, other, code="not_ready")
         if unfinished := self.unfinished(row):
             cause = f"{row.name} comes after {first_few([*map(self.name, unfinished)], 5)}, not yet done."
             raise Refused(cause, other, code="not_ready")

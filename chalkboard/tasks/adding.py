@@ -12,7 +12,7 @@ from chalkboard.index import work
 from chalkboard.index.work import Stage, TaskRow
 from chalkboard.operations.add_tasks import AddTasksPayload
 from chalkboard.operations.send import SendPayload
-from chalkboard.reservations import projects
+from chalkboard.reservations import patterns, projects
 from chalkboard.roster import cards
 from chalkboard.rules import directory, task_state
 from chalkboard.session import Session, signing
@@ -104,7 +104,7 @@ def _payload(session: Session, plan: TaskPlan, project: str, *, alone: bool) -> 
         hint = "Choose another key, or see it with " + do("task show", changed[0]) + "."
         raise Refused(f"There is already another task {changed[0]}.", hint, code="key_conflict")
     if changed:
-        session.warn(f"{first_few(changed, 5)} on the hub differ from the file, and stay as they are.")
+        session.warn(f"The hub keeps its own version of {first_few(changed, 5)}; the file's differs.")
     old_keys = {task.key for task in old}
     new = [task for task in tasks if task.key not in old_keys]
     new = [task._replace(to=_recipient(session, task, loose=plan.loose_assignees)) for task in new]
@@ -136,7 +136,8 @@ def add_plan(session: Session, plan: TaskPlan, *, alone: bool = False) -> Added:
         secrets.refuse(f"{task.title}\n{task.body}", f"the task {task.key}", overridable=False)
         try:
             root = project if alone else project._replace(folder=None)
-            tasks.append(task._replace(files=list(dict.fromkeys(map(root.pattern, task.files)))))
+            typed = [each for given in task.files for each in patterns.several(given, root.folder or root.root)]
+            tasks.append(task_file.checked(task._replace(files=list(dict.fromkeys(map(root.pattern, typed))))))
         except Refused as refusal:
             raise Refused(f"In the task {task.key}: {refusal.cause}", refusal.advice, code=refusal.code) from None
     added = Added([], [], None)

@@ -18,7 +18,7 @@ from chalkboard.rules.leases import Lease
 from chalkboard.rules.task_state import TaskSurvey
 from chalkboard.rules.task_steps import TaskStep
 from chalkboard.session import Session, own_pause, signing
-from chalkboard.tasks import task_mail
+from chalkboard.tasks import departures, task_mail
 
 NONE_READY = "none_ready"
 _OFFERED = 50
@@ -92,6 +92,10 @@ def _decide(session: Session, row: TaskRow, wanted: list[Lease]) -> None:
 
 def _claim_named(session: Session, key: str) -> TaskRow:
     row = task_state.require(session.index, key)
+    other = row.owner or row.recipient if row.is_open else None
+    if other and other != session.address and (why := departures.absence(session, other)):
+        hint = "Take its work with " + do("task takeover", other, reason="WHY") + "."
+        raise Refused(f"{row.name} is with {other}, who {why}.", hint, code=task_state.TAKEN, details={"owner": other})
     TaskSurvey(session.index).require_claimable(row, session.address)
     live = [lease for lease in task_state.leases_of(session.index, row) if lease.remaining > 86400]
     if row.stage == Stage.HELD and {lease.pattern for lease in live} >= set(row.files):

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from chalkboard.base import Refused, TryLater, first_few
-from chalkboard.format import EventKind
+from chalkboard.format import EventKind, globs
 from chalkboard.git import branch_work
 from chalkboard.index import work
 from chalkboard.index.work import Stage, TaskRow
@@ -26,6 +26,7 @@ class Ended(NamedTuple):
     ready: list[str]  # what has become ready
     stranded: list[str]  # what never will
     delay: TryLater | None
+    is_repeat: bool = False
 
     def as_json(self) -> dict[str, object]:
         status = {"status": "queued", "reason": str(self.delay)} if self.delay else {"status": self.step}
@@ -34,7 +35,9 @@ class Ended(NamedTuple):
     def describe(self) -> str:
         if self.delay:
             return f"Queued: {self.key} is {self.step}. Any later command delivers it.\n{self.delay}"
-        text = f"{self.key} is {self.step}."
+        text = (
+            f"{self.key} was {self.step} already; nothing changed." if self.is_repeat else f"{self.key} is {self.step}."
+        )
         text += f" Now ready: {first_few(self.ready, 8)}." if self.ready else ""
         return text + (f" Never to be ready: {first_few(self.stranded, 8)}." if self.stranded else "")
 
@@ -108,4 +111,11 @@ def end(session: Session, key: str, step: TaskStep, note: str) -> Ended:
     survey, now = TaskSurvey(session.index), work.tasks(session.index, [other.key for other in dependants]).values()
     ready = [other.name for other in now if other.is_open and not survey.unfinished(other)]
     stranded = [other.name for other in now if step == TaskStep.CANCELLED]
-    return Ended(row.name, step, ready, stranded, delay)
+    return Ended(row.name, step, ready, stranded, delay, is_repeat=not is_needed)
+
+
+def left_uncommitted(session: Session, key: str) -> list[str]:
+    """Files of the task whose changes are not in the commit that it records."""
+    row, checkout = work.task(session.index, key), session.workspace.checkout
+    changed = branch_work.uncommitted(session.environment, checkout.root) if row and row.files and checkout else None
+    return list(globs.match_all(row.files, changed)) if row and changed else []

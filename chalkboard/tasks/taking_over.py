@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from chalkboard.base import Refused, Wording, addresses, do, first_few, ids, one_line, tip
 from chalkboard.format import EventKind
-from chalkboard.git import runner
+from chalkboard.git import branch_work, runner
 from chalkboard.index import Copy, Index
 from chalkboard.index.work import Stage, TaskRow
 from chalkboard.operations import takeover
@@ -131,13 +131,6 @@ def _worktree(session: Session, former: str, branch: str | None) -> Path | None:
     return Path(found[1]) if found else None
 
 
-def _changed(session: Session, worktree: Path) -> list[str] | None:
-    options = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"]
-    asked = ["-C", str(worktree), "-c", "core.fsmonitor=false", *options]
-    done = runner.local(session.environment, asked, user_config=True)
-    return None if done.status else [entry[3:] for entry in done.output.decode(errors="replace").split("\0") if entry]
-
-
 def take_over(session: Session, typed: str, reason: str, *, list_changes: bool) -> TakenOver:
     """It is never left queued: by then the other might be back."""
     reason, results = checked_reason(reason), list[TakenOver]()
@@ -150,4 +143,5 @@ def take_over(session: Session, typed: str, reason: str, *, list_changes: bool) 
     cards.until_fresh(attempt)
     (taken,) = results
     worktree = _worktree(session, taken.former, taken.branch)
-    return taken._replace(worktree=worktree, changed=_changed(session, worktree) if worktree and list_changes else None)
+    changed = branch_work.uncommitted(session.environment, worktree) if worktree and list_changes else None
+    return taken._replace(worktree=worktree, changed=changed)

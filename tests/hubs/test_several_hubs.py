@@ -124,6 +124,7 @@ def test_worktrees_share_the_names_and_join_when_they_write(world, lead, maintai
     folder = lead.json("fleet", "add", "w1")["agents"][0]["folder"]
     worker = Agent(world, "w1", "default", world.root / folder)
     assert [hub["joined"] for hub in worker.json("hub", "list")["hubs"]] == [True, False]
+    assert "aim hub add oss" in worker.aim("task", "claim", "oss:T1", status=1).err
     maintainer.aim("mail", "reply", worker.send("maintainer", "Hello", "--hub", "oss"), "Welcome")
     assert by_hub(worker.check()) == [("oss", "Re: Hello")]
 

@@ -102,3 +102,13 @@ def test_an_earlier_release_reads_a_persons_mail_as_unsigned_and_finds_no_tamper
     as_person(lead, "approve", ask(lead)["id"])
     assert [(mail["body"], mail["trust"]) for mail in old.check()] == [("Do.", "unsigned")]
     assert "no tampering" in old.aim("doctor", "--audit", status=None).out
+
+
+def test_waiting_on_for_a_question_ends_as_the_question_would(lead):
+    asked = ask(lead, key=None)
+    assert f"aim wait --for {asked['id']}" in asked["reason"]
+    waiting = ("wait", "--for", asked["id"], "--timeout", "0")
+    as_person(lead, "approve", asked["id"])
+    assert "yes: lead approved" in lead.aim(*waiting).out
+    as_person(lead, "approve", asked["id"], "--no")
+    assert lead.json(*waiting, status=1)["ended"] == "denied"

@@ -109,7 +109,7 @@ def test_a_plan_goes_in_one_commit_and_a_second_load_adds_only_what_is_new(world
     assert lead.json("task", "plan", file)["added"] == [] and len(world.log()) == before + 2
     file.write_text("limit: 2\ntasks:\n  - {key: d, title: D}\n  - {key: a, title: Changed}\n")
     loaded = lead.aim("task", "plan", file)
-    assert "Added d." in loaded.out and "a on the hub differ" in loaded.err
+    assert "Added d." in loaded.out and "its own version of a;" in loaded.err
     assert w2.json("task", "claim")["key"] == "c" and w2.aim("task", "claim", "d", status=1)
 
 
@@ -153,3 +153,9 @@ def test_a_beads_export_keeps_its_ids_blockers_and_order_of_priority(crew):
         ("bd-a1.1", [], None),
         ("bd-a1.2", ["bd-a1.1"], "w1"),
     ]
+
+
+@pytest.mark.parametrize("text", ["- [ ] Build\n- Test it\n", "## a: Build\n\n## Test it\n"])
+def test_what_stands_among_the_tasks_but_is_not_one_is_named(text):
+    plan = plans.read(text)
+    assert ([task.title for task in plan.tasks], plan.skipped) == (["Build"], ["Test it"])

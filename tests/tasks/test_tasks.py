@@ -317,3 +317,35 @@ def test_a_claim_and_a_finish_that_the_hub_has_lost_come_back_to_be_resent(world
     for item in returned:
         w1.aim("mail", "outbox", item["id"], "--resend")
     assert states(lead) == {"T1": ("done", "w1")}
+
+
+def test_several_files_in_one_word_are_each_leased_and_a_stray_one_is_no_body(crew):
+    lead, w1, _ = crew
+    (lead.folder / "a,b.txt").touch()
+    assert "looks like one more" in lead.aim("task", "add", "Both", "--files", "a.py", "b.py", status=1).err
+    typed = ["c.py, d.py", "src/ g.py", "a,b.txt", "My Docs/read me.md", "x[a,b].py"]
+    lead.aim("task", "add", "Many", *(word for each in typed for word in ("--files", each)))
+    assert w1.json("task", "claim")["files"] == ["c.py", "d.py", "src/", "g.py", *typed[2:]]
+    assert "taken as one name" in w1.aim("reserve", "m.py,n.py").err
+
+
+def test_finishing_warns_of_what_is_not_committed_and_a_repeat_says_so(crew):
+    lead, w1, _ = crew
+    lead.aim("task", "add", "Table", "--key", "T1", "--files", "db/")
+    w1.aim("task", "claim")
+    (w1.folder / "db").mkdir()
+    for name in ("db/table.sql", "notes.txt"):
+        (w1.folder / name).write_text("draft")
+    warned = w1.aim("task", "done", "T1").err
+    assert "db/table.sql" in warned and "notes.txt" not in warned
+    assert "nothing changed" in w1.aim("task", "done", "T1", "--note", "Another").out
+
+
+def test_a_refused_claim_says_what_would_help(crew):
+    lead, w1, w2 = crew
+    lead.aim("task", "plan", "-", stdin="- a: First\n- b: Second\n- c: Third (after b)\n")
+    w1.aim("task", "claim", "a")
+    assert "a left for a takeover" in w1.aim("retire").out
+    assert "aim task takeover w1" in w2.aim("task", "claim", "a", status=1).err
+    lead.aim("task", "cancel", "b")
+    assert "b, which was cancelled" in w2.aim("task", "claim", "c", status=1).err

@@ -190,3 +190,12 @@ def test_the_last_hook_of_an_agent_that_holds_a_task_has_its_requester_told(crew
     w1.run("hook", "claude", stdin=event.encode(), env={"AIM_NO_BACKGROUND": ""})
     wait_until(lambda: "Gone: w1" in w1.world.log())
     assert lead.check()[-1]["subject"] == "w1 has gone, leaving T1"
+
+
+def test_status_drops_a_wait_whose_command_was_killed_here(world, crew):
+    _, w1, _ = crew
+    waiter = w1.start("mail", "send", "w2", "Tabs?", "--wait", "5m")
+    wait_until(lambda: w1.json("status")["waits"])
+    waiter.kill()
+    waiter.communicate()
+    assert w1.json("status")["waits"] == []

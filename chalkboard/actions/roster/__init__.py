@@ -71,7 +71,7 @@ class SetGroup(Action[Changed], command="roster group", sandboxed=Sandboxed.QUEU
         index, name = session.index, _plain_name(self.name)
         given = addresses.parse_all(self.members)
         require_few(len(given))
-        listed = list(dict.fromkeys(directory.resolve(index, member) for member in given))
+        listed = list(dict.fromkeys(directory.existing(index, member) for member in given))
         if self.members and not listed:
             raise Refused("A group needs members.", "Name one or more, like backend,frontend.")
 

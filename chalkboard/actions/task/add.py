@@ -2,10 +2,11 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
-from chalkboard.base import addresses
+from chalkboard.base import Refused, addresses, one_line
 from chalkboard.format import task_file
 from chalkboard.format.plans import TaskPlan
 from chalkboard.format.task_file import NewTask
+from chalkboard.reservations import patterns
 from chalkboard.session import Session
 from chalkboard.tasks import adding
 
@@ -22,8 +23,13 @@ class AddTask(Action[str], command="task add", sandboxed=Sandboxed.ASKS):
     body: Annotated[str, argument()] = ""
     task_key: Annotated[str | None, Input("Such as bd-123. With one, a retry is safe.", "KEY", flag="--key")] = None
     after: Annotated[Sequence[str], Input("It is not ready until these are done.", "KEY,...")] = ()
-    files: Annotated[Sequence[str], Input("What it will edit; a claim leases them.", "PATTERN")] = ()
+    files: Annotated[Sequence[str], Input("What it will edit; a claim leases them.", "PATTERN,...")] = ()
     to: Annotated[str | None, Input("Only this address or group may claim it.", "ADDRESS")] = None
+
+    def check(self) -> None:
+        if self.files and patterns.looks_like_path(self.body):
+            cause = f"The body {one_line(self.body, 80)!r} looks like one more of the files."
+            raise Refused(cause, "Join files with commas and quote globs, or put the body in a sentence.")
 
     def run(self, session: Session) -> Answer[str]:
         key = adding.new_key() if self.task_key is None else self.task_key

@@ -2,6 +2,7 @@ from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
 from chalkboard.base import first_few
+from chalkboard.base.text import one_line
 from chalkboard.format import plans
 from chalkboard.session import Session
 from chalkboard.tasks import adding
@@ -28,4 +29,7 @@ class LoadPlan(Action[list[str]], command="task plan", sandboxed=Sandboxed.ASKS)
             session.warn(
                 f"these fields of the plan mean nothing here: {first_few([*map(repr, sorted(plan.ignored))], 5)}"
             )
+        if plan.skipped:
+            skipped = first_few([repr(one_line(first, 60)) for first in plan.skipped], 5)
+            session.warn(f"not read as tasks, since the others have a `KEY:` or a `[ ]`: {skipped}")
         return Answer(added.new, {"added": added.new, "known": added.known, **added.as_json()}, added.describe())
