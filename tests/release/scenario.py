@@ -38,6 +38,9 @@ class Scenario:
 
     def roster(self):
         run, backend, frontend = self.run, self.backend, self.frontend
+        (backend.folder / "continuity").mkdir(exist_ok=True)
+        (backend.folder / "continuity" / "UNREAD_MAIL.md").touch()
+        git(backend.folder, "add", "--force", "continuity/UNREAD_MAIL.md")  # so that there is a remark
         run(backend, "init --team backend --description API")
         run(backend, "roster card --program codex --model large --task Orders")
         run(backend, "roster alias api")
@@ -121,6 +124,7 @@ class Scenario:
         run(frontend, "guard check", status=1)
         run(frontend, "guard uninstall")
         run(backend, "release")
+        (frontend.folder / "untracked.txt").touch()
         run(frontend, "push Notes --branch notes")
         run(frontend, "setup claude --dry-run")
 
