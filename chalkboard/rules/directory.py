@@ -238,5 +238,6 @@ def existing(index: Index, name: str) -> str:
     try:
         return resolve(index, name)
     except Refused as refusal:
-        cause = refusal.cause + addresses.suggestion(refusal.details.get("suggestions", ()))
-        raise Refused(cause, "See " + do("who") + ".", code=refusal.code) from None
+        near = addresses.suggestion(refusal.details.get("suggestions", ()))
+        hint = f"{near} See ".lstrip() + do("who") + "."
+        raise Refused(refusal.cause, hint, code=refusal.code, details=refusal.details) from None
