@@ -14,7 +14,7 @@ from unittest import mock
 
 from aim_cli import boundary
 from chalkboard import process
-from chalkboard.session import Session
+from chalkboard.session import Session, throwaway
 from chalkboard.session.workspace import discover
 from tests.support import schemas
 
@@ -142,7 +142,8 @@ class World:
     def __enter__(self):
         home = self.root / "home"
         home.mkdir()
-        kept = {name: value for name, value in os.environ.items() if not name.startswith(_FOREIGN)}
+        foreign = (*_FOREIGN, *throwaway._JOB_VARIABLES)  # a test passes or fails alike in a CI job
+        kept = {name: value for name, value in os.environ.items() if not name.startswith(foreign)}
         own = {"HOME": str(home), "USERPROFILE": str(home), "GIT_CONFIG_NOSYSTEM": "1", "AIM_NO_BACKGROUND": "1"}
         own |= {"NO_PROXY": "127.0.0.1,localhost", "no_proxy": "127.0.0.1,localhost"}
         self.cleanup.enter_context(mock.patch.dict(os.environ, kept | own | self.machine("default"), clear=True))

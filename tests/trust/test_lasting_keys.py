@@ -1,23 +1,15 @@
 """Keys for machines that are thrown away, and keys that are lost."""
 
 import json
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
-from chalkboard.session import throwaway
 from tests.support.world import Agent
 from tests.trust.tools import audit, key_of, trusts
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def outside_ci(world):
-    for name in throwaway._JOB_VARIABLES:
-        os.environ.pop(name, None)  # the world puts them back
 
 
 def job(world, number, team, **variables):
