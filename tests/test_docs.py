@@ -14,7 +14,7 @@ from jsonschema import Draft202012Validator
 from tests.support import reference, schemas
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMANDS = dict(reference.walk())
 
 
@@ -47,7 +47,7 @@ def test_every_command_option_and_link_in_a_page_exists(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in read(PAGES[0])] == []
+    assert [page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in read(PAGES[0])] == []
 
 
 def test_every_command_with_json_has_a_valid_schema():
@@ -64,7 +64,7 @@ def test_every_command_with_json_has_a_valid_schema():
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("bash"), reason="needs bash 4.4 or newer")
 def test_completion_works_in_bash_as_documented():
-    setup = re.search(r"\| bash \| `(.*)` \|", read(ROOT / "docs" / "configuration.md"))[1]
+    setup = re.search(r"\| bash \| `(.*)` \|", read(ROOT / "docs" / "reference" / "configuration.md"))[1]
     script = f"""PATH={Path(sys.executable).parent}:$PATH; {setup}
         try() {{ COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); COMPREPLY=()
             _aim_completion aim; echo "${{COMPREPLY[*]}}"; }}

@@ -39,7 +39,7 @@ async def test_the_tool_list_and_instructions_are_small_and_every_tool_is_docume
         assert BRIEFING in client.instructions
         assert len(client.instructions.encode()) < 2000
     assert len(listed.model_dump_json(by_alias=True, exclude_none=True)) < 7000
-    manual = (Path(__file__).parents[2] / "docs" / "mcp.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "reference" / "mcp.md").read_text("utf-8")
     assert len(listed.tools) == 15
     assert [tool.name for tool in listed.tools if f"| `{tool.name}` |" not in manual] == []
 

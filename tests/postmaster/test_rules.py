@@ -27,7 +27,7 @@ def test_the_labelled_set_scores_as_published():
     caught = {name for name, pattern in patterns.LOOPS.items() if findings(pattern)}
     held = {name for name, pattern in patterns.HEALTHY.items() if findings(pattern)}
     assert (patterns.LOOPS.keys() - caught, held) == (MISSED, WRONGLY_HELD)
-    page = (Path(__file__).parents[2] / "docs/postmaster.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/postmaster.md").read_text(encoding="utf-8")
     assert f"{len(caught)} of {len(patterns.LOOPS)} caught" in page
     assert f"{len(held)} of {len(patterns.HEALTHY)} wrongly held" in page
 

@@ -1,4 +1,4 @@
-"""`python -m tests.support.reference` writes docs/commands.md from the commands' own help."""
+"""`python -m tests.support.reference` writes docs/reference/commands.md from the commands' own help."""
 
 import inspect
 from pathlib import Path
@@ -7,13 +7,13 @@ import click
 
 from aim_cli.commands import command as root
 
-PAGE = Path(__file__).parents[2] / "docs" / "commands.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "commands.md"
 _HELP = ["-h", "--help"]  # click keeps the help option that it first makes, so it must be the one that `aim` has
 _COMMON = {"--hub", "--as", "--json", "--help"}
 _INTRODUCTION = """# Commands
 
 Written by `make docs` from `--help`. Commands that use a hub take `--hub HUB` and `--as ADDRESS`, and those that report
-take `--json`. [The agent guide](agent-guide.md) has the exit codes.
+take `--json`. [The agent guide](../agent-guide.md) has the exit codes.
 """
 
 

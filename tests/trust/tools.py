@@ -21,8 +21,8 @@ needs_shell = pytest.mark.skipif(not (shutil.which("sh") and shutil.which("perl"
 
 
 def run_manual(start, folder, edit=("", ""), **variables):
-    """Run the block of docs/security.md that begins with `start`."""
-    manual = (Path(__file__).parents[2] / "docs" / "security.md").read_text(encoding="utf-8")
+    """Run the block of docs/reference/security.md that begins with `start`."""
+    manual = (Path(__file__).parents[2] / "docs" / "reference" / "security.md").read_text(encoding="utf-8")
     script = re.search(f"```sh\n({re.escape(start)}.*?)```", manual, re.DOTALL)[1].replace(*edit)
     return subprocess.check_output(["sh", "-ec", script], cwd=folder, env=os.environ | variables, text=True)
 
