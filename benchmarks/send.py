@@ -3,9 +3,13 @@
 import os
 import subprocess
 import sys
+import time
+from collections.abc import Callable
+from statistics import median
 
 from benchmarks.harness import AIM, Baseline, Bench, medians, seconds
 from chalkboard.base import ids
+from tests.support.http_git import GitServer
 from tests.support.world import Agent, World
 
 # Started from a small process of its own, since a child's peak memory is never reported below its parent's.
@@ -25,34 +29,73 @@ def send(agent: Agent, recipient: str = "backend") -> None:
     assert result.out.startswith("sent"), result
 
 
-def _pair(world: World) -> tuple[Agent, Baseline]:
+def cool(agent: Agent) -> None:
+    """Make its machine's last sync a minute old, as it usually is when an agent sends."""
+    for stamp in agent.state.glob("hubs/*/synced"):
+        os.utime(stamp, (time.time() - 60,) * 2)
+
+
+def cold_send(agent: Agent) -> None:
+    cool(agent)
+    send(agent)
+
+
+def pair(world: World) -> tuple[Agent, Baseline]:
+    """A sender and a plain clone, on a hub where `backend` has an inbox."""
     world.agent("backend", "other")
     return world.agent("frontend"), Baseline(world)
 
 
-def run(bench: Bench) -> None:
+def on_link(
+    server: GitServer, rounds: int, *sides: tuple[Callable[[], object], Callable[[], object]]
+) -> list[tuple[float, int]]:
+    """For each side, a preparation and an action: the action's median time at 300 ms a connection, and how many."""
+
+    def once(prepare: Callable[[], object], action: Callable[[], object]) -> tuple[float, int]:
+        server.connection_delay = 0
+        prepare()
+        server.connection_delay, before = 0.3, server.connections
+        return seconds(action), server.connections - before
+
+    taken = zip(*[[once(*side) for side in sides] for _ in range(rounds)], strict=True)
+    return [(median(spent for spent, _ in side), max(opened for _, opened in side)) for side in taken]
+
+
+def _local(bench: Bench) -> None:
     rounds = 3 if bench.quick else 31
     with bench.world() as world, bench.world() as its_own:
-        agent, baseline = _pair(world)[0], _pair(its_own)[1]
-        bench.ratio("A send on a local hub", *medians(lambda: send(agent), baseline.send, rounds=rounds), at_most=2.5)
+        agent, baseline = pair(world)[0], pair(its_own)[1]
+        both = medians(lambda: cold_send(agent), baseline.send, rounds=rounds)
+        bench.ratio("A cold send on a local hub", *both, at_most=2.5)
         bench.figure("Its peak memory", peak_megabytes(agent, "mail", "send", "backend", "Hi"), "MB", at_most=40)
     with bench.world() as world:
-        agent, baseline = _pair(world)
-        both = medians(lambda: send(agent), baseline.send, rounds=rounds)
+        agent, baseline = pair(world)
+        both = medians(lambda: cold_send(agent), baseline.send, rounds=rounds)
         bench.ratio("The same when each must first fetch the other's last send", *both)
+
+
+def _remote(bench: Bench) -> None:
+    rounds = 3 if bench.quick else 9
     with bench.world() as world:
         server = world.serve()
-        agent, baseline = _pair(world)
-        server.connection_delay = 0.3
-        ours, theirs, connections = [], [], 0
-        for _ in range(3 if bench.quick else 9):
+        agent, baseline = pair(world)
+
+        def sync() -> None:
             agent.aim("mail", "flush")
-            before = server.connections
-            ours.append(seconds(lambda: send(agent)))
-            connections = max(connections, server.connections - before)
-            baseline.send()
-            theirs.append(seconds(baseline.send))
-        middle = len(ours) // 2
-        work = "A send right after a sync, 300 ms a connection"
-        bench.ratio(work, sorted(ours)[middle], sorted(theirs)[middle], at_most=0.8)
-        bench.figure("Connections that it opens", connections, "", at_most=1)
+
+        def nothing() -> None:
+            pass
+
+        level = baseline.send, baseline.send  # the first brings its clone level with the hub
+        (ours, opened), (theirs, _) = on_link(server, rounds, (sync, lambda: send(agent)), level)
+        bench.ratio("A send right after a sync, 300 ms a connection", ours, theirs, at_most=0.8)
+        bench.figure("Connections that it opens", opened, "", at_most=1)
+        (ours, _), (theirs, _) = on_link(server, rounds, (sync, lambda: cold_send(agent)), level)
+        bench.ratio("A cold send on that link, the hub unchanged", ours, theirs, at_most=0.8)
+        (theirs, _), (ours, _) = on_link(server, rounds, (nothing, baseline.send), (nothing, lambda: cold_send(agent)))
+        bench.ratio("A cold send on that link, the hub moved", ours, theirs, at_most=1.2)
+
+
+def run(bench: Bench) -> None:
+    _local(bench)
+    _remote(bench)

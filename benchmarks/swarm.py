@@ -2,12 +2,13 @@
 
 import subprocess
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 
 from benchmarks.harness import Baseline, Bench, seconds
-from benchmarks.send import send
+from benchmarks.send import cool, send
 from tests.support.world import Agent, World
 
 SENDERS, PUSH_SECONDS = 16, 0.4
@@ -29,7 +30,26 @@ def _together(senders: Sequence[Callable[[], object]], each: int) -> tuple[float
     return wall, max(worst)
 
 
-def plain_git(bench: Bench, each: int) -> float:
+@cache
+def in_turn(bench: Bench, each: int) -> float:
+    """The best simple way on one machine: the agents share one clone, and hold a lock while they send."""
+    with bench.world() as world:
+        world.agent("backend")
+        server = world.serve()
+        clone, lock = Baseline(world), threading.Lock()
+
+        def send_one() -> None:
+            with lock:
+                clone.send()
+
+        server.push_delay = PUSH_SECONDS
+        wall, _ = _together([send_one] * SENDERS, each)
+        assert len(world.mail()) == SENDERS * each
+        return wall
+
+
+def racing(bench: Bench, each: int) -> float:
+    """Each machine has a clone, and retries until it wins."""
     with bench.world() as world:
         world.agent("backend")
         server = world.serve()
@@ -63,6 +83,8 @@ def ours(
     backend = world.agent("backend", "reader")
     agents = [world.agent(f"sender{number}", f"machine{number % machines}") for number in range(SENDERS)]
     senders = [door(agent) for agent in agents]
+    for agent in agents:
+        cool(agent)
     server.pushes, server.push_delay = 0, PUSH_SECONDS
     wall, worst = _together(senders, each)
     received: list[object] = []
@@ -73,12 +95,13 @@ def ours(
 
 def run(bench: Bench) -> None:
     each = 2 if bench.quick else 10
-    baseline = plain_git(bench, each)
+    baseline = in_turn(bench, each)
     for work, door, sooner, pushes in (
-        ("as commands", as_commands, 5, 0.2),
-        ("from long-lived processes", _long_lived, 10, 0.1),
+        ("as commands", as_commands, 3, 0.2),
+        ("from long-lived processes", _long_lived, 6, 0.1),
     ):
         with bench.world() as world:
             wall, _, share = ours(world, 1, each, door)
-        bench.ratio(f"16 agents on one machine × {each} sends, {work}", wall, baseline, at_least=sooner)
+        what = f"16 agents on one machine × {each} sends, {work}, against one clone used in turn"
+        bench.ratio(what, wall, baseline, at_least=sooner)
         bench.figure("Its pushes a message", share, "", at_most=pushes)
