@@ -14,7 +14,7 @@ settings.load_profile("seeded")
 _SLOW = (
     "release",
     "soak",
-    "board/test_browser.py",
+    "board/browser",
     "daemon/test_listener.py",
     "daemon/test_sandbox.py",
     "doors/test_one_scenario.py",

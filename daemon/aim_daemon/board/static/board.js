@@ -3,7 +3,6 @@
 
 const POLL_MS = 1500;
 const AGES_MS = 20_000; // how long "3 min ago", a lease's time left and who is idle may go unrefreshed
-const root = document.body.dataset.root;
 const REACTION_MS = 700; // a click this soon after a button moved was aimed at what was there before
 let refreshed = Date.now();
 let pointer = null; // where a mouse was last moved to
@@ -52,7 +51,10 @@ async function refresh(version) {
   const response = await fetch(document.body.dataset.here);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   const waits = isAiming();
-  document.getElementById("paused").hidden = !waits || version === document.body.dataset.version;
+  const paused = document.getElementById("paused");
+  paused.hidden = !waits || version === document.body.dataset.version;
+  // The banner would move the button, so trouble is told in this notice, which floats.
+  paused.querySelector("b").textContent = [...page.querySelectorAll("#trouble b")].map((b) => b.textContent).join(" ");
   if (waits) return;
   document.body.dataset.version = version;
   refreshed = Date.now();
@@ -76,7 +78,7 @@ async function poll() {
   if (!document.hidden) {
     let running = false;
     try {
-      const response = await fetch(`${root}/pulse`);
+      const response = await fetch(`${document.body.dataset.root}/pulse`);
       const version = await response.text();
       const stale = version !== document.body.dataset.version || Date.now() - refreshed > AGES_MS;
       running = response.ok;
@@ -133,6 +135,8 @@ function showNotice(notice) {
   (at ? document.getElementById(`m-${at}`) : document.querySelector("#letters:has(+ form) article:last-of-type"))?.scrollIntoView();
 }
 
-showLocalTimes(document);
-document.querySelectorAll("#notice").forEach(showNotice);
-setTimeout(poll, POLL_MS);
+document.addEventListener("DOMContentLoaded", () => {
+  showLocalTimes(document);
+  document.querySelectorAll("#notice").forEach(showNotice);
+  setTimeout(poll, POLL_MS);
+});

@@ -91,5 +91,5 @@ document.addEventListener("submit", ({ target: form }) => {
 // A page that the browser kept for Back may hold a form that has been sent since.
 addEventListener("pageshow", (event) => event.persisted && location.replace(document.body.dataset.here));
 
-document.querySelectorAll("form[data-draft]").forEach(keepDraft);
-for (const field of document.querySelectorAll("input[type=file]")) field.addEventListener("change", () => checkFiles(field));
+document.addEventListener("change", ({ target }) => target.type === "file" && checkFiles(target));
+document.addEventListener("DOMContentLoaded", () => document.querySelectorAll("form[data-draft]").forEach(keepDraft));
