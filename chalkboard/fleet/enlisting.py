@@ -10,7 +10,7 @@ from chalkboard.mail import unread_file
 from chalkboard.roster import cards, editing
 from chalkboard.rules import directory
 from chalkboard.rules.key_history import KeyHistory
-from chalkboard.session import Session, identity, signing
+from chalkboard.session import Session, identity, keystore, signing, throwaway
 from chalkboard.session.workspace import Workspace
 
 MOST = 64
@@ -128,10 +128,18 @@ def _make(
     return Berth(address, workspace, branch, unfinished)
 
 
+def _warn_of_only_keys(session: Session, joining: list[str]) -> None:
+    history = KeyHistory(session.index)
+    new = [team for team in dict.fromkeys(map(addresses.team_of, joining)) if not history.is_claimed(team)]
+    if teams := [team for team in new if any(map(throwaway.dies_here, keystore.held(session.environment, team)))]:
+        session.warn(throwaway.only_key_warning(*teams, is_owner=not history.government().owners, is_mine=False))
+
+
 def _publish(session: Session, wanted: list[str], offline: TryLater | None) -> None:
     index = session.index
     new = [name for name in wanted if not (directory.exists(index, name) and KeyHistory(index).is_claimed(name))]
     drafts = [cards.draft_join(session.acting_as(address)) for address in new]
+    _warn_of_only_keys(session, new)
     delays = []
     if offline:
         session.hub.accept(drafts)
@@ -139,7 +147,8 @@ def _publish(session: Session, wanted: list[str], offline: TryLater | None) -> N
     elif drafts:
         for draft, outcome in zip(drafts, session.hub.submit(drafts), strict=True):
             # One that lost a race is drafted again, by itself.
-            delay, remarks = cards.join(session.acting_as(draft.actor)) if outcome.refusal else (outcome.delay, [])
+            actor = session.acting_as(draft.actor)
+            delay, remarks = cards.join(actor, in_fleet=True) if outcome.refusal else (outcome.delay, [])
             session.remark(*remarks)
             delays += [delay] if delay else []
     for address in wanted:

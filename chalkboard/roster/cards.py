@@ -129,9 +129,9 @@ def decide(
 
 
 def _joining(
-    session: Session, description: str | None, ssh_key: Path | None
+    session: Session, description: str | None, ssh_key: Path | None, *, in_fleet: bool
 ) -> tuple[Callable[[Fields], Fields], list[str]]:
-    """The change to my team's card, and the remarks that making it fills in."""
+    """The change to my team's card, and the remarks that making it fills in. A fleet warns of its keys once, itself."""
     team, remarks = session.team, list[str]()
     details = {"description": description} if description else {}
     chosen = signing.choose(session, team, keystore.adopt(session.environment, team, ssh_key)) if ssh_key else None
@@ -155,7 +155,7 @@ def _joining(
         if history.standing(team, key.public) == KeyStanding.REVOKED:
             raise Refused(f"{key.path} has been revoked for {team}.", "Use another key.", code="key_revoked")
         if approved or not ownership.is_claimed(fields):
-            is_only_key = not ownership.is_claimed(fields) and throwaway.dies_here(key)
+            is_only_key = not in_fleet and not ownership.is_claimed(fields) and throwaway.dies_here(key)
             warning = throwaway.only_key_warning(team, is_owner=not history.government().owners)
             remarks[:] = [session.say("warning: " + warning)] * is_only_key
             return fields | details | {"keys": list(dict.fromkeys([*keys, key.public]))}
@@ -172,16 +172,16 @@ def _joining(
 
 
 def join(
-    session: Session, description: str | None = None, ssh_key: Path | None = None
+    session: Session, description: str | None = None, ssh_key: Path | None = None, *, in_fleet: bool = False
 ) -> tuple[TryLater | None, list[str]]:
     """Publish my team's card with this machine's key. Gives the reason if that is only queued, and remarks."""
-    change, remarks = _joining(session, description, ssh_key)
+    change, remarks = _joining(session, description, ssh_key, in_fleet=in_fleet)
     return update(session, f"Join: {session.address}", change, (session.address,)), remarks
 
 
 def draft_join(session: Session) -> Operation[Payload]:
     """What `join` would submit as of the last sync, so that several identities can share one push."""
-    change, remarks = _joining(session, None, None)
+    change, remarks = _joining(session, None, None, in_fleet=True)
     payload = _write(session, session.team, f"Join: {session.address}", change, [session.team, session.address])
     session.remark(*remarks)
     return session.operation(payload)

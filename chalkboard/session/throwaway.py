@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from chalkboard.base import Environment, Hint, do, theirs
+from chalkboard.base.text import first_few
 from chalkboard.session import keystore
 from chalkboard.session.keystore import Key
 
@@ -32,15 +33,20 @@ def dies_here(key: Key) -> bool:
     return key.path.is_relative_to(keystore.folder(key.environment)) and is_likely(key.environment)
 
 
-def only_key_warning(team: str, *, is_owner: bool) -> Hint:
+def only_key_warning(*teams: str, is_owner: bool, is_mine: bool = True) -> Hint:
+    """`is_owner` is about the first team."""
     loss = (
-        "it owns the hub, so nobody could ever approve another key or change the owners"
+        f"{teams[0] if teams[1:] else 'it'} owns the hub, so nobody could ever approve another key or change the owners"
         if is_owner
-        else "its mail would be unsigned until a hub owner approves another key"
+        else f"{'their' if teams[1:] else 'its'} mail would be unsigned until a hub owner approves another key"
     )
+    issue = do("key issue") if is_mine else do("key issue", address=teams[0])
     return (
-        f"this looks like a CI job or a container, and it now has the only key of {team}. If that is thrown away, "
-        f"{loss}. Before this machine goes, run " + do("key issue") + " and keep what it prints as a secret."
+        f"this looks like a CI job or a container, and it now has the only key of {first_few(list(teams), 5)}. "
+        f"If that is thrown away, {loss}. Before this machine goes, run "
+        + issue
+        + " and keep what it prints as a secret."
+        + " Do the same for each." * bool(teams[1:])
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.world import Agent
+from tests.support.world import Agent, git
 from tests.trust.tools import audit, key_of, trusts
 
 pytestmark = pytest.mark.slow
@@ -111,3 +111,13 @@ def test_a_lost_key_is_reported_once_and_a_backup_brings_it_back(world, backend,
     assert "plum" in backend.check()[0]["body"]
     backend.send("frontend", "Back")
     assert trusts(frontend) == {"Lost": "unsigned", "Still lost": "unsigned", "Back": "verified"}
+
+
+def test_a_fleet_is_warned_of_its_only_keys_once(world):
+    lead, in_job = world.agent("lead", repository=True), {"CI": "true"}
+    git(lead.folder, "commit", "-q", "--allow-empty", "-m", "Start")
+    said = lead.aim("fleet", "add", "w1", "w2", "w3", "lead#review", env=in_job).err
+    assert said.count("only key") == 1 and "only key of w1, w2, w3." in said and "`aim key issue --as w1`" in said
+    assert "PRIVATE KEY" in lead.aim("key", "issue", "--as", "w1", env=in_job).out
+    assert "only key" not in lead.aim("fleet", "add", "w1", "w2", env=in_job).err
+    assert "only key" not in lead.aim("fleet", "add", "w4").err
