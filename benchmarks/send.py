@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from statistics import median
 
@@ -29,14 +28,8 @@ def send(agent: Agent, recipient: str = "backend") -> None:
     assert result.out.startswith("sent"), result
 
 
-def cool(agent: Agent) -> None:
-    """Make its machine's last sync a minute old, as it usually is when an agent sends."""
-    for stamp in agent.state.glob("hubs/*/synced"):
-        os.utime(stamp, (time.time() - 60,) * 2)
-
-
 def cold_send(agent: Agent) -> None:
-    cool(agent)
+    agent.cool()
     send(agent)
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 
 from benchmarks.harness import Baseline, Bench, seconds
-from benchmarks.send import cool, send
+from benchmarks.send import send
 from tests.support.world import Agent, World
 
 SENDERS, PUSH_SECONDS = 16, 0.4
@@ -84,7 +84,7 @@ def ours(
     agents = [world.agent(f"sender{number}", f"machine{number % machines}") for number in range(SENDERS)]
     senders = [door(agent) for agent in agents]
     for agent in agents:
-        cool(agent)
+        agent.cool()
     server.pushes, server.push_delay = 0, PUSH_SECONDS
     wall, worst = _together(senders, each)
     received: list[object] = []

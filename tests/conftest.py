@@ -22,6 +22,7 @@ _SLOW = (
     "postmaster/test_gitea.py",
     "postmaster/test_tracker_answers.py",
     "spine/test_attachments.py",
+    "spine/test_cold_sends.py",
     "spine/test_contention.py",
     "spine/test_crashes.py",
     "spine/test_damaged_hub.py",

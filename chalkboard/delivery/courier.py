@@ -1,5 +1,6 @@
 """Delivery: the holder of the lock applies the whole outbox to the hub's tip and pushes once."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -19,12 +20,14 @@ from chalkboard.operations import UnknownPayload
 from chalkboard.rules import hub_policy
 
 if TYPE_CHECKING:
+    from chalkboard.delivery.early_fetch import EarlyFetch
     from chalkboard.delivery.hub import Hub
     from chalkboard.delivery.turns import TurnTaking
 
 Result = TypeVar("Result")
 
 _REJECTIONS = (failures.REJECTED, failures.BAD_CONTENT)
+_CLOSED_DOORS = (failures.CREDENTIALS, failures.MISSING, failures.THROTTLED)
 _RACES = (failures.MOVED, failures.RACE)
 # An operation that raises one of these would raise it again at every turn, and hold up all that is behind it.
 _FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
@@ -127,6 +130,50 @@ class Courier:
 
         fetching.catch_up(self.hub)
 
+    def fetch_and_deliver(self) -> None:
+        """For a view that may be out of date. Where it may as well be current, the push does not wait for the fetch."""
+        if not self._may_push_unseen(entries := self._pending()):
+            self.fetch()
+        elif self._push_beside_fetch(entries):
+            return
+        self.deliver()
+
+    def _may_push_unseen(self, entries: Sequence[Entry]) -> bool:
+        hub = self.hub
+        return bool(
+            entries
+            and not hub.location.path  # it has no connection to save
+            and hub.is_fresh(math.inf)
+            and not hub.index.overflow_refs()  # the swap does not cover these, and an owner may have purged one
+            and not self._noted("contended", _CONTENDED_SECONDS)
+            and not any(one.operation.attended or one.operation.payload.takes_turns or one.suspect for one in entries)
+        )
+
+    def _push_beside_fetch(self, entries: Sequence[Entry]) -> bool:
+        """True if `entries` are dealt with. If not, the view is now current."""
+        from chalkboard.delivery.early_fetch import EarlyFetch
+
+        index = self.hub.index
+        tip, plan, failure = index.tip, None, None
+        with EarlyFetch(self.hub) as early:
+            if not hub_policy.why_read_only(index):
+                plan, failure = self._attempt(entries, fold=True, early=early)
+            if plan and not failure:
+                self._settle(plan)
+                with suppress(TryLater):
+                    early.take_in()
+                return True
+            early.take_in()
+        self.fetched, self._queued_before_fetch = True, early.queued_before
+        # Another tip shows what became of the push. The same tip may be from before it landed.
+        if failure and index.tip == tip:
+            if failure.code in _CLOSED_DOORS:
+                raise failure
+            self.fetch()
+            if failure.code == failures.TIMEOUT and index.tip == tip:
+                raise failure
+        return False
+
     def deliver(self, *, insist_on_folding: bool = False) -> None:
         """Leave nothing in the outbox that the hub would take, or raise why not."""
         self._insist_on_folding = insist_on_folding
@@ -169,7 +216,7 @@ class Courier:
                 if turns and plan.commits:
                     turns.note_win()
                 return
-            if failure and failure.code in (failures.CREDENTIALS, failures.MISSING, failures.THROTTLED):
+            if failure and failure.code in _CLOSED_DOORS:
                 raise failure
             if plan and failure and failure.code == failures.MOVED and fetched and self._overflow(plan):
                 return
@@ -198,7 +245,9 @@ class Courier:
                 time.sleep(longest * os.urandom(1)[0] / 255)
                 self.fetch()
 
-    def _attempt(self, entries: Sequence[Entry], fold: bool) -> tuple[Plan | None, HubError | None]:
+    def _attempt(
+        self, entries: Sequence[Entry], fold: bool, early: "EarlyFetch | None" = None
+    ) -> tuple[Plan | None, HubError | None]:
         """Push `entries` once. There is no plan if a verdict was reached on a view too old to trust."""
         hub, index = self.hub, self.hub.index
         tip = index.tip
@@ -216,7 +265,10 @@ class Courier:
                     if entry.operation.attended and not entry.pushed:
                         hub.outbox.update(entry._replace(pushed=True))
                 try:
-                    hub.transport.push(shas[-1], hub.mirror.branch, tip, bulky=plan.is_bulky)
+                    if early:
+                        early.push(shas[-1], bulky=plan.is_bulky)
+                    else:
+                        hub.transport.push(shas[-1], hub.mirror.branch, tip, bulky=plan.is_bulky)
                 except HubError as failure:
                     return plan, failure
                 staging.confirm(index, shas)

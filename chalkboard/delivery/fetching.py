@@ -19,6 +19,11 @@ def refresh(hub: "Hub") -> None:
     began = time.time()
     if hub.index.overflow_refs() or hub.transport.has_moved(hub.index.tip) is not False:
         catch_up(hub, hub.transport.fetch())
+    conclude(hub, began)
+
+
+def conclude(hub: "Hub", began: float) -> None:
+    """The index is level with a fetch that started at `began`."""
     losses.review(hub)
     stamp = hub.folder / "synced"
     stamp.touch()

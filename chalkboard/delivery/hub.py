@@ -199,9 +199,10 @@ class Hub:
         def work(courier: "Courier") -> None:
             budget.require_turn(self)
             courier.gather()
-            if not self.is_fresh(FRESH_SECONDS) or self.transport.has_moved(self.index.tip):
-                courier.fetch()
-            courier.deliver()
+            if self.is_fresh(FRESH_SECONDS) and not self.transport.has_moved(self.index.tip):
+                courier.deliver()
+            else:
+                courier.fetch_and_deliver()
 
         try:
             self._turn(work, done, once=once)

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 from chalkboard.base import Environment, Refused
 
+Started = Callable[["subprocess.Popen[bytes]"], None]  # is told of a child, so that another thread can stop it
+
 LOCAL_DEADLINE = 900.0
 # Any other GIT_ variable, such as the GIT_DIR and GIT_INDEX_FILE that a hook inherits, could redirect our writes.
 _USER_SETTINGS = ("GIT_SSH", "GIT_SSL", "GIT_PROXY", "GIT_HTTP_", "GIT_CONFIG_", "GIT_ASKPASS")
@@ -81,7 +83,7 @@ def _start(
         raise Refused("Git is not on PATH.", "Install Git 2.39 or newer.", code="no_git") from None
 
 
-def _stop(process: "subprocess.Popen[bytes]") -> None:
+def stop(process: "subprocess.Popen[bytes]") -> None:
     if process.poll() is not None:
         return
     if sys.platform == "win32":
@@ -109,7 +111,7 @@ def _watched(
             quiet = quiet + step if mark == previous else 0
             if quiet >= patience:
                 stopped.append(True)
-                _stop(process)
+                stop(process)
                 return
 
     watcher = threading.Thread(target=watch, daemon=True)
@@ -120,7 +122,7 @@ def _watched(
         finally:
             done.set()
             watcher.join()
-            _stop(process)
+            stop(process)
 
 
 def local(
@@ -166,7 +168,12 @@ def streaming(
 
 
 def remote(
-    environment: Environment, arguments: Sequence[str], log: Path, patience: float, inherit: int | None
+    environment: Environment,
+    arguments: Sequence[str],
+    log: Path,
+    patience: float,
+    inherit: int | None,
+    started: Started | None = None,
 ) -> Finished:
     """Run a command that talks to the hub, with the user's credentials. All that it prints is returned as `errors`.
 
@@ -189,6 +196,8 @@ def remote(
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
         process = _start(environment, arguments, user_config=True, inherit=inherit, traces=traces, **streams)
         with _watched(process, patience, progress) as stopped:
+            if started:
+                started(process)
             process.wait()
         file.seek(0)
         said = file.read().decode(errors="replace")

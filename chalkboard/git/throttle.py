@@ -30,9 +30,10 @@ class Throttle:
         self._path, self._hub_name = folder / "throttled", hub_name
 
     def _last(self) -> tuple[float, float]:
+        """What is left of the last pause, and its length. A call can end in one that the call beside it began."""
         with suppress(FileNotFoundError, ValueError):
             began, length = map(float, self._path.read_bytes().split())
-            return began, length
+            return length - passed if 0 <= (passed := time.time() - began) < length else 0, length
         return 0, 0
 
     def _error(self, left: float) -> HubError:
@@ -44,17 +45,20 @@ class Throttle:
         )
 
     def require_open(self) -> None:
-        began, length = self._last()
-        if 0 <= (passed := time.time() - began) < length:
-            raise self._error(length - passed)
+        if left := self._last()[0]:
+            raise self._error(left)
 
     def pause(self, asked: float | None) -> HubError:
         """For as long as the host asked, or else a minute, doubling while it goes on."""
-        length = max(_FIRST_PAUSE, 2 * self._last()[1]) if asked is None else max(1, asked)
+        left, last = self._last()
+        if left > (asked or 0):
+            return self._error(left)
+        length = max(_FIRST_PAUSE, 2 * last) if asked is None else max(1, asked)
         length = min(length, _LONGEST_PAUSE)
         self._path.write_text(f"{time.time()} {length}", encoding="ascii")
         return self._error(length)
 
     def clear(self) -> None:
-        if self._last()[1]:
+        left, last = self._last()
+        if last and not left:
             self._path.unlink(missing_ok=True)

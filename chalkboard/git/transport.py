@@ -26,11 +26,19 @@ _ABANDONED_LOCK_SECONDS = 5  # Git holds a ref's lock for milliseconds
 
 
 class Transport:
-    def __init__(self, location: Location, mirror: Mirror, timeout: float) -> None:
+    def __init__(
+        self,
+        location: Location,
+        mirror: Mirror,
+        timeout: float,
+        log: str = "git.log",
+        started: runner.Started | None = None,
+    ) -> None:
         self.location = location
         self.mirror = mirror
         self.timeout = timeout
         self._folder = mirror.path.parent
+        self._log, self._started = self._folder / log, started
         self._throttle = Throttle(self._folder, location.name)
         self._committer = Committer(self._folder, lambda arguments: self._run([f"--git-dir={mirror.path}", *arguments]))
 
@@ -68,10 +76,16 @@ class Transport:
             if (named := re.search(r"^ref: (\S+)\tHEAD$", said, re.MULTILINE)) and named[1] in refs:
                 self.mirror.run("symbolic-ref", "HEAD", named[1])
 
-    def push(self, sha: str, ref: str, expected: str | None, *options: str, bulky: bool = False) -> None:
-        """Move `ref` only if it is still at `expected`. A plain push could put back what an owner has just purged."""
+    def push(
+        self, sha: str, ref: str, expected: str | None, *options: str, bulky: bool = False, tracked: bool = True
+    ) -> None:
+        """Move `ref` only if it is still at `expected`. A plain push could put back what an owner has just purged.
+
+        The mirror's ref moves too, if `tracked`.
+        """
         try:
-            self._push(*options, f"--force-with-lease={ref}:{expected or ''}", _REMOTE, f"{sha}:{ref}", bulky=bulky)
+            lease = f"--force-with-lease={ref}:{expected or ''}"
+            self._push(*options, lease, _REMOTE, f"{sha}:{ref}", bulky=bulky, tracked=tracked)
         except failures.HubError as error:
             if self._committer.obey(error.code):
                 raise failures.write_again(error) from None
@@ -84,7 +98,7 @@ class Transport:
     def delete(self, refs: Sequence[str]) -> None:
         self._push(_REMOTE, *(f":{ref}" for ref in refs))
 
-    def _push(self, *arguments: str, bulky: bool = False) -> None:
+    def _push(self, *arguments: str, bulky: bool = False, tracked: bool = True) -> None:
         options = ["--porcelain", "--progress", "--no-verify", "--no-signed", "--no-follow-tags"]
         if hub := self._local_git_dir():
             # A hub on this machine runs under the user's own config, whose global hooks are not the hub's.
@@ -100,15 +114,16 @@ class Transport:
             options.append("--receive-pack=" + shlex.join(["git", *settings, "receive-pack"]))
         usual, self.timeout = self.timeout, self.timeout * (_BULKY_PATIENCE if bulky else 1)
         try:
-            self._call(lambda url: [*self._configured(url), "push", *options, *arguments])
+            self._call(lambda url: [*self._configured(url, tracked=tracked), "push", *options, *arguments])
         except failures.HubError:
             self._clear_abandoned_hub_locks()
             raise
         finally:
             self.timeout = usual
 
-    def _configured(self, url: str) -> list[str]:
-        settings = [f"remote.{_REMOTE}.url={url}", *(f"remote.{_REMOTE}.fetch={spec}" for spec in _REFSPECS)]
+    def _configured(self, url: str, *, tracked: bool = True) -> list[str]:
+        settings = [f"remote.{_REMOTE}.url={url}"]
+        settings += [f"remote.{_REMOTE}.fetch={spec}" for spec in _REFSPECS if tracked]
         settings += ["push.negotiate=false", "push.recurseSubmodules=no", "fetch.writeCommitGraph=false"]
         settings += ["core.packedGitWindowSize=16m", "core.packedGitLimit=128m"]  # or a push maps all that it sends
         return [f"--git-dir={self.mirror.path}", *(word for setting in settings for word in ("-c", setting))]
@@ -161,7 +176,7 @@ class Transport:
     def _run(self, arguments: list[str]) -> runner.Finished:
         environment = self.mirror.environment
         arguments = [*project_settings.options(self.location, environment), *arguments]
-        return runner.remote(environment, arguments, self._folder / "git.log", self.timeout, self.mirror.inherit)
+        return runner.remote(environment, arguments, self._log, self.timeout, self.mirror.inherit, self._started)
 
     def _local_git_dir(self) -> Path | None:
         path = self.location.path

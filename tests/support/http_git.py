@@ -51,6 +51,7 @@ class _Handler(BaseHTTPRequestHandler):
         if server.login and self.headers.get("Authorization") != "Basic " + base64.b64encode(server.login).decode():
             self._answer(401, [("WWW-Authenticate", 'Basic realm="hub"')])
             return
+        server.before_request(self.path)
         if is_push:
             server.pushes += 1
             time.sleep(server.push_delay)
@@ -69,6 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
             "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
         }
         output = subprocess.run(["git", "http-backend"], input=body, env=environment, capture_output=True).stdout
+        server.before_answer(self.command, self.path)
         if is_push and server.lost_answers:
             server.lost_answers -= 1
             self._answer(502)
@@ -97,6 +99,8 @@ class GitServer(ThreadingHTTPServer):
         self.headers = {}  # sent with `status`
         self.closing = threading.Event()
         self.before_push = lambda: None
+        self.before_request = lambda path: None
+        self.before_answer = lambda method, path: None  # Git has done its work
 
     def handle_error(self, request, client_address):
         """Clients are killed on purpose."""

@@ -123,6 +123,11 @@ class Agent:
     def check(self, *arguments, **options):
         return self.json("mail", "check", *arguments, **options)["messages"]
 
+    def cool(self):
+        """Make its machine's last sync a minute old, as it usually is when an agent sends."""
+        for stamp in self.state.glob("hubs/*/synced"):
+            os.utime(stamp, (time.time() - 60,) * 2)
+
     def unread(self):
         return self.json("mail", "list", "--limit", 100_000)["messages"]
 
