@@ -3,7 +3,7 @@
 import re
 import time
 import warnings
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 
 from chalkboard.base.errors import Refused
 
@@ -54,26 +54,31 @@ def span(length: float) -> str:
     return f"{max(0, int(length))} s"
 
 
-def parse_date(typed: str, named: str | None = None) -> str | None:
-    """`typed` as a UTC stamp; a time without a zone counts as UTC. None if it is no date, or could be two.
+def parse_date(typed: str, named: str | None = None, zone: int = 0) -> str | None:
+    """`typed` as a UTC stamp. None if it is no date, or could be two.
 
-    `named` is the stamp in the file's name. It settles 01/02/2026, and supplies the time when only its day was typed.
+    `named` is the date in the file's name. It settles 01/02/2026, and supplies the time when only its day was typed.
+    A time without a zone is `zone` minutes east of UTC. A day without a time is that day in UTC.
     """
     typed = re.sub(r"[`*~]|\((?![A-Z]{3,4}\))[^()]*\)|[()]", "", typed[:100]).strip()
+    if re.fullmatch(r"1[0-9]{9}(?:[0-9]{3}|\.[0-9]+)?", typed):
+        return stamp(int(typed[:10]))  # Unix time
     try:
         readings = {datetime.fromisoformat(typed)}
     except ValueError:
         readings = _loose_readings(typed)
+    has_time = ":" in typed or any(moment.hour for moment in readings)
+    local = timezone(timedelta(minutes=zone if has_time else 0))
     try:
-        stamps = {
-            (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC).isoformat()[:19] + "Z"
+        days = {
+            moment.replace(tzinfo=moment.tzinfo or local).astimezone(UTC).isoformat()[:19] + "Z": str(moment.date())
             for moment in readings
         }
     except (ValueError, OverflowError):
         return None
-    if named and (agreeing := {stamp for stamp in stamps if stamp[:10] == named[:10]}):
-        return min(agreeing) if ":" in typed else named
-    return stamps.pop() if len(stamps) == 1 else None
+    if named and (agreeing := [moment for moment, day in days.items() if named[:10] in (moment[:10], day)]):
+        return min(agreeing) if has_time else parse_date(named, zone=zone)
+    return next(iter(days)) if len(days) == 1 else None
 
 
 def _loose_readings(typed: str) -> set[datetime]:

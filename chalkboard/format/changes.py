@@ -70,3 +70,4 @@ class Landed(NamedTuple):
     subject: str
     operation: str | None
     edits: list[Edit]
+    zone: int = 0  # its author's, in minutes east of UTC

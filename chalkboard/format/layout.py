@@ -12,6 +12,7 @@ from chalkboard.format.documents import Fields
 
 FORMAT = 1
 POLICY = "chalkboard.yaml"
+EARLY_POLICY = "postmaster.yaml"  # the postmaster's settings on a first-generation hub, which POLICY would upgrade
 TASKS = "tasks/"
 PEOPLE = "teams/human"  # beside the cards, so that a merge is searched for rival claims to both
 OVERFLOW_REFS = "refs/chalkboard/overflow/"
@@ -63,6 +64,10 @@ _ROOTS = {"inbox": State.UNREAD, "quarantine": State.HELD, "withdrawn": State.WI
 _DATED_NAME = re.compile(
     r"(\d{4})-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])(?:[_T-]([01]\d|2[0-3])([0-5]\d)([0-5]\d))?(?!\d)"
 )
+_TYPED_DATE = (
+    r"(?<![0-9])((?:19|20)[0-9]{2})([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12][0-9]|3[01])"
+    r"(?:[-_T ]?([01][0-9]|2[0-3])([-_.:]?)([0-5][0-9])(?:\6([0-5][0-9])(?:[-.][0-9]{3}(?=Z))?)?(Z?))?(?![0-9])"
+)
 
 
 class Place(NamedTuple):
@@ -99,6 +104,15 @@ def message_name(date: str, subject: str, message_id: str) -> str:
 def date_in_name(name: str) -> str | None:
     found = _DATED_NAME.match(name)
     return "{}-{}-{}T{}:{}:{}Z".format(*found.groups("00")) if found else None
+
+
+def typed_date_in(name: str) -> str:
+    """The date that begins a name, or the only one in it, with its time and Z if it has them; else nothing."""
+    found = list(re.finditer(_TYPED_DATE, name))
+    if not found or (found[1:] and found[0].start()):
+        return ""
+    year, _, month, day, hour, _, minute, second, utc = found[0].groups("")
+    return f"{year}-{month}-{day}" + (f"T{hour}:{minute}:{second or '00'}{utc}" if hour else "")
 
 
 def day_shards(date: str) -> str:

@@ -88,8 +88,8 @@ def split(content: str) -> tuple[Fields, str]:
     return handwritten.headers(content)
 
 
-def parse(name: str, content: bytes | None, committed: str) -> Message:
-    """Raises Unreadable. `committed` dates a file that names no date of its own."""
+def parse(name: str, content: bytes | None, committed: str, zone: int = 0) -> Message:
+    """Raises Unreadable. Its commit's time dates a file that has no date, and its `zone` a time that has no zone."""
     if not name.lower().endswith((".md", ".markdown", ".txt")):
         raise Unreadable("is not a Markdown file; if it is mail, name it .md")
     whole = text_of(content)
@@ -121,7 +121,7 @@ def parse(name: str, content: bytes | None, committed: str) -> Message:
     return Message(
         id=own_id or ids.derived_id(name, whole.replace("\r\n", "\n")),
         subject=subject[: limits.SUBJECT_CHARACTERS],
-        date=stamp_of(take("date"), name) or stamp_of(layout.date_in_name(name) or "") or committed,
+        date=stamp_of(take("date"), name, zone) or stamp_of(layout.typed_date_in(name), zone=zone) or committed,
         body=body,
         fields=fields,
         digest=digest,
@@ -134,7 +134,7 @@ def parse(name: str, content: bytes | None, committed: str) -> Message:
         ack=ack and sender is not None,
         quiet=documents.flag(take("quiet")),
         auto=auto,
-        expires=stamp_of(take("expires")),
+        expires=stamp_of(take("expires"), zone=zone),
         legacy=own_id is None,
     )
 
@@ -154,7 +154,7 @@ def _name(typed: str) -> str | None:
     return bare if addresses.is_address(bare) else text.one_line(plain, 100)
 
 
-def stamp_of(typed: str, file_name: str = "") -> str | None:
+def stamp_of(typed: str, file_name: str = "", zone: int = 0) -> str | None:
     if not typed or _STAMP.fullmatch(typed):
         return typed or None
-    return clock.parse_date(typed, layout.date_in_name(file_name))
+    return clock.parse_date(typed, layout.typed_date_in(file_name), zone)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 OPERATION = re.compile(rf"^{TRAILER}: (\S+)$", re.MULTILINE)
 _LATEST_TIME = 32503680000  # the year 3000; Windows cannot spell a later time
-_FORMAT = "--format=%H %ct %P%n%an%n%B"
+_FORMAT = ("--format=%H %ct %P%n%ad%n%an%n%B", "--date=raw")
 _OPTIONS = "--first-parent --raw -z --root --no-abbrev --no-renames --diff-merges=first-parent"
 # Git holds a commit's whole list in memory before it prints any. A false alarm costs only time.
 _STALL_SECONDS = 0.5
@@ -66,12 +66,19 @@ def read_each(mirror: "Mirror", shas: Sequence[str], suspects: int = 0) -> Itera
 
 
 def _heading(text: str) -> Landed:
-    summary, author, message = text.split("\n", 2)
+    summary, written, author, message = text.split("\n", 3)
     sha, seconds, parents = summary.split(" ", 2)  # Git prints no time where it cannot read it
     operation = OPERATION.search(message)
     when = int(min(float(seconds), _LATEST_TIME)) if seconds.isdigit() else 0
     subject = message.partition("\n")[0]
-    return Landed(sha, parents.split(), when, author, subject, operation[1] if operation else None, [])
+    return Landed(sha, parents.split(), when, author, subject, operation[1] if operation else None, [], _zone(written))
+
+
+def _zone(date: str) -> int:
+    """Git takes any number for a zone."""
+    spelled = date.rpartition(" ")[2]
+    hours, minutes = divmod(int(spelled[1:]), 100) if spelled[1:].isdigit() else (0, 0)
+    return (hours * 60 + minutes) * (-1 if spelled[:1] == "-" else 1) if hours <= 14 else 0
 
 
 def _listed(mirror: "Mirror", revisions: Sequence[str]) -> Iterator[Landed]:
@@ -92,7 +99,7 @@ def _listed(mirror: "Mirror", revisions: Sequence[str]) -> Iterator[Landed]:
                 yield from whole
 
     options, named = _split(revisions)
-    arguments = [f"--git-dir={mirror.path}", "log", *_OPTIONS.split(), _FORMAT, *options, "--stdin", "--"]
+    arguments = [f"--git-dir={mirror.path}", "log", *_OPTIONS.split(), *_FORMAT, *options, "--stdin", "--"]
     watch = (_STALL_SECONDS, lambda: waiting_since or time.monotonic())
     with runner.streaming(mirror.environment, arguments, *watch) as process:
         assert process.stdin and process.stdout
@@ -122,7 +129,7 @@ def _examined(mirror: "Mirror", sha: str) -> tuple[Landed, bool]:
     """The commit, and whether that is all of it."""
     from chalkboard.git.tree_diff import TreeDiff
 
-    commit = _heading(mirror.run("log", "-1", "-z", _FORMAT, sha, "--").removesuffix("\0"))
+    commit = _heading(mirror.run("log", "-1", "-z", *_FORMAT, sha, "--").removesuffix("\0"))
     old = f"{commit.parents[0]}^{{tree}}" if commit.parents else None
     with mirror.reader() as objects:
         diff = TreeDiff(lambda tree: next(objects([tree], limits.TREE_BYTES)), len(sha) // 2, old, f"{sha}^{{tree}}")

@@ -21,7 +21,9 @@ _INSERT_COPY = f"INSERT INTO copies VALUES (NULL{', ?' * (len(Copy._fields) - 1)
 def _is_document(path: str) -> bool:
     if path.startswith(layout.TASKS):
         return path.endswith(".md")
-    return path == layout.POLICY or (path.endswith(".yaml") and path.startswith(_DOCUMENT_FOLDERS))
+    return path in (layout.POLICY, layout.EARLY_POLICY) or (
+        path.endswith(".yaml") and path.startswith(_DOCUMENT_FOLDERS)
+    )
 
 
 def _inbox_of(path: str) -> str | None:
@@ -242,7 +244,7 @@ class Absorber:
         try:
             if not edit.regular:
                 raise Unreadable("is a link, and links are never followed")
-            mail = message.parse(place.name, content, clock.stamp(commit.time))
+            mail = message.parse(place.name, content, clock.stamp(commit.time), commit.zone)
             if lacking := layout.lacking(mail.fields):
                 problem = f"requires {mention(lacking)}, which this version lacks; upgrade Chalkboard"
         except Unreadable as error:

@@ -96,3 +96,14 @@ def extent(index: Index, seq: int, *, moved: bool) -> tuple[int, list[str]]:
     source = f"FROM copies WHERE {'moved' if moved else 'seq'} = ?"
     total = index.value(f"SELECT count(DISTINCT id) {source}", (seq,))
     return total, index.column(f"SELECT DISTINCT recipient {source} LIMIT 5", (seq,))
+
+
+def on_old_clients(index: Index) -> list[str]:
+    """Those with an inbox or with mail, but for any whose latest sending or archiving was an operation of ours."""
+    return index.column("""WITH acts (team, seq, ours) AS (
+        SELECT address, 0, 0 FROM inboxes
+        UNION ALL SELECT author, seq, 1 FROM commits WHERE operation IS NOT NULL
+        UNION ALL SELECT sender, seq, 0 FROM copies JOIN commits USING (seq) WHERE operation IS NULL AND sender NOT NULL
+        UNION ALL SELECT recipient, moved, 0 FROM copies JOIN commits ON commits.seq = moved
+            WHERE operation IS NULL AND +state = 'read' AND path LIKE 'inbox/%/archive/%')
+        SELECT team FROM (SELECT team, ours, max(seq) FROM acts GROUP BY team) WHERE NOT ours ORDER BY team""")

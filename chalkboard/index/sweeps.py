@@ -10,7 +10,9 @@ from chalkboard.index.tables import Copy
 
 _TAGGED = " OR ".join(f"ltrim(subject) LIKE '{tag}%'" for tag in TAGS)
 _FOR_A_PERSON = f"(+recipient = 'human' OR {_TAGGED})"
-_UNFILED = "NOT EXISTS (SELECT 1 FROM events WHERE target = copies.id AND +kind IN ('escalation', 'unfiled'))"
+# What is under escalated/ was filed by a first-generation postmaster.
+_UNFILED = """NOT EXISTS (SELECT 1 FROM events WHERE target = copies.id AND +kind IN ('escalation', 'unfiled'))
+    AND coalesce(path, '') NOT LIKE 'inbox/%/escalated/%' """
 _IN_A_BRIDGED_THREAD = f"""thread != id AND EXISTS (
     SELECT 1 FROM copies AS mate WHERE mate.thread = copies.thread AND +mate.seq <= copies.seq AND {_FOR_A_PERSON})"""
 _ANSWERS_A_TAG = " OR ".join(f"subject LIKE 're%{tag}%'" for tag in TAGS)

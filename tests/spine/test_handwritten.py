@@ -106,6 +106,50 @@ def test_a_date_that_is_unclear_comes_from_the_name_or_the_commit(typed, name, d
     assert parse(f"**Date:** {typed}\n", name).date == date
 
 
+@pytest.mark.parametrize(
+    ("name", "date"),
+    [
+        ("note_for_me_2026-04-05.md", "2026-04-05T00:00:00Z"),
+        ("handoff-20260405-1430.md", "2026-04-05T14:30:00Z"),
+        ("ann_2026_04_05_14_30_15_x.md", "2026-04-05T14:30:15Z"),
+        ("2026-04-05T14-30-15-123Z-ann.md", "2026-04-05T14:30:15Z"),
+        ("2026-04-05-001-plan.md", "2026-04-05T00:00:00Z"),
+        ("20260405_101112_freeze-until-2026-05-01.md", "2026-04-05T10:11:12Z"),
+        ("from-2026-04-05-to-2026-05-01.md", COMMITTED),
+        ("build-120260405.md", COMMITTED),
+    ],
+)
+def test_a_date_anywhere_in_the_name_counts_unless_there_are_two(name, date):
+    assert parse("Text.\n", name).date == date
+
+
+def test_a_time_without_a_zone_is_in_that_of_its_commit(world, backend):
+    typed = {
+        "a.md": ("2026-04-02 22:15:55", "2026-04-03T02:15:55Z"),
+        "b.md": ("2026-04-02 22:15:55 UTC", "2026-04-02T22:15:55Z"),
+        "c.md": ("2026-04-02", "2026-04-02T00:00:00Z"),
+        "d.md": ("April 2, 2026 3 pm", "2026-04-02T19:00:00Z"),
+        "e.md": ("1775168155", "2026-04-02T22:15:55Z"),
+        "20260402_221555_f.md": ("", "2026-04-03T02:15:55Z"),
+        "20260402_221555_g.md": ("04/02/2026", "2026-04-03T02:15:55Z"),
+        "20260402T221555Z_h.md": ("", "2026-04-02T22:15:55Z"),
+    }
+    files = {f"inbox/backend/{name}": f"Subject: {name}\nDate: {date}\n" for name, (date, _) in typed.items()}
+    world.commit(files, zone="-0400")
+    world.commit({"inbox/backend/i.md": "Subject: i.md\nDate: 2026-04-02 05:30\n"}, zone="+0530")
+    dates = {name: date for name, (_, date) in typed.items()} | {"i.md": "2026-04-02T00:00:00Z"}
+    assert {mail["subject"]: mail["date"] for mail in backend.unread()} == dates
+
+
+@pytest.mark.parametrize("date", ["0 -0400", "1775168155 +9999", "never"])
+def test_a_commit_with_a_senseless_date_stops_no_reader(world, backend, date):
+    world.commit({"inbox/backend/a.md": "Date: 2026-04-02 03:15:55\n"})
+    commit = re.sub(r"(?m)^(author .*> ).*", rf"\g<1>{date}", git(world.hub, "cat-file", "commit", "HEAD"))
+    written = git(world.hub, "hash-object", "-wt", "commit", "--literally", "--stdin", input=commit.encode())
+    git(world.hub, "update-ref", "HEAD", written.strip())
+    assert [mail["date"][:10] for mail in backend.check()] == ["2026-04-02"]
+
+
 def test_derived_ids_are_pinned():
     assert parse("Hello\n").id == parse("Hello\r\n").id == "z77iruk3acpx"
     assert parse("Hello\n", "other.md").id == "jldsfx2lxbbv"

@@ -208,7 +208,7 @@ class World:
             git(self._clone, "reset", "-q", "--hard", "FETCH_HEAD")
         return self._clone
 
-    def commit(self, files, message="By hand"):
+    def commit(self, files, message="By hand", zone="+0000"):
         """Change the hub with plain Git. `files` maps paths to text, bytes, or None to delete."""
         clone = self.clone()
         for name, content in files.items():
@@ -219,7 +219,7 @@ class World:
             else:
                 path.write_bytes(content.encode() if isinstance(content, str) else content)
         git(clone, "add", "-A")
-        git(clone, "commit", "-q", "-m", message)
+        git(clone, "commit", "-q", "-m", message, f"--date={int(time.time())} {zone}")
         git(clone, "push", "-q", "origin", "HEAD")
 
     def hook(self, name, script):
