@@ -17,6 +17,8 @@ _SLOW = (
     "board/browser",
     "daemon/test_listener.py",
     "daemon/test_sandbox.py",
+    "daemon/test_served.py",
+    "daemon/test_served_crashes.py",
     "doors/test_one_scenario.py",
     "postmaster/test_bridge.py",
     "postmaster/test_gitea.py",

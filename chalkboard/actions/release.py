@@ -26,7 +26,10 @@ class Release(Action[Released], command="release", sandboxed=Sandboxed.QUEUES):
         try:
             held = releasing.choose_mine(session, project, self.patterns)
         except Refused as refusal:
-            raise offline if offline and refusal.code == releasing.NOT_HELD else refusal from None
+            if refusal.code != releasing.NOT_HELD or not session.door.recall("release"):
+                raise offline if offline and refusal.code == releasing.NOT_HELD else refusal from None
+            held = []
+        session.door.note("release", "begun")
         if not offline:
             kept = not held and bool(releasing.held_here(session, project))
             return releasing.give_up(session, held)._replace(kept=kept)

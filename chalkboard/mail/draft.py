@@ -10,6 +10,7 @@ from chalkboard.format import subjects
 from chalkboard.format.message import IMPORTANCE
 
 Importance = Literal["low", "normal", "high", "urgent"]
+BODY_FILE_BYTES = 2 * limits.BODY_BYTES + 4  # as UTF-16, a body within the limit takes up to twice the room
 _ESCAPES = {"n": "\n", "t": "\t", "\\": "\\"}
 _ATTACH = tip("attach", ", or send it with {}") + "."
 
@@ -42,9 +43,8 @@ def _too_large() -> Refused:
 
 
 def read_body(file: BinaryIO, name: str) -> str:
-    # As UTF-16, a body within the limit takes up to twice the room.
-    content = file.read(2 * limits.BODY_BYTES + 5)
-    if len(content) > 2 * limits.BODY_BYTES + 4:
+    content = file.read(BODY_FILE_BYTES + 1)
+    if len(content) > BODY_FILE_BYTES:
         raise _too_large()
     try:
         return text.decode(content)

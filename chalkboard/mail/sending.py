@@ -60,13 +60,36 @@ class _Prepared(NamedTuple):
 
 def send(session: Session, draft: Draft, *, extra: Mapping[str, object] | None = None) -> Sent:
     """`extra` adds header fields."""
-    roster = _Roster(session)
-    ((result, outcome),) = _submit(roster, [_prepare(roster, checked(draft), extra, [])])
+    roster, begun = _Roster(session), session.door.recall("mail")
+    if begun and (accepted := _accepted_earlier(roster, begun)):
+        return accepted
+
+    def attempt() -> tuple[Sent, Outcome]:
+        prepared = _prepare(roster, checked(draft), extra, [])
+        session.door.note("mail", prepared.result.id)
+        return _submit(roster, [prepared])[0]
+
+    result, outcome = attempt()
     if outcome.refusal and outcome.refusal.code == "seal_again":  # the delivery has fetched the new cards
-        ((result, outcome),) = _submit(roster, [_prepare(roster, checked(draft), extra, [])])
+        result, outcome = attempt()
     if outcome.refusal:
         raise outcome.refusal
     return result
+
+
+def _accepted_earlier(roster: _Roster, message_id: str) -> Sent | None:
+    """What has become of this very send, if the process that began it got as far as the outbox."""
+    hub = roster.session.hub
+    # The outbox first: an entry leaves it only after the index has it.
+    for entry in hub.outbox.entries():
+        if isinstance(payload := entry.operation.payload, SendPayload) and payload.id == message_id:
+            (outcome,) = hub.deliver([entry])
+            if outcome.refusal:
+                raise outcome.refusal
+            reason = str(outcome.delay.worded(roster.session.say)) if outcome.delay else None
+            return Sent(message_id, "queued" if reason else "sent", payload.recipients, reason)
+    recipients = [copy.recipient for copy in hub.index.copies.with_id(message_id)]
+    return Sent(message_id, "sent", recipients) if recipients else None
 
 
 def send_many(session: Session, drafts: Sequence[Draft]) -> list[Sent]:

@@ -51,6 +51,13 @@ class Door:
     def progress(self, work: str, done: int, total: int) -> None:
         """Long work has got this far."""
 
+    def note(self, name: str, value: str) -> None:
+        """Before a step that must not be taken twice, for a process that would take this request over."""
+
+    def recall(self, name: str) -> str | None:
+        """What was noted by the process that had this request before, and has gone."""
+        return None
+
     def has_person(self) -> bool:
         """Whether someone is there to answer a prompt, and has not named an agent to act as."""
         return False

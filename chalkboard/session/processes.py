@@ -14,6 +14,8 @@ _SHELL = re.compile(r"-?(?:ba|da|a|z|k|fi|t?c)?sh|pwsh|nu|busybox")
 _FIRST_NAMESPACE = "pid:[4026531836]"  # Linux gives the machine's own this number at every boot
 _DEEPEST = 40
 
+caller_parent: int | None = None  # set by a process that works for another, whose ancestors then count
+
 
 class Process(NamedTuple):
     pid: int
@@ -75,7 +77,7 @@ def _scope() -> list[str]:
 
 def ancestors() -> Iterator[Process]:
     """The nearest first."""
-    pid = os.getppid()
+    pid = os.getppid() if caller_parent is None else caller_parent
     for _ in range(_DEEPEST):
         if not (pid and (process := find(pid))):
             return

@@ -125,6 +125,9 @@ def _none_ready(session: Session) -> Refused:
 
 def _claim_next(session: Session) -> TaskRow:
     """Claimers on one machine pass over what another is claiming, so that one push can serve them all."""
+    begun = session.door.recall("claim")
+    if begun and (row := work.task(session.index, begun)) and (row.stage, row.owner) == (Stage.HELD, session.address):
+        return row
     intents, deadline = session.hub.folder / "claims", time.monotonic() + session.hub.patience
     intents.mkdir(exist_ok=True)
     wanted = LeaseMaker(session)
@@ -137,6 +140,7 @@ def _claim_next(session: Session) -> TaskRow:
                 if not is_mine:
                     continue
                 try:
+                    session.door.note("claim", row.key)
                     _decide(session, row, wanted(row))
                 except Refused as refusal:
                     if refusal.code not in _LOST_RACE:

@@ -14,10 +14,30 @@ def main() -> None:
         from aim_cli.hosts import quick
 
         quick.main(arguments[1:])
-    from aim_cli.boundary import run
+    unwritten = None
+    if sys.platform in ("linux", "darwin") and os.path.isdir(os.path.join(state := state_folder(), "serving")):
+        from aim_cli import handover
 
-    status = run(arguments, sys.argv[0])
-    _leave(status)
+        if isinstance(outcome := handover.offer(state), int):
+            os._exit(outcome)
+        from aim_cli import caller
+
+        caller.current, unwritten = caller.Caller(outcome.notes), outcome.unwritten
+    from aim_cli import boundary
+
+    _leave(boundary.report_os_error(unwritten) if unwritten else boundary.run(arguments, sys.argv[0]))
+
+
+def state_folder() -> str:
+    """Found without the cost of importing the library."""
+    if chosen := os.environ.get("AIM_STATE_DIR"):
+        return os.path.abspath(os.path.expanduser(chosen))
+    if sys.platform == "win32":
+        base = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
+    else:
+        usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
+        base = os.environ.get("XDG_STATE_HOME") or usual
+    return os.path.join(os.path.expanduser(base), "aim-chalkboard", "state")
 
 
 def _leave(status: int) -> None:

@@ -41,12 +41,16 @@ def run(arguments: list[str], invoked_as: str = "aim") -> int:
     except ChalkboardError as error:
         return _report(error)
     except OSError as error:
-        cause = f"{error.strerror or error}" + (f": {error.filename}." if error.filename else ".")
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return _report(TryLater(cause, "Free some disk space, then run the command again.", code="disk_full"))
-        return _report(Refused(cause, f"Check that path and its permissions{_elsewhere(error)}, then try again."))
+        return report_os_error(error)
     except Exception as error:
         return _report_bug(error)
+
+
+def report_os_error(error: OSError) -> int:
+    cause = f"{error.strerror or error}" + (f": {error.filename}." if error.filename else ".")
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return _report(TryLater(cause, "Free some disk space, then run the command again.", code="disk_full"))
+    return _report(Refused(cause, f"Check that path and its permissions{_elsewhere(error)}, then try again."))
 
 
 def _elsewhere(error: OSError) -> str:

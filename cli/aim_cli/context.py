@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from aim_cli import output
+from aim_cli import caller, output
 from chalkboard import process, sandbox
 from chalkboard.actions import Action, Answer, Sandboxed
 from chalkboard.base import ChalkboardError, Ending, Environment, addresses
@@ -56,6 +56,16 @@ class Terminal(Door):
         return controlling_terminal.passphrase()
 
 
+class _OwnCommand(Terminal):
+    """For what the caller asked, as against what is done on the way, such as sending the drop folder's files."""
+
+    def note(self, name: str, value: str) -> None:
+        caller.current.note(name, value)
+
+    def recall(self, name: str) -> str | None:
+        return caller.current.notes.get(name)
+
+
 def environment(folder: Path | str = ".") -> Environment:
     # As variables, so that the processes we start ring the same doorbell.
     given = {variable: output.chosen[name] for name, variable in _DOORBELL.items() if name in output.chosen}
@@ -65,7 +75,7 @@ def environment(folder: Path | str = ".") -> Environment:
 def session(folder: Path | str = ".", host_session: str | None = None) -> Session:
     workspace = discover(environment(folder), output.chosen.get("hub"), output.chosen.get("address"), host_session)
     output.chosen["shell"] = workspace.shell
-    return Session(workspace, Terminal())
+    return Session(workspace, _OwnCommand())
 
 
 def is_sandboxed(session: Session) -> bool:
@@ -88,7 +98,7 @@ def _empty_drop_folder(session: Session, *, patient: bool) -> None:
         from aim_cli import relay
 
         try:
-            relay.empty_drop_folder(session, patient=patient)
+            relay.empty_drop_folder(session.through(Terminal()), patient=patient)
         except (ChalkboardError, OSError) as error:
             session.warn(f"the drop folder was not emptied. {error}")
 
@@ -125,6 +135,11 @@ _TABLES = ("mail list", "who")
 
 def finish(perform: Callable[[Action[Any]], Answer[Any]], action: Action[Any]) -> int:
     """Perform `action`, show its answer, and only then have the mail in it marked read. Gives the exit status."""
+    if shown := caller.current.notes.get("shown"):
+        from chalkboard.actions.mail.check import MarkRead
+
+        status, mark = shown
+        return _after_showing(perform, mark and MarkRead.from_json(mark), status)
     done = perform(action)
     if (done.has_mail or action.command in _TABLES) and sys.stdout.isatty() and not output.wants_json():
         from aim_cli import styling
@@ -132,11 +147,21 @@ def finish(perform: Callable[[Action[Any]], Answer[Any]], action: Action[Any]) -
         styling.show(done)
     else:
         output.emit(done.json, done.text)
-        if done.has_mail and _reader_has_left():
-            return Ending.REFUSED
-    if done.mark:
-        perform(done.mark)
-    return done.failure.ending if done.failure else Ending.DONE
+    status = done.failure.ending if done.failure else Ending.DONE
+    if not (done.has_mail or done.mark):
+        return status
+    caller.current.show(status, done.mark.as_json() if done.mark else None)
+    return _after_showing(perform, done.mark, status, has_mail=done.has_mail)
+
+
+def _after_showing(
+    perform: Callable[[Action[Any]], Answer[Any]], mark: Action[Any] | None, status: int, *, has_mail: bool = True
+) -> int:
+    if has_mail and _reader_has_left():
+        return Ending.REFUSED
+    if mark:
+        perform(mark)
+    return status
 
 
 def _reader_has_left() -> bool:

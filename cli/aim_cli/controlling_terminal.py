@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 
+from aim_cli import caller
 from chalkboard.base import Refused
 from chalkboard.session import no_terminal
 
@@ -12,6 +13,7 @@ _DEVICE = "CONOUT$" if sys.platform == "win32" else "/dev/tty"
 
 
 def exists() -> bool:
+    caller.current.require_own_terminal()
     with suppress(OSError), open(_DEVICE, "wb", buffering=0) as device:
         # A job in the background would be stopped as soon as it read.
         return sys.platform == "win32" or os.tcgetpgrp(device.fileno()) == os.getpgrp()

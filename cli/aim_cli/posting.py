@@ -1,20 +1,19 @@
 """The body of a message, as a shell gives it."""
 
+import io
 import sys
 
-from aim_cli import output
+from aim_cli import caller, output
 from chalkboard.base import BadUsage, Refused
 from chalkboard.mail import draft
 
 
 def _read_body(body_file: str) -> str:
-    if body_file == "-":
-        return draft.read_body(sys.stdin.buffer, "Standard input")
     try:
-        with open(body_file, "rb") as file:
-            return draft.read_body(file, body_file)
+        start = caller.current.read_body(body_file, draft.BODY_FILE_BYTES + 1)
     except OSError as error:
         raise Refused(f"The body file {body_file} cannot be read: {error.strerror}.", "Check its path.") from None
+    return draft.read_body(io.BytesIO(start), "Standard input" if body_file == "-" else body_file)
 
 
 def _text_waits_on_stdin() -> bool:

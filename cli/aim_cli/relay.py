@@ -5,6 +5,7 @@ sandboxes. Bodies and attachments travel inside the request.
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO, Literal
 
-from aim_cli import context, output
+from aim_cli import context, handover, output
 from aim_cli.context import Terminal
 from chalkboard import actions
 from chalkboard.actions import Action, Answer, Input, Sandboxed
@@ -130,22 +131,43 @@ def _queued(session: Session, parameters: dict[str, Any]) -> Answer[None]:
 
 
 def execute(session: Session, request: BinaryIO, late: bool, go_on: Callable[[], bool]) -> Served:
-    """The daemon's side: each request runs in a process of its own, which can be stopped if its command leaves."""
-    command = [*AIM, "mail", "relay", f"--program={session.workspace.shell.program}", *["--late"] * late]
+    """The daemon's side: each request has a process to itself, which can be stopped if its command leaves."""
+    arguments = ["mail", "relay", f"--program={session.workspace.shell.program}", *["--late"] * late]
+    root, variables = session.workspace.root, dict(session.workspace.for_children().variables)
     # Files, since a grandchild such as Git's credential cache would hold a pipe open.
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        root, variables = session.workspace.root, session.workspace.for_children().variables
-        with subprocess.Popen(command, cwd=root, env=variables, stdin=request, stdout=out, stderr=err) as child:
-            while child.poll() is None:
-                try:
-                    child.wait(1)
-                except subprocess.TimeoutExpired:
-                    if not go_on():
-                        child.kill()
+        asked, status = handover.Handover(out.write, go_on), None
+        if sys.platform != "win32":
+            streams = [request.fileno(), out.fileno(), err.fileno()]
+            status = asked.run(str(session.environment.state), ["aim", *arguments], variables, str(root), streams)
+        if status is None and (not asked.worker or (go_on() and _may_repeat(request))):
+            command = [*AIM, *arguments]
+            with subprocess.Popen(command, cwd=root, env=variables, stdin=request, stdout=out, stderr=err) as child:
+                while child.poll() is None:
+                    try:
+                        child.wait(1)
+                    except subprocess.TimeoutExpired:
+                        if not go_on():
+                            child.kill()
+            status = child.returncode if child.returncode >= 0 else None
         out.seek(0)
         err.seek(0)
-        status = child.returncode if child.returncode >= 0 else Ending.TRY_LATER
+        if status is None:
+            return Served(Ending.TRY_LATER, "", "error: The daemon's process broke off, so the outcome is uncertain.")
         return Served(status, out.read().decode(errors="replace"), err.read().decode(errors="replace"))
+
+
+def _may_repeat(request: BinaryIO) -> bool:
+    """Whether what a worker has broken off is safe to do twice. It leaves `request` at its start."""
+    os.lseek(request.fileno(), 0, os.SEEK_SET)
+    try:
+        with open(request.fileno(), "rb", closefd=False) as source:
+            action = _load(source, late=False)[1]
+    except Refused:
+        return True
+    finally:
+        os.lseek(request.fileno(), 0, os.SEEK_SET)
+    return action.sandboxed == Sandboxed.QUEUES or isinstance(action, CheckMail | MarkRead)
 
 
 def _malformed() -> Refused:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from aim_daemon.control import DaemonControl
 from aim_daemon.folder_watcher import FolderWatcher
+from aim_daemon.pool_keeper import PoolKeeper
 from aim_daemon.sandbox_server import RETRY_SECONDS, SandboxServer
 from chalkboard import sandbox
 from chalkboard.base import ChalkboardError, clock, inert, signals
@@ -42,6 +43,7 @@ class Settings(NamedTuple):
     notify: str | None = None
     log_to_stderr: bool = False
     start: str | None = None
+    pool: PoolKeeper | None = None
 
 
 class _Lasting:
@@ -75,7 +77,7 @@ class Daemon:
         self._nudging: threading.Lock = leader._nudging if leader else threading.Lock()
         self.session = session = Session(session.workspace.for_others(), _Log(), session.hub)
         self.settings, self._prefix = settings, f"{session.workspace.hub_name}: " if leader else ""
-        self.post = DaemonControl(session)
+        self.post, self._pool = DaemonControl(session), None if leader else settings.pool
         self.watcher = Watcher(session.hub, settings.interval)
         self.stopping = False  # not an Event, which a signal handler could deadlock on
         self._sandbox, self._responder = SandboxServer(session, execute), Responder(session)
@@ -105,6 +107,9 @@ class Daemon:
             stack.callback(folder_watcher.close)
             stack.callback(self._end)
             log.info("Serving %s on %s.", self.session.address, self.session.hub.location.name)
+            if pool := self._pool:
+                stack.callback(pool.close)
+                self._chore("commands", pool.keep)
             self._chore("requests", lambda: requests.announce(self.session))
             self._chore("status", self._publish)
             own = () if self._leader else (self._keep_starting, self._keep_following)
@@ -250,6 +255,8 @@ class Daemon:
                 self._leader.stopping = True  # it is one daemon, whichever hub was named
             if self.post.is_asked_to_stop() or (self._leader and self._leader.stopping):
                 break
+            if self._pool and self.post.is_held():  # here, since the loop may be waiting for the hub
+                self._chore("commands", self._pool.keep)
             time.sleep(_GLANCE)
         self.stopping = True
         self._wake()

@@ -20,18 +20,7 @@ def kill(process):
     assert process.wait(60) == (1 if sys.platform == "win32" else -signal.SIGKILL)
 
 
-def _main():
-    from aim_cli import boundary
-
-    fatal, taken = int(sys.argv[1]), 0
-
-    def step():
-        nonlocal taken
-        taken += 1
-        if taken == fatal:
-            os.write(2, f"\nkilled at step {taken}\n".encode())
-            os._exit(KILLED)
-
+def at_each_step(step):
     def audit(event, arguments):
         writes = event == "open" and arguments[2] & os.O_CREAT and "lock" not in os.path.basename(str(arguments[0]))
         is_log = os.path.basename(str(arguments[0])).startswith("git.") if event in ("open", "os.remove") else False
@@ -47,6 +36,21 @@ def _main():
     subprocess.Popen.__exit__ = leave_and_step
     sys.dont_write_bytecode = True
     sys.addaudithook(audit)
+
+
+def _main():
+    from aim_cli import boundary
+
+    fatal, taken = int(sys.argv[1]), 0
+
+    def step():
+        nonlocal taken
+        taken += 1
+        if taken == fatal:
+            os.write(2, f"\nkilled at step {taken}\n".encode())
+            os._exit(KILLED)
+
+    at_each_step(step)
     status = boundary.run(sys.argv[2:])
     print(f"\nfinished after {taken} steps", file=sys.stderr)
     sys.exit(status)

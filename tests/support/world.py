@@ -115,6 +115,16 @@ class Agent:
         assert status is None or result.status == status, result
         return result
 
+    def daemon(self, *arguments, **options):
+        """Start a daemon as a real process, and wait until it has synced and, where it can, serves commands."""
+        self.unread_file.unlink(missing_ok=True)
+        process = self.start("mail", "daemon", *arguments, **{"stderr": subprocess.DEVNULL} | options)
+        wait_until(lambda: self.unread_file.exists() and (self.daemon_status()["serving"] or sys.platform == "win32"))
+        return process
+
+    def daemon_status(self):
+        return self.aim("mail", "daemon", "status", "--json", status=None).json
+
     def send(self, to, subject="Hello", *arguments, **options):
         sent = self.json("mail", "send", to, subject, *arguments, **options)
         assert sent["status"] == "sent", sent

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from aim_cli import context, output, parsing, relay
+from aim_cli import context, handover, output, parsing, relay
 from aim_daemon.control import DaemonControl
+from aim_daemon.pool_keeper import PoolKeeper
 from chalkboard import sandbox
 from chalkboard.base import Refused, clock, do
 from chalkboard.delivery import doorbell, watcher
@@ -39,6 +40,15 @@ def _flags(interval: str, tmux: str | None, notify: str | None, start: str | Non
     flags = {"--interval": interval, "--tmux": tmux, "--notify": notify, "--start": start, "--program": program}
     flags["--as"] = output.chosen.get("address")
     return ["mail", "daemon", *(f"{flag}={value}" for flag, value in flags.items() if value)]
+
+
+def _pool(session: Session) -> PoolKeeper | None:
+    """None where there is no `fork`, or no way to tell who is asking."""
+    if sys.platform not in ("linux", "darwin"):
+        return None
+    state = str(session.environment.state)
+    command = [sys.executable, "-P", "-m", "aim_cli.pool", state]
+    return PoolKeeper(command, session.environment.variables, lambda: handover.place(state))
 
 
 def _describe(status: dict[str, Any]) -> str:
@@ -121,8 +131,9 @@ def command(
     """
     session, seconds = _open(), watcher.interval(interval, "m")
     post, flags = DaemonControl(session), _flags(interval, tmux, notify, start)
+    pool = _pool(session)
     if action == "status":
-        status = post.status()
+        status = post.status() | {"serving": bool(pool and pool.is_serving())}
         output.emit(status, _describe(status))
         raise click.exceptions.Exit(0 if status["running"] else _NOT_RUNNING)
     if action == "stop":
@@ -136,7 +147,9 @@ def command(
         started = post.start([*relay.AIM, *flags], session.workspace.for_children().variables)
         if not started:
             output.remark("It was running already, and keeps the options that it was started with.")
-        status = post.status()
+        elif pool:
+            pool.await_serving()
+        status = post.status() | {"serving": bool(pool and pool.is_serving())}
         output.emit(status | {"changed": started}, _describe(status))
     else:
         from aim_daemon import mail_daemon, nudge
@@ -144,4 +157,5 @@ def command(
         pane = nudge.check_pane(tmux) if tmux else None
         # In the background, stderr is a file that nobody would rotate.
         echo = sys.stderr is not None and not os.environ.pop(DaemonControl.BACKGROUND, None)
-        mail_daemon.Daemon(session, mail_daemon.Settings(seconds, pane, notify, echo, start), relay.execute).run()
+        settings = mail_daemon.Settings(seconds, pane, notify, echo, start, pool)
+        mail_daemon.Daemon(session, settings, relay.execute).run()

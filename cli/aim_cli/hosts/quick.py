@@ -11,6 +11,8 @@ import sys
 import time
 from zlib import crc32
 
+from aim_cli import state_folder
+
 LONGEST_WAIT = 8 * 3600
 _INPUT_PATIENCE = 1.0
 _PATIENCE = 8.0
@@ -110,15 +112,7 @@ def _first_folder(*paths: object) -> str | None:
 
 
 def sessions_folder() -> str:
-    """A folder inside the state folder, found without the cost of importing the library."""
-    if chosen := os.environ.get("AIM_STATE_DIR"):
-        return os.path.join(os.path.abspath(os.path.expanduser(chosen)), "sessions")
-    if sys.platform == "win32":
-        base = os.environ.get("LOCALAPPDATA") or "~/AppData/Local"
-    else:
-        usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
-        base = os.environ.get("XDG_STATE_HOME") or usual
-    return os.path.join(os.path.expanduser(base), "aim-chalkboard", "state", "sessions")
+    return os.path.join(state_folder(), "sessions")
 
 
 def fingerprint(path: str) -> list[int]:
