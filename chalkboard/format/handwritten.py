@@ -1,140 +1,87 @@
-"""Headers that a person or a first-generation script typed: read them as a person would."""
+"""Mail that a person or a first-generation script typed: read it as a person would."""
 
 import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from chalkboard.format import documents
-from chalkboard.format.documents import Fields, NotYaml, Unreadable
+from chalkboard.format import field_names, header_block
+from chalkboard.format.documents import Fields
+from chalkboard.format.field_names import AmbiguousHeader
 
-_SYNONYMS = {
-    "sender": "from", "recipient": "to", "recipients": "to", "sent": "date", "title": "subject",
-    "priority": "importance", "inreplyto": "in_reply_to",
+if TYPE_CHECKING:
+    from chalkboard.format.front_matter import FrontMatter
+
+# Front matter with one of the first is the whole header. With one of the second, it is at least no part of the body.
+_ADDRESSING = {"from", "to", "subject", "in_reply_to"}
+_OF_MAIL = field_names.KNOWN | {
+    "id", "requires", "ack", "attach", "attachment", "attachments", "seal", "quiet", "expires", "bcc", "supersedes",
 }  # fmt: skip
-_KNOWN = frozenset(("from", "to", "cc", "date", "subject", "re", "importance", "in_reply_to", "thread"))
-_ENTRY = re.compile(r"""[ \t]*["']?([A-Za-z][\w -]{0,40}?)["']?[ \t]*:(.*)""")
-_BOLD_LABEL = re.compile(r"(\*\*|__)([A-Za-z][\w -]{0,30}?) ?(?::\1|\1 ?:)")
-_RULE = re.compile(r"(?:-{3,}|\*{3,}|_{3,})")
-_TITLE = re.compile(r"#{1,3} +(\S.*)")
-_OLD_FOOTER = re.compile(r"\n(?:---[ \t]*\n\n?)?> \*\*MANDATE: READ RECEIPT REQUIRED\*\*.*(?:\n>.*){0,3}\s*\Z")
-_LONGEST_HEADER = 40  # lines
-_MOST_FIELDS = 200  # each costs a run of PyYAML
+_FOOTER_CHARACTERS = 1500
+_FOOTER = re.compile(
+    r"\n(?:[-*_]{3,}[ \t]*\n+|(?=> \*\*MANDATE)|(?<=\n\n)(?=[^\w\s]))"
+    r"(?=.*(?:[A-Z]{6}|(?i:receipt|acknowledg)))((?:(?![-*_]{3,}[ \t]*\n).*\n){0,11}.*)\s*\Z"
+)
+_SHELL_FOOTER = re.compile(r"> \*\*MANDATE: READ RECEIPT REQUIRED\*\*.*(?:\n>.*){0,3}\s*\Z")
+_RECEIPT_COMMAND = re.compile(r"""mail send \S+ \\?["']Receipt:""")
+_ORDER = re.compile(r"(?i)\b(?:must|immediately|at once|required|mandat\w+)\b")
 
 
-def _key(label: str) -> str:
-    key = re.sub(r"[ -]", "_", label.strip().lower())
-    return _SYNONYMS.get(key, key)
+def split(content: str, *, any_sender: bool = True) -> tuple[Fields, str]:
+    """The header's fields and the body. Raises Unreadable or AmbiguousHeader.
 
-
-def front_matter(header: str, body: str) -> tuple[Fields, str] | None:
-    """The fields between two fences, each read on its own so that one slip spoils no other. None if it is prose.
-
-    A line that belongs to no field goes to the top of the body.
+    With `any_sender`, a name such as `author` will do for `from`.
     """
-    lines = [line for line in header.split("\n") if line.strip() and not line.startswith("#")]
-    margin = len(lines[0]) - len(lines[0].lstrip()) if lines else 0
-    entries: list[tuple[str, list[str]]] = []
-    strays = []
-    for line in lines:
-        indented = len(line) - len(line.lstrip()) > margin
-        if (found := _ENTRY.fullmatch(line)) and not indented:
-            entries.append((_key(found[1]), [found[2].strip()]))
-        elif entries and (indented or line.lstrip()[0] in "-]}"):
-            entries[-1][1].append(line)
-        elif entries:
-            strays.append(line)
-        else:
-            return None
-    if entries and not (_KNOWN | {"id", "requires", "ack"}) & {key for key, _ in entries}:
-        return None
-    if len(entries) > _MOST_FIELDS:
-        raise Unreadable(f"has more than {_MOST_FIELDS} fields in its front matter")
-    fields = {key: _value(key, value) for key, value in entries}
-    return fields, "\n".join([*strays, "", body]) if strays else body
+    if front := _front_matter(content):
+        fields, body = _under_front_matter(front, any_sender)
+    else:
+        fields, body = header_block.read(content, any_sender)
+    for field, key in field_names.stand_ins(fields, for_sender=any_sender).items():
+        fields[field] = fields.pop(key)
+    return fields, _without_footer(body)
 
 
-def _value(key: str, lines: list[str]) -> object:
-    typed = " ".join(line.strip() for line in lines).strip()
-    # YAML would read `[URGENT]` as a list and cut `fix #12` short.
-    if not typed or (key == "subject" and not re.fullmatch(r"""["'].*["']|[|>][+-]?""", lines[0])):
-        return typed
-    try:
-        value = documents.load_yaml("value: " + "\n".join(lines))["value"]
-    except NotYaml:
-        return typed
-    except Unreadable:
-        if len(lines) == 1 and typed[0] == "*" and key in _KNOWN:
-            return typed  # emphasis, not an alias
-        raise
-    return typed if key in _KNOWN and isinstance(value, dict) else value
+def whole(content: str) -> tuple[Fields, str]:
+    """For a file whose header is ambiguous. It keeps its id."""
+    with suppress(AmbiguousHeader):
+        if front := _front_matter(content):
+            return {key: value for key, value in front.pairs if key in ("id", "requires")}, content
+    return {}, content
 
 
-def _labelled(line: str) -> list[tuple[str, str]]:
-    """The `**Key:** value` pairs on a line, or its one `Key: value` if that key is a known one."""
-    line = re.sub(r"^(?:[-*>] +)?", "", line[:2000])
-    labels = list(_BOLD_LABEL.finditer(line))
-    if labels and labels[0].start() == 0:
-        # Bold text inside a subject is not another field.
-        labels = labels[:1] + [label for label in labels[1:] if _key(label[2]) in _KNOWN]
-        ends = [label.start() for label in labels[1:]]
-        values = [line[label.end() : end].rstrip(" \t|·•,;—–-") for label, end in zip(labels, ends, strict=False)]
-        values.append(line[labels[-1].end() :].rstrip().removesuffix("\\").removesuffix("<br>"))
-        return [(_key(label[2]), value.strip()) for label, value in zip(labels, values, strict=True)]
-    plain = [_ENTRY.fullmatch(part.removeprefix("**").removesuffix("**")) for part in line.split(" | ")]
-    if not all(found and _key(found[1]) in _KNOWN for found in plain):
-        plain = [_ENTRY.fullmatch(line)]
-    return [(_key(found[1]), found[2].strip()) for found in plain if found and _key(found[1]) in _KNOWN]
+def _front_matter(content: str) -> "FrontMatter | None":
+    if not content.lstrip().startswith(("---", "+++", ";;;", "{")):
+        return None  # which spares importing PyYAML
+    from chalkboard.format import front_matter
+
+    return front_matter.read(content)
 
 
-def headers(content: str) -> tuple[Fields, str]:
-    """The fields at the top of a file without front matter, and its body less the first-generation receipt footer."""
-    if footer := _OLD_FOOTER.search(content, max(0, len(content) - 1000)):
-        content = content[: footer.start()].rstrip("\n") + "\n"
-    lines = content.split("\n", _LONGEST_HEADER)
-    fields: Fields = {}
-    consumed: dict[int, str] = {}  # line number, and the field that it gave
-    title, end = None, 0
-    for number, line in enumerate(line.strip() for line in lines[:_LONGEST_HEADER]):
-        if _RULE.fullmatch(line):
-            consumed[number] = ""
-            if fields:
-                end = number + 1
-                break
-        elif (heading := _TITLE.fullmatch(line)) and not (title or fields):
-            if pairs := _labelled(heading[1]):
-                fields, consumed[number] = {"subject": heading[1]} if pairs[0][0] == "re" else dict(pairs), ""
-            else:
-                title, consumed[number] = heading[1], "title"
-            end = number + 1
-        elif pairs := _labelled(line):
-            if any(key in fields for key, _ in pairs):
-                break
-            fields |= {key: value for key, value in pairs if key in _KNOWN}
-            if pairs[0][0] in _KNOWN:
-                consumed[number], end = pairs[0][0] if len(pairs) == 1 else "", number + 1
-        elif line:
-            break
-    if not end:
-        return {}, content
-    if content.startswith("---"):
-        # Front matter that was never closed.
-        fields = {key: re.sub(r"""^(["'])(.*)\1$""", r"\2", value) for key, value in fields.items()}
-    regarding = fields.pop("re", None)
-    used = "subject" if fields.get("subject") else "title" if title else "re"
-    fields["subject"] = fields.get("subject") or title or (f"Re: {regarding}" if regarding else "")
-    # What is neither a field nor the subject stays in the body.
-    spare = {"title", "re"} - {used}
-    kept = [
-        line
-        for number, line in enumerate(lines[:end])
-        if line.strip() and (number not in consumed or consumed[number] in spare)
-    ]
-    rest = re.sub(r"\A(?:[ \t]*\n)+", "", "\n".join(lines[end:]))
-    if title and not consumed.keys() - {min(consumed)}:
-        rest = re.sub(r"\A---[ \t]*\n+", "", rest)
-    return fields, "\n".join([*kept, "", rest]) if kept else rest
+def _under_front_matter(front: "FrontMatter", any_sender: bool) -> tuple[Fields, str]:
+    fields, body = field_names.gathered(front.pairs), front.body
+    is_of_mail = _OF_MAIL & fields.keys() or "from" in field_names.stand_ins(fields, for_sender=any_sender)
+    below = None if _ADDRESSING & fields.keys() else header_block.read(body, any_sender)
+    if not is_of_mail:
+        fields = {key: value for key, value in fields.items() if field_names.field_of(key)}
+    if below and (below.fields.keys() - {"subject"} or not body.lstrip().startswith("#")):
+        fields, body = fields | below.fields, below.body
+    if is_of_mail:
+        return fields, "\n".join([*front.strays, "", body]) if front.strays else body
+    return {"subject": opening_words(body)} | fields, front.text + body if re.search(r"\w", front.text) else body
+
+
+def _without_footer(body: str) -> str:
+    """The first-generation clients end each message by demanding a receipt, even if it is one."""
+    marked = f"\n\n{body}"
+    start = max(0, len(marked) - _FOOTER_CHARACTERS)
+    while found := _FOOTER.search(marked, start):
+        if _SHELL_FOOTER.match(found[1]) or (_RECEIPT_COMMAND.search(found[1]) and _ORDER.search(found[1])):
+            return kept + "\n" if (kept := marked[2 : found.start()].rstrip("\n")) else ""
+        start = found.start() + 1
+    return body
 
 
 def opening_words(body: str) -> str:
     """A subject for a message that has none."""
     first = re.sub(r"\A(?:\s*---+\n)?\s*", "", body).partition("\n")[0].strip()
-    heading = _TITLE.fullmatch(first)
+    heading = header_block.HEADING.fullmatch(first)
     return heading[1] if heading else first if len(first) <= 80 else first[:79] + "…"

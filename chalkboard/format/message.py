@@ -11,8 +11,7 @@ from chalkboard.format.documents import Fields, Unreadable
 IMPORTANCE = ("low", "normal", "high", "urgent")
 NORMAL, URGENT = 1, 3
 
-_OPENING = re.compile(r"\s*---[ \t]*\n")
-_FENCE = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
+_ALWAYS_WRITTEN = {"id", "from", "subject", "date"}
 _STAMP = re.compile(r"2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\dZ", re.ASCII)
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _IMPORTANCE_WORDS = {word: rank for rank, word in enumerate(IMPORTANCE)} | {"critical": URGENT}
@@ -66,26 +65,27 @@ def serialize(header: Mapping[str, object], body: str) -> str:
     return f"---\n{documents.dump(header)}---\n\n{body}{attachment_links(header.get('attachments'))}"
 
 
-def split(content: str) -> tuple[Fields, str]:
-    """The header fields and the body of a file's text. Keys are lower case; scalars are strings."""
+def split(content: str, *, strict: bool = False) -> tuple[Fields, str]:
+    """The header fields and the body of a file's text. Keys are lower case; scalars are strings.
+
+    A file whose header is ambiguous is all body. With `strict` that raises Unreadable, and only `from` names a sender.
+    """
     # A file that was saved with other line ends reads like a clean one; in our own files the body stays exact.
     if not content.startswith("---\n"):
         content = content.replace("\r\n", "\n").replace("\r", "\n")
-    opening = _OPENING.match(content)
-    closing = _FENCE.search(content, opening.end()) if opening else None
-    if opening and closing:
-        header = content[opening.end() : closing.start()]
-        if len(header) > limits.HEADER_BYTES // 4 and len(header.encode()) > limits.HEADER_BYTES:
-            raise Unreadable("has front matter over the limit of 64 KiB")
-        body = content[closing.end() :].removeprefix("\n")
-        fields = documents.load_own(header)
-        if fields and "id" in fields and "subject" in fields:
-            return fields, body
-    from chalkboard.format import handwritten
+    if content.startswith("---\n") and (end := content.find("\n---\n")) > 0:
+        header = content[4 : end + 1]
+        fields = documents.load_own(header) if len(header.encode()) <= limits.HEADER_BYTES else None
+        if fields and fields.keys() >= _ALWAYS_WRITTEN and len(fields) == header.count("\n"):
+            return fields, content[end + 5 :].removeprefix("\n")
+    from chalkboard.format import field_names, handwritten
 
-    if opening and closing and (typed := handwritten.front_matter(header, body)):
-        return typed
-    return handwritten.headers(content)
+    try:
+        return handwritten.split(content, any_sender=not strict)
+    except field_names.AmbiguousHeader as doubt:
+        if strict:
+            raise Unreadable(str(doubt)) from None
+        return handwritten.whole(content)
 
 
 def parse(name: str, content: bytes | None, committed: str, zone: int = 0) -> Message:
@@ -96,8 +96,8 @@ def parse(name: str, content: bytes | None, committed: str, zone: int = 0) -> Me
     fields, body = split(whole)
     body = body.removesuffix(attachment_links(fields.get("attachments")))
     digest, signature = documents.fingerprint(whole)
-    if not whole.startswith(("---\n", "---\r\n")):
-        signature = None  # without front matter, what was signed was a card or a policy, whatever its lines say
+    if signature and not (whole.startswith(("---\n", "---\r\n")) and "\nfrom: " in whole.partition("\n---")[0].lower()):
+        signature = None  # what was signed was a card, a policy or a task, whatever its lines say
     fields.pop("signature", None)
 
     def take(key: str) -> str:

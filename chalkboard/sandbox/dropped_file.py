@@ -13,10 +13,8 @@ from chalkboard.rules import directory
 from chalkboard.sandbox import confined
 from chalkboard.session import Session
 
-# A header that holds only these would pass for prose on the hub.
-_OPTIONS = re.compile(r"(?i)\A\s*---[ \t]*\r?\n(?=(?:attach(?:ments?)?|seal|quiet|expires|bcc|supersedes) *:)")
-_OPEN_HEADER = re.compile(r"\s*---[ \t]*(?:[\r\n]+[\w -]*(?::|\Z)|\s*\Z)")
-_CLOSING_FENCE = re.compile(r"[\r\n](?:---|\.\.\.)[ \t]*(?:[\r\n]|\Z)")
+_OPEN_HEADER = re.compile(r"\s*(?:---[ \t]*(?:[\r\n]+[\w -]*(?::|\Z)|\s*\Z)|(?:--- ?(?:json|toml|ya?ml)|\+\+\+|;;;)\s)")
+_CLOSING_FENCE = re.compile(r"[\r\n](?:---|\.\.\.|\+\+\+|;;;)[ \t]*(?:[\r\n]|\Z)")
 
 
 class Unfinished(Refused):
@@ -29,8 +27,8 @@ def parse(content: bytes) -> tuple[Fields, str]:
         if not text.strip():
             raise Unfinished("This file is empty.", "Write the message in it.")
         if _OPEN_HEADER.match(text) and not _CLOSING_FENCE.search(text.lstrip()):
-            raise Unfinished("Its front matter does not end.", "Close it with a line of three dashes.")
-        return message.split(_OPTIONS.sub("---\nsubject:\n", text))
+            raise Unfinished("Its front matter does not end.", "Close it with a line like its first.")
+        return message.split(text, strict=True)
     except Unreadable as problem:
         cut_short = isinstance(problem.__context__, UnicodeError)
         raise (Unfinished if cut_short else Refused)(f"This file {problem}.") from None

@@ -10,8 +10,9 @@ from chalkboard.format import documents, message
 _PIECES = (
     *("a", " ", "\n", "\r", "\t\n", "-", "(", "<", "*", "[", '"', "#", "# ", "> ", " | ", " - ", "a,", '"a",'),
     *("the ", " team", "**a:** ", "**To:** ", "a: b\n", "to: a\n", "- a\n", "---\n"),
+    *("| a | b |\n", "|", "## To\n", "To: a, ", "To: a, " * 280 + "\n", "  a\n", "}", "} ", "a.", "\n\n> RECEIPT"),
 )
-_BODIES = ("{}", "From: {}\n", "# {}\n", "From: a\n{}")
+_BODIES = ("{}", "From: {}\n", "# {}\n", "From: a\n{}", "{{{}", "+++\n{}\n+++\n", "---\na: b\n---\n{}")
 _HEADERS = ("from: a\n{}", "to: {}", "to: [{}a]", "to:\n{}", "date: {}", 'id: a\nsubject: b\nto: "{}"')
 
 

@@ -20,6 +20,7 @@ TESTS = {
     "pygithub": "postmaster/test_bridge.py::test_a_conversation_crosses_in_both_directions_without_echo",
     "pyrage": "trust/test_primitives.py",
     "python-dateutil": "spine/test_handwritten.py::test_a_date_that_is_unclear_comes_from_the_name_or_the_commit",
+    "python-frontmatter": "spine/test_handwritten.py::test_every_way_of_typing_one_message_reads_the_same",
     "python-multipart": "board/test_pages.py::test_writing_sends_the_text_as_typed_and_once",
     "pyyaml": "spine/test_handwritten.py::test_every_way_of_typing_one_message_reads_the_same",
     "rich": "spine/on_floors.py::test_a_terminal_gets_colour",
