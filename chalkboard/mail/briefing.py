@@ -34,5 +34,5 @@ or tell another agent something, or before editing files that others may be work
 ---
 
 {for_instruction_file(aim)}
-The chalkboard MCP tools do the same, where you have them. `{aim} --help` lists the other commands.
+The chalkboard MCP tools do the same, where you have them. `{aim} help` lists the other commands.
 """
