@@ -64,7 +64,7 @@ def _mail(session: Session, copy: Copy) -> Line:
     mail = present.summary(session, copy)
     keys = ("id", "from", "subject", "date", "importance", "trust")
     brief = {key: value for key, value in mail.as_json().items() if key in keys}
-    line = render.line(mail._replace(state="read", receipt_owed=False))  # the section's title says those
+    line = render.line(mail._replace(receipt_owed=False))  # the section's title says that
     return Line(line, brief | {"subject": one_line(mail.subject, 120)})
 
 
@@ -72,9 +72,8 @@ def _request(session: Session, copy: Copy, state: str | None) -> Line:
     state, subject = state or (copy.state if copy.owed else "acknowledged"), one_line(copy.subject, 120)
     to = questions.answerer(session.index, copy)
     absence = departures.absence(session, to) if addresses.is_address(to) else None
-    line = (
-        f"{copy.id} {copy.date[:16]}Z to {render.name(to)} ({state}{f'; {to} {absence}' * bool(absence)}) > {subject}"
-    )
+    facts = state + f"; {to} {absence}" * bool(absence)
+    line = f"{copy.id} {render.when(copy.date)} to {render.name(to)} ({facts}) > {subject}"
     fields: dict[str, object] = {"id": copy.id, "recipient": to, "state": state, "subject": subject, "date": copy.date}
     return Line(line, fields | ({"absent": absence} if absence else {}))
 

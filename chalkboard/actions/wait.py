@@ -37,7 +37,7 @@ def shown(
         copies, messages = unread_report.fitting(session, woken.mail, unread_report.BUDGET, whole=whole)
         token = reading.token_for(session, copies, messages)
         fields = view.as_json() | {"messages": [mail.as_json() for mail in messages]}
-        parts = [render.QUOTED_NOTE] * bool(messages) + [render.message(mail, session.say) for mail in messages]
+        parts = [render.messages(messages, session.say, view.team)] if messages else []
     survey = TaskSurvey(index)
     tasks = [*map(survey.task, woken.tasks)]
     lines = first_lines([*map(task_brief.line, tasks)], _TASKS)

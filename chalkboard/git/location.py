@@ -25,6 +25,11 @@ class Location(NamedTuple):
         return os.path.normcase(self.path) if self.path else canonical(self.urls[0]) or self.name
 
     @property
+    def short_name(self) -> str:
+        """The repository's own name, as `git clone` would name its folder."""
+        return re.split(r"[/\\:]", self.name.rstrip("/").removesuffix(".git").rstrip("/\\"))[-1] or self.name
+
+    @property
     def key(self) -> str:
         """The name of its state folder."""
         label = re.sub(r"[^a-z0-9]+", "-", re.split(r"[/\\]", self.identity)[-1].lower())[:20].strip("-")

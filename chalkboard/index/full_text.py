@@ -102,7 +102,7 @@ def _top_up(hub: Source, database: sqlite3.Connection, progress: Progress | None
     # Overflow first: mail that is folded meanwhile is then among the commits.
     waiting = hub.index.rows(_MESSAGES.format("seq IS NULL"))
     first, last = _indexed(database), hub.index.last_seq
-    report = progress if last > first and (not first or last - first > _COMMITS_AT_ONCE) else None
+    report = progress if last - first > _COMMITS_AT_ONCE else None
     while _indexed(database) < last:
         database.execute("BEGIN IMMEDIATE")
         done = _indexed(database)  # another search may have got further meanwhile

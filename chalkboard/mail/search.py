@@ -40,7 +40,8 @@ class Hit(NamedTuple):
     def describe(self) -> str:
         mail = self.mail
         to = render.name(mail.to[0]) + (f" +{len(mail.to) - 1}" if mail.to[1:] else "")
-        heading = f"{mail.id} {mail.date[:16]}Z {render.name(mail.sender)} to {to} ({', '.join(render.flags(mail))})"
+        route = f"{render.name(mail.sender)} to {to}"
+        heading = f"{mail.id} {render.when(mail.date)} {route} ({', '.join(render.flags(mail))})"
         return f"{heading} > {one_line(mail.subject, 120)}" + (f"\n  > {self.marked}" if self.excerpt else "")
 
 

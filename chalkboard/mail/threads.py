@@ -31,12 +31,12 @@ class Thread(NamedTuple):
         return self.view.as_json() | found
 
     def describe(self, say: Wording) -> str:
-        heading = f"Thread {render.name(self.key)}, {count(self.total, 'message')}. {render.QUOTED_NOTE}"
-        parts = [render.message(mail, say, as_recipient=mail.recipient == self.view.team) for mail in self.messages]
+        heading = f"Thread {render.name(self.key)}, {count(self.total, 'message')}."
+        parts = [self.view.describe() + "\n" + render.messages(self.messages, say, self.view.team, heading)]
         if self.remaining:
             more = do("mail thread", self.messages[0].id, offset=self.total - self.remaining)
             parts.append(say(f"{self.remaining:,} more. To see them: " + more))
-        return "\n\n".join([self.view.describe(), heading, *parts])
+        return "\n\n".join(parts)
 
 
 def one_each(copies: Iterable[Copy], reader: str | None = None) -> list[Copy]:

@@ -47,10 +47,13 @@ class Status(NamedTuple):
         fields = self._asdict() | {"recipients": [standing.as_json() for standing in self.recipients]}
         return {"from": fields.pop("sender")} | {key: value for key, value in fields.items() if value is not None}
 
-    def describe(self) -> str:
-        facts = f"{self.importance}, revision {self.revision}"
-        facts += f", superseded by {self.superseded_by}" if self.superseded_by else ""
-        heading = f"{self.id} from {render.name(self.sender)} ({facts}) > {one_line(self.subject, 120)}"
+    def describe(self, reader: str) -> str:
+        """What is usual goes unsaid: that it is the reader's own, of normal importance and never revised."""
+        facts = [self.importance] * bool(self.importance != "normal" or self.revision)
+        facts += [f"revision {self.revision}"] * bool(self.revision)
+        facts += [f"superseded by {self.superseded_by}"] * bool(self.superseded_by)
+        heading = self.id + f" from {render.name(self.sender)}" * (self.sender != reader)
+        heading += f" ({', '.join(facts)})" * bool(facts) + f" > {one_line(self.subject, 120)}"
         return "\n".join([heading, *(standing.describe() for standing in self.recipients)])
 
     def line(self, when: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from chalkboard.base import Refused, TryLater, Wording, count, do, files, first_lines, one_line, tip
+from chalkboard.base import Refused, TryLater, Wording, do, files, first_lines, one_line, tip
 from chalkboard.index import Copy
 from chalkboard.mail import mailbox, notices, present, queue, render, unread_file
 from chalkboard.mail.notices import Notice
@@ -26,10 +26,10 @@ def fitting(session: Session, copies: list[Copy], budget: int, *, whole: bool = 
     # A few at a time, since each body may be a mebibyte.
     for start in range(0, len(copies), 25):
         for mail in present.with_bodies(session, copies[start : start + 25]):
-            size = len(render.message(mail, session.say))
+            size = len(render.message(mail, session.say, session.address))
             if size > budget and not whole and len(mail.body or "") > _EXCERPT:
                 mail = mail._replace(body=(mail.body or "")[:_EXCERPT], truncated=True)
-                size = len(render.message(mail, session.say))
+                size = len(render.message(mail, session.say, session.address))
             if size > left and taken:
                 return copies[: len(taken)], taken
             left -= size
@@ -72,8 +72,8 @@ class Inbox(NamedTuple):
         if not self.messages:
             return [*parts, nothing]
         unseen = max(0, self.remaining - sum(not mail.is_whole for mail in self.messages))
-        parts.append(f"{count(len(self.messages) + unseen, 'unread message')}. {render.QUOTED_NOTE}")
-        parts += [render.message(mail, say) for mail in self.messages]
+        total = len(self.messages) + unseen
+        parts.append(render.messages(self.messages, say, self.view.team, f"{total:,} unread." * (total > 1)))
         return parts + [say(f"{unseen:,} more unread. To see them: " + do("mail check"))] * bool(unseen)
 
 
@@ -119,8 +119,8 @@ def _already_read(session: Session, memory: mailbox.Memory, unread_keys: set[str
     if not copies:
         return [], False
     messages = fitting(session, list(copies.values()), room)[1] if room > 2 * _EXCERPT else []
-    parts = [f"# Already read: the last check, and mail that awaits your receipt\n\n{render.QUOTED_NOTE}"]
-    parts += [render.message(mail, session.say) for mail in messages]
+    parts = ["# Already read: the last check, and mail that awaits your receipt"]
+    parts += [render.messages(messages, session.say, session.address)] if messages else []
     if left_out := len(copies) - len(messages):
         at_least = "At least " if len(copies) >= MOST else ""
         parts.append(session.say(f"{at_least}{left_out} more did not fit. To list them: " + do("mail list", all=True)))

@@ -16,6 +16,8 @@ from chalkboard.session.workspace import discover as discover
 if TYPE_CHECKING:
     from chalkboard.session.person_keys import PersonKey
 
+_STALE_SECONDS = 60  # a sync younger than this is not worth an agent's attention
+
 
 class View(NamedTuple):
     """Whose mail is being looked at, and how far that look can be trusted to be complete."""
@@ -25,13 +27,16 @@ class View(NamedTuple):
     synced: float | None
     offline: TryLater | None = None
     obstacle: str | None = None  # why nobody can write to it, or that it is paused
+    short_name: str | None = None  # of the hub, for text
 
     def as_json(self) -> dict[str, object]:
         found: dict[str, object] = {"team": self.team, "hub": self.hub, "sync_age_seconds": clock.age(self.synced)}
         return found | ({"offline": str(self.offline)} if self.offline else {})
 
     def describe(self) -> str:
-        heading = f"{self.team} on {self.hub}, {clock.synced(clock.age(self.synced))}"
+        heading, age = f"{self.team} on {self.short_name or self.hub}", clock.age(self.synced)
+        if self.offline or age is None or age >= _STALE_SECONDS:
+            heading += f", {clock.synced(age)}"
         if self.offline:
             return f"{heading}\nCould not look for new mail; what follows is from that sync. {self.offline}"
         return f"{heading}\n{self.obstacle}" if self.obstacle else heading
@@ -186,4 +191,6 @@ class Session:
         if pause := own_pause.current(self):
             obstacle = Refused("", pauses.explanation(pause, address))
         why = str(obstacle.worded(self.say)).strip() if obstacle else None
-        return View(address, self.hub.location.name, self.hub.synced_at, offline, why)
+        location = self.hub.location
+        short_name = named.name if (named := self.workspace.named_hub) else location.short_name
+        return View(address, location.name, self.hub.synced_at, offline, why, short_name)

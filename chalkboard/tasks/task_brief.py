@@ -97,7 +97,7 @@ class TaskBrief(NamedTuple):
         lines += [f"Decision {decision.describe()}" for decision in self.decisions]
         if self.earlier_mail:
             lines.append(say(f"{count(self.earlier_mail, 'earlier message')}: " + do("mail thread", task.key)))
-        return "\n\n".join(["\n".join(lines), *(render.message(mail, say, as_recipient=False) for mail in self.mail)])
+        return "\n\n".join(["\n".join(lines), *(render.message(mail, say) for mail in self.mail)])
 
 
 def body_of(index: Index, row: TaskRow) -> str:

@@ -1,5 +1,6 @@
 """Colour and tables, for a person at a terminal."""
 
+from itertools import pairwise
 from typing import Any
 
 from rich.console import Console
@@ -16,15 +17,16 @@ from chalkboard.roster.listing import Roster
 from chalkboard.rules.verdicts import Trust
 
 # Line by line, not parsed as Markdown: that would hide HTML and comments from the person overseeing.
-_STYLES = {"## ": "bold cyan", "> Subject: ": "bold", ">": "", "READ RECEIPT": "yellow", "NOT DELIVERED": "red"}
+_STYLES = {"## ": "bold cyan", ">": "", "Receipt owed": "yellow", "NOT DELIVERED": "red"}
 
 
 def show(done: Answer[Any]) -> None:
     found = done.value
     if done.has_mail:
         console = Console(soft_wrap=True, highlight=False)
-        for line in inert(done.text).split("\n"):
+        for above, line in pairwise(["", *inert(done.text).split("\n")]):
             style = next((style for start, style in _STYLES.items() if line.startswith(start)), "dim")
+            style = "bold" if line.startswith(">") and not above.startswith(">") else style  # the subject
             console.print(Text(line, style="bold red" if line.startswith("## ") and "FORGED" in line else style))
     elif isinstance(found, Roster) and found.members:
         grid = _table("Address", "Activity", "From its card")

@@ -20,7 +20,7 @@ def test_a_message_goes_from_queued_to_acknowledged(world, backend, frontend):
     assert backend.json("mail", "ack", asked)["receipts"] == [{"id": asked, "status": "acknowledged"}]
     assert backend.json("mail", "ack", asked)["receipts"][0]["status"] == "already_acknowledged"
     assert world.log()[-2:] == ["Read: backend: 2 messages", "Receipt: backend -> frontend: Review"]
-    assert "RECEIPT REQUIRED" not in backend.unread_file.read_text()
+    assert "Receipt owed" not in backend.unread_file.read_text()
     assert states(frontend, asked) == {"backend": "acknowledged"}
     assert frontend.json("mail", "list", "--awaiting")["messages"] == []
     assert ids_of(frontend.json("mail", "list", "--sent")["messages"]) == [news, asked]
@@ -46,7 +46,7 @@ def test_a_receipt_given_offline_counts_here_and_lands_once(world, backend, fron
         for _ in range(2):
             assert backend.json("mail", "ack", acked)["receipts"][0]["status"] == "queued"
         assert backend.json("mail", "reply", answered, "Yes")["status"] == "queued"
-        assert "RECEIPT REQUIRED" not in backend.unread_file.read_text()
+        assert "Receipt owed" not in backend.unread_file.read_text()
     backend.aim("mail", "flush")
     assert world.log()[-2:] == ["Receipt: backend -> frontend: One", "Reply: backend -> frontend: Re: Two"]
 

@@ -75,7 +75,7 @@ def test_filters_and_paging(world, backend):
         text = letter("x " * 200 + "deploy", id=name, sender=sender, subject="Go", date=date, thread=thread)
         world.commit({f"inbox/{to}/{name}.md": text})
     first = backend.aim("mail", "search", "deploy", "--limit", 2, "--json")
-    assert "Indexing" in first.err and first.json["messages"][0]["excerpt"].endswith("x «deploy»")
+    assert not first.err and first.json["messages"][0]["excerpt"].endswith("x «deploy»")
     assert ids_of(first.json["messages"]) == ["m2", "m1"]
     world.commit({"inbox/qa/m3.md": letter("deploy", id="m3", subject="Later", date="2026-04-01")})
     second = backend.aim("mail", "search", "deploy", "--cursor", first.json["next"], "--json")
@@ -106,6 +106,15 @@ def test_search_works_offline_finds_pruned_mail_and_forgets_purged_mail(world, b
         assert found(backend, "narwhal", status=75) == []
     git(world.hub, "update-ref", "HEAD", before)
     assert found(backend, "walrus") == []
+
+
+def test_only_a_long_indexing_reports_its_progress(backend, frontend, monkeypatch):
+    frontend.send("backend", "Walrus")
+    assert backend.aim("mail", "search", "walrus").err == ""
+    for word in ("one", "two"):
+        frontend.send("backend", f"Walrus {word}")
+    monkeypatch.setattr(full_text, "_COMMITS_AT_ONCE", 1)
+    assert "Indexing mail for search: 50%" in backend.aim("mail", "search", "walrus").err
 
 
 def test_an_interrupted_first_index_carries_on(world, backend, frontend, monkeypatch):

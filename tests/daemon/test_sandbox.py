@@ -102,7 +102,7 @@ def test_without_a_daemon_check_shows_the_unread_file(backend, frontend, sandbox
     exact = backend.check("--peek")
     held = backend.check(env=sandbox, status=75)
     assert len(held) == 2 and held == [{key: mail[key] for key in seen} for mail, seen in zip(exact, held, strict=True)]
-    assert "> Subject: [URGENT] Stop (now)" in backend.aim("mail", "check", env=sandbox, status=75).out
+    assert "> [URGENT] Stop (now)" in backend.aim("mail", "check", env=sandbox, status=75).out
 
 
 def test_a_daemon_that_died_delays_one_command(backend, frontend, sandbox, monkeypatch):

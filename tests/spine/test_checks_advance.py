@@ -12,7 +12,7 @@ def subjects(messages):
 
 def shown(agent, *options):
     """Only as text is a long body cut."""
-    return re.findall(r"> Subject: (.*)", agent.aim("mail", "check", *options).out)
+    return re.findall(r"(?m)^## .*\n(?:[^>].*\n)?> (.*)", agent.aim("mail", "check", *options).out)
 
 
 def test_checks_reach_all_long_mail_and_what_is_behind_it(backend, frontend):
@@ -22,7 +22,7 @@ def test_checks_reach_all_long_mail_and_what_is_behind_it(backend, frontend):
     assert "Stop" not in first
     assert shown(backend, "--peek") == shown(backend, "--peek")
     assert {*first, *shown(backend)} == {"Stop", *(log.subject for log in logs)}
-    assert "Subject: Stop" in backend.unread_file.read_text(encoding="utf-8")
+    assert "> Stop" in backend.unread_file.read_text(encoding="utf-8")
 
     again = shown(backend) + shown(backend)
     assert set(again) == set(subjects(backend.unread())) == {log.subject for log in logs}

@@ -92,7 +92,7 @@ def test_what_cannot_be_opened_here_stays_unread(world, backend, frontend, monke
     laptop = world.agent("frontend", "laptop")
     sent = backend.send("frontend", "Sealed", WORDS, "--seal")
     assert laptop.check()[0]["locked"]
-    assert "RECEIPT" not in laptop.aim("mail", "read", sent).out
+    assert "Receipt" not in laptop.aim("mail", "read", sent).out
     assert "does not open here" in laptop.aim("mail", "ack", sent, status=1).err
     frontend.aim("mail", "discard", sent, status=1)
     with monkeypatch.context() as patch:

@@ -68,7 +68,7 @@ class CheckMail(Action[Inbox], command="mail check", sandboxed=Sandboxed.ASKS):
         if inbox.remaining and not inbox.messages:  # other hubs have used up the limit
             nothing = session.say(f"{inbox.remaining:,} unread. To see them: " + do("mail check"))
         parts = inbox.parts(session.say, nothing)
-        text = "\n\n".join([view.describe(), *parts])
+        text = f"{view.describe()}\n" + "\n\n".join(parts)
         return Answer(inbox, inbox.as_json(), text, view.offline, marking(token), bool(inbox.messages))
 
     def run_on_several(self, session: Session) -> Answer[Inbox]:

@@ -16,7 +16,7 @@ class SetImportance(Action[None], command="mail importance", sandboxed=Sandboxed
 
     message_id: Annotated[str, argument("ID")]
     level: Annotated[Importance, argument()]
-    expected_revision: Annotated[int, Input("The revision that `mail status` shows; 0 until the first change.", "N")]
+    expected_revision: Annotated[int, Input("The revision that `mail status` shows, or 0 if it shows none.", "N")]
 
     def run(self, session: Session) -> Answer[None]:
         session.look()

@@ -26,7 +26,8 @@ class ListMail(Action[Inbox], command="mail list", sandboxed=Sandboxed.ASKS):
         total = self._total(session)
         found = Inbox(view, [present.summary(session, copy) for copy in copies], max(0, total - end))
         nothing = [] if view.offline or total else ["No mail." if self.include_read else "No unread mail."]
-        return _listing(session, found, found.as_json(), [*map(render.line, found.messages)] or nothing)
+        lines = [render.line(mail, among_read=self.include_read) for mail in found.messages]
+        return _listing(session, found, found.as_json(), lines or nothing)
 
     def run_on_several(self, session: Session) -> Answer[Inbox]:
         from chalkboard.actions import several_hubs
@@ -61,7 +62,7 @@ class ListMail(Action[Inbox], command="mail list", sandboxed=Sandboxed.ASKS):
             status = tracking.status_of(session, copies)
             messages.append(mail)
             listed.append(mail.as_json() | {"recipients": status.as_json()["recipients"]})
-            lines.append(status.line(f" {mail.date[:16]}Z{' FORGED' * (mail.trust == Trust.FORGED)}"))
+            lines.append(status.line(f" {render.when(mail.date)}{' FORGED' * (mail.trust == Trust.FORGED)}"))
         found = Inbox(view, messages, len(every) - len(messages))
         fields = found.as_json() | {"messages": listed}
         fields |= {"queued": [status.as_json() for status in queued]} if queued else {}

@@ -23,8 +23,7 @@ class ReadMail(Action[tuple[View, list[Mail]]], command="mail read", sandboxed=S
             raise unread_report.unreadable(mine[0])
         messages = present.with_bodies(session, chosen)
         token = reading.token_for(session, chosen, messages)
-        shown = [render.message(mail, session.say, as_recipient=mail.recipient == view.team) for mail in messages]
         others = {"others": [mail.as_json() for mail in messages[1:]]} if messages[1:] else {}
         fields = view.as_json() | messages[0].as_json() | others
-        text = "\n\n".join([view.describe(), render.QUOTED_NOTE, *shown])
+        text = f"{view.describe()}\n{render.messages(messages, session.say, view.team)}"
         return Answer((view, messages), fields, text, mark=None if self.peek else marking(token), has_mail=True)

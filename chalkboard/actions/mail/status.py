@@ -23,4 +23,5 @@ class ShowStatus(Action[Status], command="mail status", sandboxed=Sandboxed.ASKS
         except ChalkboardError:
             queue.require_not_returned(session, self.message_id)
             raise
-        return Answer(found, view.as_json() | found.as_json(), f"{view.describe()}\n{found.describe()}", view.offline)
+        text = f"{view.describe()}\n{found.describe(view.team)}"
+        return Answer(found, view.as_json() | found.as_json(), text, view.offline)
