@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
-from chalkboard.reservations import git_hooks, guard_health
+from chalkboard.reservations import git_hooks, guard_health, guard_repair
 from chalkboard.reservations.guard import GuardMode
 from chalkboard.session import Session
 
@@ -20,6 +20,7 @@ class InstallGuard(Action[None], command="guard install", sandboxed=Sandboxed.RU
         # A hook sees neither our flags nor a config below the root, so it needs to be told the hub.
         program, hub = session.workspace.shell.program, session.hub.location.name
         installed = git_hooks.install(checkout, program, chosen[0] if chosen else None, hub)
+        guard_repair.restore(checkout)  # in the other worktrees
         mode = checkout.settings().get("aim.guard", GuardMode.BLOCK)
         lines = [f"The guard is installed, in {mode} mode:", *(f"  {hook}" for hook in installed.hooks)]
         if installed.in_work_tree:

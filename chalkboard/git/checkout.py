@@ -1,5 +1,6 @@
 """The user's own Git checkout, found without starting Git: every command needs it, and start-up time counts."""
 
+import os
 import re
 import subprocess
 from contextlib import suppress
@@ -10,6 +11,7 @@ from chalkboard.base import Environment, Refused, one_line
 from chalkboard.git import runner
 
 REFTABLE_HEAD = "refs/heads/.invalid"  # all that the HEAD file says where refs are kept in a reftable
+GUARD_RUNNER = "aim-guard"  # in the Git folder of a clone that has the guard
 
 
 def _text(path: Path) -> str:
@@ -94,6 +96,28 @@ class Checkout(NamedTuple):
         section = r'^\[remote "([^"]+)"\][^\[]*?^\s*url\s*=\s*"?(.+?)"?\s*$'
         remotes: dict[str, str] = dict(re.findall(section, _text(self.common_dir / "config"), re.MULTILINE))
         return remotes.get("origin") or next(iter(remotes.values()), None)
+
+    @property
+    def hook_files(self) -> list[Path]:
+        """Where the guard is installed, a tool that takes its place changes one of these."""
+        if not (self.common_dir / GUARD_RUNNER).exists():
+            return []
+        return [self.common_dir / name for name in ("config", "hooks/pre-commit", "hooks/pre-push")]
+
+    @property
+    def hooks_seen_path(self) -> Path:
+        return self.git_dir / f"{GUARD_RUNNER}.seen"
+
+    def hooks_mark(self) -> str:
+        found = (path.stat() for path in self.hook_files if path.exists())
+        return " ".join(f"{each.st_mtime_ns}-{each.st_size}-{each.st_ino}" for each in found)
+
+    def may_have_lost_guard(self) -> bool:
+        """Since that was last looked into, and where something could be done about it."""
+        with suppress(OSError):
+            mark = self.hooks_mark()
+            return bool(mark) and mark != _text(self.hooks_seen_path) and os.access(self.git_dir, os.W_OK)
+        return False
 
     def exclude(self, patterns: list[str]) -> None:
         """Keep files out of commits without changing anything tracked. A sandbox may forbid it, which stops no mail."""

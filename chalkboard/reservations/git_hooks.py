@@ -15,12 +15,12 @@ from typing import NamedTuple
 from chalkboard.base import Refused, do
 from chalkboard.base.files import write_atomically
 from chalkboard.git.checkout import Checkout
-from chalkboard.reservations import hook_scripts
+from chalkboard.reservations import hook_scripts, husky, worktrees
 from chalkboard.reservations.guard import BLOCKED
+from chalkboard.reservations.hook_scripts import HOOKS as HOOKS
 from chalkboard.reservations.hook_scripts import RUNNER as RUNNER
 from chalkboard.reservations.hook_scripts import WATCHER as WATCHER
 
-HOOKS = ("pre-commit", "pre-push")
 _CONFIGURED_SINCE = (2, 54)
 _SET_ASIDE = ("", ".legacy", ".old")  # what pre-commit and lefthook rename a hook to
 
@@ -49,10 +49,6 @@ echo "guard: could not check: Chalkboard did not run. Run 'aim guard install' ag
 """
 
 
-def _git_path(checkout: Checkout, *question: str) -> Path:
-    return Path(checkout.git("rev-parse", "--path-format=absolute", *question).removesuffix("\n"))
-
-
 def runs_configured_hooks(checkout: Checkout) -> bool:
     return tuple(map(int, re.findall(r"\d+", checkout.git("--version"))[:2])) >= _CONFIGURED_SINCE
 
@@ -60,6 +56,15 @@ def runs_configured_hooks(checkout: Checkout) -> bool:
 def _configured(checkout: Checkout) -> list[str]:
     listed = checkout.git("config", "--local", "--get-regexp", rf"^hook\.{RUNNER}-.*\.event$", accept=(0, 1)).split()
     return [name for name in HOOKS if name in listed]
+
+
+def is_configured(checkout: Checkout) -> bool:
+    return len(_configured(checkout)) == len(HOOKS) and runs_configured_hooks(checkout)
+
+
+def run_from(checkout: Checkout) -> Path:
+    """The folder whose hooks Git runs."""
+    return Path(checkout.git("rev-parse", "--path-format=absolute", "--git-path", "hooks").removesuffix("\n"))
 
 
 def _hooks_path(checkout: Checkout) -> tuple[str, str]:
@@ -73,8 +78,8 @@ def are_switched_off(checkout: Checkout) -> bool:
     return bool(scope) and (not chosen or ((path := checkout.root / chosen).exists() and not path.is_dir()))
 
 
-def _hooks_folder(checkout: Checkout) -> tuple[Path, bool]:
-    """Where hooks are to be edited, and whether husky 9 runs them."""
+def _hooks_folder(checkout: Checkout) -> Path:
+    """`run_from`, if its hooks are this repository's to edit."""
     scope, chosen = _hooks_path(checkout)
     if scope == "command" and not chosen:  # as in Gemini CLI's shell; other shells run the usual hooks
         variables = {key: value for key, value in checkout.environment.variables.items() if key != "GIT_CONFIG_COUNT"}
@@ -91,11 +96,7 @@ def _hooks_folder(checkout: Checkout) -> tuple[Path, bool]:
         raise Refused(
             f"Hooks are switched off: core.hooksPath is '{chosen}'.", "Run: git config --unset core.hooksPath"
         )
-    folder = _git_path(checkout, "--git-path", "hooks")
-    # Husky 9 rewrites `.husky/_` at every `npm install`; the user's scripts are one folder up.
-    if folder.name == "_" and (folder / "h").exists():
-        return folder.parent, True
-    return folder, False
+    return run_from(checkout)
 
 
 def _script(hook: Path) -> Path:
@@ -104,35 +105,41 @@ def _script(hook: Path) -> Path:
     return hook.with_name(f"{hook.name}.legacy") if theirs else hook
 
 
-def attach(checkout: Checkout) -> list[Path]:
-    """Give the hook scripts their blocks, and return those scripts."""
-    folder, husky = _hooks_folder(checkout)
-    folder.mkdir(parents=True, exist_ok=True)
-    scripts = []
-    for name in HOOKS:
-        if (script := _script(folder / name)) != folder / name and hook_scripts.is_guarded(folder / name):
-            hook_scripts.remove(folder / name)
-        hook_scripts.add(script, husky)
-        scripts.append(script)
-    return scripts
+def has_block(hook: Path) -> bool:
+    """Whether it has, or a script that it runs for the pre-commit framework or husky."""
+    scripts = [hook, _script(hook)] + [hook.parents[1] / hook.name] * husky.has_filled(hook.parent)
+    return any(map(hook_scripts.is_guarded, scripts))
+
+
+def attach(checkout: Checkout, hook: Path) -> Path:
+    """Give the hook its block, and return the script that has it."""
+    if (script := _script(hook)) != hook and hook_scripts.is_guarded(hook):
+        hook_scripts.remove(hook)
+    hook_scripts.add(script, lfs_may_replace=hook.is_relative_to(checkout.common_dir))
+    return script
 
 
 def _install_scripts(checkout: Checkout) -> Installed:
-    scripts, husky = attach(checkout), checkout.root.resolve() / ".husky"
-    folder = scripts[0].parent
-    if folder.name == "_" and folder.parent.name == ".husky":
-        # Husky's own folder is not tracked, so a new worktree runs none of its scripts yet.
-        husky = folder.parent
-        write_atomically(folder / ".gitignore", b"*")
-    elif folder.is_relative_to(husky.parent) and not folder.is_relative_to(checkout.common_dir):
+    folder, scripts = _hooks_folder(checkout), list[Path]()
+    folder.mkdir(parents=True, exist_ok=True)
+    if not husky.has_filled(folder):
+        scripts += [attach(checkout, folder / name) for name in HOOKS]
+    if husky.is_generated(folder):
+        husky.watch(folder)
+        tracked = folder.parent
+    elif folder.is_relative_to(checkout.root.resolve()) and not folder.is_relative_to(checkout.common_dir):
         return Installed(scripts, True)
     else:
         hook_scripts.add(folder / WATCHER)
-    if husky.is_dir():  # it takes the hooks over at the next `npm install`
-        for name in HOOKS:
-            hook_scripts.add(husky / name, husky=True)
-            scripts.append(husky / name)
-    return Installed(scripts, husky.is_dir())
+        husky.expect(checkout)
+        if not husky.has_scripts(checkout):
+            return Installed(scripts, False)
+        tracked = husky.usual_folder(checkout).parent  # it takes the hooks over at the next `npm install`
+    for name in HOOKS:
+        hook_scripts.add(tracked / name, husky=True)
+        if husky.has_filled(folder) and hook_scripts.is_guarded(folder / name):
+            hook_scripts.remove(folder / name)
+    return Installed(scripts + [tracked / name for name in HOOKS], True)
 
 
 def install(checkout: Checkout, program: str, mode: str | None, hub: str) -> Installed:
@@ -152,10 +159,11 @@ def install(checkout: Checkout, program: str, mode: str | None, hub: str) -> Ins
 
 def uninstall(checkout: Checkout) -> list[Path]:
     """Put the hooks back as they were, and return those that had the guard."""
-    common = checkout.common_dir
-    folders = {common / "hooks", checkout.root / ".husky", checkout.root / ".husky" / "_"}
+    common, every = checkout.common_dir, worktrees.checkouts(checkout)
+    folders = {common / "hooks", checkout.root / ".husky", *map(husky.usual_folder, every)}
     with suppress(Refused):
-        folders.add(_hooks_folder(checkout)[0])
+        folder = _hooks_folder(checkout)
+        folders |= {folder, folder.parent if husky.has_filled(folder) else folder}
     found = {folder.resolve() / (name + end) for folder in folders for name in (*HOOKS, WATCHER) for end in _SET_ASIDE}
     guarded = sorted(hook for hook in found if hook_scripts.is_guarded(hook) and not hook.is_symlink())
     for hook in guarded:
@@ -163,6 +171,9 @@ def uninstall(checkout: Checkout) -> list[Path]:
     for name in (configured := _configured(checkout)):
         checkout.git("config", "--local", "--remove-section", f"hook.{RUNNER}-{name}")
     (common / RUNNER).unlink(missing_ok=True)
+    for each in every:
+        husky.tidy(each)
+        each.hooks_seen_path.unlink(missing_ok=True)
     for setting in ("aim.guard", "aim.hub"):
         checkout.git("config", "--local", "--unset-all", setting, accept=(0, 5))
     return [hook for hook in guarded if hook.name != WATCHER] + [common / "config"] * bool(configured)
@@ -173,17 +184,16 @@ def was_installed(checkout: Checkout) -> bool:
 
 
 def _is_called(checkout: Checkout) -> bool:
-    if len(_configured(checkout)) == len(HOOKS) and runs_configured_hooks(checkout):
+    if is_configured(checkout):
         return True
     try:
-        folder, husky = _hooks_folder(checkout)
+        folder = _hooks_folder(checkout)
     except Refused:
         return False
-
-    def calls(hook: Path) -> bool:
-        return (husky or os.access(hook, os.X_OK)) and any(map(hook_scripts.is_guarded, (hook, _script(hook))))
-
-    return all(calls(folder / name) for name in HOOKS) and not are_switched_off(checkout)
+    calls = (
+        (husky.has_filled(folder) or os.access(folder / name, os.X_OK)) and has_block(folder / name) for name in HOOKS
+    )
+    return all(calls) and not are_switched_off(checkout)
 
 
 def is_displaced(checkout: Checkout) -> bool:

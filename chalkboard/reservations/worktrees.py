@@ -7,7 +7,7 @@ from pathlib import Path
 
 from chalkboard.base import ids, inert
 from chalkboard.git.branch_work import BranchTip
-from chalkboard.git.checkout import Checkout
+from chalkboard.git.checkout import Checkout, find_checkout
 from chalkboard.rules.leases import Lease
 from chalkboard.session.workspace import Workspace
 
@@ -24,11 +24,22 @@ def placed(workspace: Workspace, held: Iterable[Lease]) -> list[Lease]:
     return [lease._replace(worktree=worktree, branch=branch) for lease in held]
 
 
+def _listed(checkout: Checkout) -> list[dict[str, str]]:
+    entries = checkout.inspect("worktree", "list", "--porcelain", "-z").split("\0\0")
+    return [dict(line.partition(" ")[::2] for line in entry.split("\0")) for entry in entries if entry]
+
+
+def checkouts(checkout: Checkout) -> list[Checkout]:
+    """`checkout`, and the other worktrees of its clone that are still there."""
+    found = (find_checkout(Path(said["worktree"]), checkout.environment) for said in _listed(checkout))
+    others = (each for each in found if each and each.common_dir == checkout.common_dir)
+    return list({each.root.resolve(): each for each in (checkout, *others)}.values())
+
+
 def heads(checkout: Checkout) -> dict[str, BranchTip]:
     """What each worktree of this clone has checked out, by its mark. A detached one has no name."""
     found = {}
-    for entry in checkout.inspect("worktree", "list", "--porcelain", "-z").split("\0\0"):
-        said = dict(line.partition(" ")[::2] for line in entry.split("\0"))
+    for said in _listed(checkout):
         if said.get("HEAD", "").strip("0"):
             name = said.get("branch", "").removeprefix("refs/heads/")
             found[mark_of(Path(said["worktree"]))] = BranchTip(name, "", said["HEAD"])

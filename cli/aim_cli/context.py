@@ -75,6 +75,10 @@ def environment(folder: Path | str = ".") -> Environment:
 def session(folder: Path | str = ".", host_session: str | None = None) -> Session:
     workspace = discover(environment(folder), output.chosen.get("hub"), output.chosen.get("address"), host_session)
     output.chosen["shell"] = workspace.shell
+    if workspace.checkout and workspace.checkout.may_have_lost_guard():
+        from chalkboard.reservations import guard_repair
+
+        guard_repair.restore(workspace.checkout)
     return Session(workspace, _OwnCommand())
 
 

@@ -148,3 +148,20 @@ def test_tracked_hooks_do_nothing_in_a_clone_without_the_guard(alice, bob):
     git(bob.folder, "pull", "-q", alice.folder)
     done = try_git(bob, "commit", "-q", "--allow-empty", "-m", "Work")
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_hooks_that_move_to_a_tracked_folder_are_told_of_and_left_as_they_are(alice):
+    alice.aim("guard", "install")
+    theirs = script(alice, "hooks/pre-commit", "#!/bin/sh\n")
+    git(alice.folder, "config", "core.hooksPath", "hooks")
+    assert "aim guard install" in alice.json("reserve", "docs")["warnings"][0]
+    assert list(theirs.parent.iterdir()) == [theirs] and theirs.read_text() == "#!/bin/sh\n"
+    assert not alice.session().workspace.checkout.may_have_lost_guard()  # so the next command spends nothing on it
+
+
+def test_uninstalling_leaves_nothing_waiting_for_husky(alice):
+    write(alice, "package.json", "{}\n")
+    alice.aim("guard", "install")
+    assert (alice.folder / ".husky").exists()
+    alice.aim("guard", "uninstall")
+    assert not [*alice.folder.glob(".husky"), *alice.folder.glob(".git/aim-guard*")]

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from chalkboard.reservations import git_hooks
+from tests.hosts.session import Session as HostSession
 from tests.reservations.shop import commit, try_git, write
 from tests.support.world import git
 
@@ -96,32 +97,76 @@ def test_the_guard_outlives_adopting_lefthook_and_editing_its_config(alice):
 
 
 @pytest.mark.usefixtures("hook_scripts")
-def test_adopting_husky_later_is_noticed_and_cured_in_worktrees_too(world, alice):
+def test_a_node_project_adopts_husky_with_no_step_and_no_change_to_its_files(alice):
+    write(alice, "package.json", "{}\n")
+    commit(alice)
     alice.aim("guard", "install")
+    assert git(alice.folder, "status", "--short") == ""
+    run(alice, "husky", "init")
+    configure(alice, "husky")
+    for _ in range(2):  # the second as at the next `npm install`
+        assert_guarded(alice)
+        assert_theirs_run(alice)
+        install(alice, "husky")
+    assert git(alice.folder, "status", "--short") == ""
+    assert not [path for path in alice.folder.glob(".husky/p*") if b"aim" in path.read_bytes()]
+
+
+@pytest.mark.usefixtures("hook_scripts")
+@pytest.mark.parametrize("noticed_by", ["command", "host hook"])
+def test_husky_in_any_project_is_noticed_and_its_worktrees_stay_guarded(world, alice, noticed_by):
+    alice.aim("guard", "install")
+    assert not (alice.folder / ".husky").exists()
+    git(alice.folder, "worktree", "add", "-q", tree := world.root / "tree")
+    host = HostSession(alice)
+    for moment in ("start", "tool", "tool"):  # until it has left a stamp that holds
+        host.hear(moment)
     configure(alice, "husky")
     install(alice, "husky")
-    assert "aim guard install" in alice.json("reserve", "docs")["warnings"][0]
+    alice.aim("mail", "check") if noticed_by == "command" else host.hear("tool")
+    for folder in (alice.folder, tree):
+        assert git(folder, "status", "--short") == ""
+        assert_guarded(alice, folder)
+    assert_theirs_run(alice)
     alice.aim("guard", "install")
     commit(alice)
-    git(alice.folder, "worktree", "add", "-q", tree := world.root / "tree")
-    alice.aim("guard", "install", cwd=tree)
-    assert git(tree, "status", "--short") == ""
-    assert_guarded(alice, tree)
+    assert len([path for path in alice.folder.glob(".husky/**/pre-commit") if b"aim_" in path.read_bytes()]) == 1
+    alice.aim("guard", "uninstall")
+    assert_theirs_run(alice)
+    assert not (tree / ".husky").exists()
 
 
-@pytest.mark.parametrize("order", ["lfs guard", "guard lfs", "guard forced"])
+@pytest.mark.usefixtures("hook_scripts")
+def test_the_guard_outlives_being_overwritten_by_pre_commit(alice):
+    alice.aim("guard", "install")
+    configure(alice, "pre-commit")
+    run(alice, "pre-commit", *MANAGERS["pre-commit"][1], "--overwrite")
+    assert_guarded(alice)
+    assert_theirs_run(alice)
+
+
+@pytest.mark.parametrize("order", ["lfs guard", "guard lfs", "guard forced", "guard"])
 def test_large_files_are_uploaded_and_the_guard_holds(shop, alice, order):
+    run(alice, "git-lfs", "install", "--skip-repo")
     for step in order.split():
         if step == "guard":
             alice.aim("guard", "install")
         else:
-            run(alice, "git-lfs", "install", "--local", *["--force"] * (step == "forced"), check=order != "guard lfs")
+            run(alice, "git-lfs", "install", *["--force"] * (step == "forced"))
     run(alice, "git-lfs", "track", "*.bin")
     write(alice, "model.bin", "weights")
     commit(alice)
-    assert (done := try_git(alice, "push", "origin", "main")).returncode == 0, done
+    guarded = (hook := alice.folder / ".git/hooks/pre-push").read_bytes()
+    for again in ("install", "update"):
+        run(alice, "git-lfs", again)
+    assert hook.read_bytes() == guarded and hook.with_name("post-checkout").exists()
+    assert (done := try_git(alice, "push", "-q", "origin", "main")).returncode == 0 and "hooks" not in done.stderr, done
     assert [path.read_text() for path in shop.origin.glob("lfs/objects/*/*/*")] == ["weights"]
     assert_guarded(alice)
+    alice.aim("guard", "uninstall")
+    left = hook.read_bytes()
+    run(alice, "git-lfs", "update", "--force")
+    assert hook.read_bytes() == left
 
 
 def test_under_jj_it_says_that_no_hook_runs_and_its_check_sees_what_jj_would_push(alice):

@@ -4,7 +4,7 @@ import click
 
 from aim_cli import context, guard_hook, output, parsing
 from chalkboard.git.checkout import find_checkout, require_checkout
-from chalkboard.reservations import git_hooks
+from chalkboard.reservations import git_hooks, guard_repair
 
 command = parsing.Commands(["guard"])
 
@@ -42,5 +42,5 @@ def run_hook(hook: str, program: str | None) -> int:
     if hook != git_hooks.WATCHER:
         return guard_hook.run(hook, program)
     here = context.environment()
-    git_hooks.attach(require_checkout(find_checkout(here.folder, here)))
+    guard_repair.restore(require_checkout(find_checkout(here.folder, here)))
     return 0

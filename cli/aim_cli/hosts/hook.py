@@ -59,7 +59,12 @@ def respond(event: HostEvent) -> dict[str, Any] | None:
     until = _refresh(event, hubs)
     sources += [workspace.hub_list_path, *(hub.folder / name for hub in hubs for name in ("changed", "outbox"))]
     sources += [lineage.note_path(session.environment, host.mark)] if host else []
+    sources += workspace.checkout.hook_files if workspace.checkout else []
     watched = _seen(sources)  # before reading, so that a change made meanwhile voids the stamp
+    if workspace.checkout and workspace.checkout.may_have_lost_guard():
+        from chalkboard.reservations import guard_repair
+
+        guard_repair.restore(workspace.checkout)
     if denial := pause_news.denial(event, session):
         return catalog.answer(event, denial)
     with memory.of_session(event) as told:
