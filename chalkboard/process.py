@@ -4,8 +4,12 @@ import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chalkboard.base import Environment
+
+if TYPE_CHECKING:
+    from chalkboard.delivery.hub import Hub
 
 _XDG = {"state": ".local/state", "config": ".config", "data": ".local/share"}
 
@@ -36,4 +40,9 @@ def environment(
 if __name__ == "__main__":
     from chalkboard.delivery import chores
 
-    chores.run(environment())
+    def keep_up(hub: "Hub") -> None:
+        from chalkboard.checkpoints import upkeep
+
+        upkeep.run(hub, patient=True)
+
+    chores.run(environment(), keep_up)

@@ -15,6 +15,7 @@ _SLOW = (
     "release",
     "soak",
     "board/browser",
+    "checkpoints",
     "daemon/test_listener.py",
     "daemon/test_sandbox.py",
     "daemon/test_served.py",

@@ -2,7 +2,7 @@ from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
-from chalkboard.base import Environment, Hint, Refused, addresses, do, theirs
+from chalkboard.base import Environment, Hint, Refused, TryLater, addresses, do, theirs
 from chalkboard.delivery.hub import Hub
 from chalkboard.format.invitation import Invitation, parse
 from chalkboard.git import failures, mirror, project_settings
@@ -28,6 +28,21 @@ class Joined(NamedTuple):
 def _embedded(environment: Environment) -> Location:
     """One for this user, so that every workspace that names no hub meets the others."""
     return locate(str(environment.data / "hub.git"), environment.folder)
+
+
+def _first_sync(hub: Hub, invitation: Invitation | None) -> tuple[TryLater | None, list[str]]:
+    """Why the hub could not be read, which stops only an invited machine; and warnings."""
+    try:
+        if invitation:
+            return None, invitations.fetch(hub, invitation)
+        offline = hub.try_sync()
+    except TryLater as error:
+        offline = error
+    if offline and offline.code in (failures.MISSING, failures.CREDENTIALS):
+        raise Refused(offline.cause, offline.advice, code=offline.code)
+    if offline and invitation:
+        raise offline
+    return offline, []
 
 
 def join(
@@ -58,11 +73,10 @@ def join(
 
     session = Session(found._replace(location=location), asker.door)
     with project_settings.adopting(found.checkout, location) as adopted:
-        if (offline := session.hub.try_sync()) and offline.code in (failures.MISSING, failures.CREDENTIALS):
-            raise Refused(offline.cause, offline.advice, code=offline.code)
-    remarks += adopted
+        offline, warnings = _first_sync(session.hub, invitation)
+    remarks += [*adopted, *(f"warning: {warning}" for warning in warnings)]
     if invitation:
-        invitations.accept(session.hub, invitation)
+        invitations.accept(session, invitation)
     if disputes := KeyHistory(session.index).disputes:
         remarks.append(f"warning: {rival_claims.describe(disputes)} " + rival_claims.CURE)
     address = session.address

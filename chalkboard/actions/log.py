@@ -38,9 +38,22 @@ class ShowLog(Action[LogPage], command="log", sandboxed=Sandboxed.ASKS):
         heading += f"\nCould not look for anything newer. {offline}" if offline else ""
         return Filter(address, kinds, thread, *period), heading, offline
 
+    def _fetch_page(self, session: Session, chosen: Filter, offline: TryLater | None) -> TryLater | None:
+        """The latest entries need no history from before a checkpoint."""
+        index = session.index
+        if not index.start:
+            return None
+        if not self.before or index.seq_of(self.before.lower()):
+            page = timeline.page(session, chosen, self.limit, self.before)
+            if page.before and index.is_whole_from(index.seq_of(page.before)):
+                return None
+        return session.fetch_history(chosen.since, offline)
+
     def run(self, session: Session) -> Answer[LogPage]:
         chosen, heading, offline = self.look(session)
-        page, hub = timeline.page(session, chosen, self.limit, self.before), session.hub
+        lack, hub = self._fetch_page(session, chosen, offline), session.hub
+        page, offline = timeline.page(session, chosen, self.limit, self.before), lack or offline
+        heading += f"\n{lack.cause}" if lack else ""
         entries = page.entries[::-1]
         lines = [heading, *([f"There are earlier entries: add --before {page.before[:12]}"] if page.before else [])]
         lines += [entry.describe() for entry in entries] if entries or not self.limit else [_nothing(session, chosen)]

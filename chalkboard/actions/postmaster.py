@@ -88,6 +88,7 @@ class Prune(Action[None], command="postmaster prune"):
     def run(self, session: Session) -> Answer[None]:
         before = clock.stamp(max(0, time.time() - clock.duration(self.age, "d")))
         session.hub.sync()
+        session.require_history()
         messages, events = map(len, session.index.copies.prunable(before))
         what, delay = f"{count(messages, 'read message')} and {count(events, 'event')} from before {before}", None
         if not (messages or events):

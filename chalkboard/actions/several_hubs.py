@@ -97,6 +97,10 @@ def hub_of(covered: Sequence[Covered], reference: str, kinds: str) -> tuple[Cove
     if not ("task" not in kinds and "thread" not in kinds and _knowing(covered, reference, kinds)):
         covering.sync_all([each for each in covered if not each.is_synced])
     found, shown = _knowing(covered, reference, kinds), one_line(reference, 96)
+    if not found and "task" not in kinds:
+        for each in covered:
+            each.offline = each.fetch_history(offline=each.offline) or each.offline
+        found = _knowing(covered, reference, kinds)
     if "held" in kinds:
         rows = [(each, work.task(each.index, reference.strip())) for each in found]
         found = [each for each, row in rows if row and row.is_open and row.owner == each.address] or found

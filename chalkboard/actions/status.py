@@ -19,6 +19,8 @@ class ShowHubStatus(Action[HubStatus], command="status", sandboxed=Sandboxed.ASK
         view = session.look(self.max_age)
         if not view.offline:
             departures.report(session)
+        if since:
+            view = view._replace(offline=session.fetch_history(since, view.offline) or view.offline)
         found = status.status(session, view, since)
         return Answer(found, found.as_json(), found.describe(), view.offline)
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -63,8 +64,8 @@ def fold(hub: Hub) -> None:
                 hub.sync(fold=True)
 
 
-def run(environment: Environment) -> None:
-    """In the process that `start` made."""
+def run(environment: Environment, keep_up: Callable[[Hub], None]) -> None:
+    """In the process that `start` made. `keep_up` writes a checkpoint, if one is due and this machine may."""
     name, urls, path, wants_fetch, wants_repack = json.loads(environment.get("AIM_CHORES"))
     hub = Hub(Location(name, tuple(urls), Path(path) if path else None), environment)
     with suppress(ChalkboardError, OSError), files.locked(hub.folder / "lock-chores", 0):
@@ -73,3 +74,4 @@ def run(environment: Environment) -> None:
         fold(hub)
         if wants_repack:
             repack(hub)
+            keep_up(hub)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from chalkboard.base import clock
 from chalkboard.delivery import losses, repair
+from chalkboard.format import Unreadable
 from chalkboard.git.failures import MirrorDamaged
 from chalkboard.git.mirror import remove_tree
 from chalkboard.index import follow
@@ -35,7 +36,13 @@ def catch_up(hub: "Hub", refs: dict[str, str] | None = None) -> None:
     index = hub.index
     old_tip, first = index.tip, index.commit(1)
     with losses.watching(hub):
-        progress = follow.catch_up(index, hub.mirror, hub.synced_at or 0, refs)
+        try:
+            progress = follow.catch_up(index, hub.mirror, hub.synced_at or 0, refs)
+        except follow.HistoryNeeded:
+            from chalkboard.git.transport import ALL_HISTORY
+
+            refs = hub.transport.fetch(ALL_HISTORY)
+            progress = follow.catch_up(index, hub.mirror, hub.synced_at or 0, refs)
     if progress.purged:
         with hub.rewrites.open("a", encoding="ascii") as log:
             log.write(f"{clock.stamp()} {old_tip} {index.tip or '-'}\n")
@@ -61,7 +68,7 @@ def rebuild_index(hub: "Hub") -> None:
     remove_tree(hub.derived)
     try:
         follow.build(hub.index, hub.mirror)
-    except MirrorDamaged:
+    except (MirrorDamaged, follow.HistoryNeeded, Unreadable):  # the last is a checkpoint that we can no longer read
         repair.set_aside(hub)
         follow.build(hub.index, hub.mirror)
     if not hub.mirror.exists():

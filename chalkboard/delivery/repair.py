@@ -42,7 +42,7 @@ def clone_again(hub: "Hub") -> None:
 
 def hub_damaged(hub: "Hub") -> HubError:
     cure = "Have its owner mend it, from a backup or from a machine that has synced with it."
-    if hub.index.tip and hub.mirror.exists():
+    if hub.index.tip and hub.mirror.exists() and not hub.index.start:
         cure = f"This machine's mirror is kept. To mend the hub, {how_to_mend(hub.mirror.path)}"
     return HubError(f"The hub {hub.location.name} is damaged: Git cannot read all of it.", cure, code=HubDamaged.code)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from chalkboard.base import Hint, addresses, clock, count, do, one_line, theirs
+from chalkboard.checkpoints import recomputing
 from chalkboard.delivery import losses
 from chalkboard.delivery.hub import Hub
 from chalkboard.diagnostics.doctor import Finding, Health
@@ -39,6 +40,10 @@ _CARD = _Kind(Health.FAULT, "It does not count. The team's next `init` writes it
 _PEOPLE = _Kind(Health.FAULT, "It does not count: " + do("person list") + " shows who does.")
 _RIVALS = _Kind(Health.FAULT, rival_claims.CURE)
 _REMOVED = _Kind(Health.FAULT, "History still has it: `git revert` that commit in a clone of the hub.")
+_CHECKPOINT = _Kind(
+    Health.FAULT,
+    "Revoke its key, if it had a good one. On machines invited since, run " + theirs("doctor", audit=True),
+)
 _REPLAYED = _Kind(Health.WARNING, "Do not act on it twice.")
 _ARCHIVED = _Kind(Health.WARNING, "Unless that was its recipient, have it run " + theirs("mail list", all=True) + ".")
 _REWRITTEN = _Kind(
@@ -130,6 +135,11 @@ def _immutable_files(hub: Hub) -> Iterator[_Incident]:
                 )
 
 
+def _checkpoints(hub: Hub) -> Iterator[_Incident]:
+    for seq, fault in recomputing.faults(hub):
+        yield _Incident(_CHECKPOINT, seq, f"the checkpoint {fault}")
+
+
 def _rewrites(hub: Hub) -> Iterator[_Incident]:
     for when, old, new in losses.rewrites(hub):
         yield _Incident(_REWRITTEN, None, f"history was rewritten: at {when} {new[:10]} had replaced {old[:10]}")
@@ -141,15 +151,17 @@ def _commit(index: Index, seq: int | None) -> str:
     return f"commit {commit.sha[:10]} (says {render.name(commit.author)}, {clock.stamp(commit.time)}): "
 
 
-def _incidents(hub: Hub) -> list[_Incident]:
-    index = hub.index
-    return [*_rewrites(hub), *_policies(index), *_records(index), *_messages(index), *_immutable_files(hub)]
+def _incidents(session: Session) -> list[_Incident]:
+    session.require_history()
+    hub, index = session.hub, session.index
+    found = [*_rewrites(hub), *_policies(index), *_records(index), *_messages(index), *_immutable_files(hub)]
+    return [*found, *_checkpoints(hub)]
 
 
-def acceptable(hub: Hub) -> dict[int, list[str]]:
+def acceptable(session: Session) -> dict[int, list[str]]:
     """What was found in each commit. Rival claims are left out: only an invitation settles those."""
     found: dict[int, list[str]] = {}
-    for kind, seq, what in _incidents(hub):
+    for kind, seq, what in _incidents(session):
         if seq and kind != _RIVALS:
             found.setdefault(seq, []).append(what)
     return found
@@ -171,11 +183,12 @@ def accepted(index: Index) -> set[int]:
 
 def findings(session: Session) -> Iterator[Finding]:
     """The latest incidents of each kind, and how many more there are."""
-    hub, index, kinds = session.hub, session.index, dict[_Kind, list[_Incident]]()
+    index, kinds = session.index, dict[_Kind, list[_Incident]]()
     if hub_policy.needs_setting_up(index):
         return
+    every = _incidents(session)
     excused, passed = accepted(index), 0
-    for incident in _incidents(hub):
+    for incident in every:
         if incident.seq in excused and incident.kind != _RIVALS:
             passed += 1
         else:

@@ -12,9 +12,11 @@ from chalkboard.delivery import repair
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import Change, Commit, layout
 from chalkboard.git import failures, runner
+from chalkboard.index import open_rows
 from chalkboard.mail import queue, render
+from chalkboard.operations import founding
 from chalkboard.reservations import git_hooks, guard_health
-from chalkboard.rules import directory, hub_policy, leases
+from chalkboard.rules import checkpoint_rules, directory, hub_policy, leases
 from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace, cli_name
 
@@ -73,6 +75,7 @@ def examine(session: Session) -> Iterator[Finding]:
     yield from _queue(session)
     yield from _backlog(hub)
     yield from _left_out(hub)
+    yield from _growth(hub)
 
 
 def _format(hub: Hub) -> Finding:
@@ -166,6 +169,14 @@ def _left_out(hub: Hub) -> Iterator[Finding]:
         if hub.mirror.has_path(str(hub.index.tip), folder):
             detail = f"commit {sha[:10]} is past the limits on folders, so {one_line(folder, 120)!r} was not read"
             yield Finding("hub", Health.WARNING, detail, "Delete that folder on the hub; any mail in it is unseen.")
+
+
+def _growth(hub: Hub) -> Iterator[Finding]:
+    index, usual = hub.index, founding.KEEP_READ
+    has_no_rule = index.blob_at(layout.POLICY) and checkpoint_rules.read_mail_kept(index) is None
+    if has_no_rule and (kept := open_rows.read_in_tree(index)) > 2 * usual:
+        cure = "To leave all but the latest to Git's history, run " + do("hub policy", "keep_read", str(usual)) + "."
+        yield Finding("hub", Health.WARNING, f"{kept:,} read messages are in the hub's tree, which slows it", cure)
 
 
 def _backlog(hub: Hub) -> Iterator[Finding]:

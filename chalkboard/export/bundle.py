@@ -39,6 +39,8 @@ def export(session: Session, folder: Path, chosen: Selection, *, form: str = "si
     if folder == session.environment.folder:
         raise Refused("An export cannot replace the current folder.", "Name a new folder.")
     offline = session.hub.sync_if_possible()
+    if lack := session.fetch_history(offline=offline):
+        raise lack
     key = signing.key_for(session) if sign else None
     if sign and not key:
         hint = "Run " + do("init") + tip("sign", ", or leave out {}") + "."

@@ -17,6 +17,8 @@ class Invitation(NamedTuple):
     owner_key: str  # the fingerprint of a key that an owner held at `commit`
     commit: str
     turns: list[int]  # for each merge on the line from `commit` back, the position of the parent to follow
+    seq: int = 0  # the number of `commit` on the line
+    keys: str = ""  # a digest of the cards, policies and people until then, which a checkpoint must agree with
 
     def text(self) -> str:
         return _PREFIX + urlsafe_b64encode(zlib.compress(json.dumps(self._asdict()).encode())).decode().rstrip("=")
@@ -27,13 +29,15 @@ def parse(text: str) -> Invitation:
     packed, inflater = "".join(text.split()), zlib.decompressobj()
     try:
         fields = json.loads(inflater.decompress(urlsafe_b64decode(packed.removeprefix(_PREFIX) + "=="), _LARGEST))
-        found = Invitation(*(fields[name] for name in Invitation._fields))
+        found = Invitation(**{name: fields[name] for name in Invitation._fields if name in fields})
         if (
             packed.startswith(_PREFIX)
             and inflater.eof
             and isinstance(found.hub, str)
             and isinstance(found.owner_key, str)
             and re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", found.commit)
+            and isinstance(found.seq, int)
+            and isinstance(found.keys, str)
             and isinstance(found.turns, list)
             and all(isinstance(turn, int) and turn >= 0 for turn in found.turns)
         ):

@@ -13,6 +13,7 @@ from chalkboard.format.documents import Fields
 FORMAT = 1
 POLICY = "chalkboard.yaml"
 EARLY_POLICY = "postmaster.yaml"  # the postmaster's settings on a first-generation hub, which POLICY would upgrade
+CHECKPOINT = "checkpoint/signed.yaml"
 TASKS = "tasks/"
 PEOPLE = "teams/human"  # beside the cards, so that a merge is searched for rival claims to both
 OVERFLOW_REFS = "refs/chalkboard/overflow/"

@@ -127,16 +127,21 @@ def _listed(mirror: "Mirror", revisions: Sequence[str]) -> Iterator[Landed]:
 
 def _examined(mirror: "Mirror", sha: str) -> tuple[Landed, bool]:
     """The commit, and whether that is all of it."""
+    commit = _heading(mirror.run("log", "-1", "-z", *_FORMAT, sha, "--").removesuffix("\0"))
+    edits, left_out = difference(mirror, next(iter(commit.parents), None), sha)
+    if left_out is not None:
+        mirror.note_left_out(sha, left_out.rstrip(b"/").decode(errors="surrogateescape"))
+    return commit._replace(edits=edits), left_out is None
+
+
+def difference(mirror: "Mirror", old: str | None, new: str) -> tuple[list[Edit], bytes | None]:
+    """What makes the commit `old`, or nothing, into `new`; and a folder that was past the limits, if one was."""
     from chalkboard.git.tree_diff import TreeDiff
 
-    commit = _heading(mirror.run("log", "-1", "-z", *_FORMAT, sha, "--").removesuffix("\0"))
-    old = f"{commit.parents[0]}^{{tree}}" if commit.parents else None
+    trees = (old and f"{old}^{{tree}}", f"{new}^{{tree}}")
     with mirror.reader() as objects:
-        diff = TreeDiff(lambda tree: next(objects([tree], limits.TREE_BYTES)), len(sha) // 2, old, f"{sha}^{{tree}}")
-    commit.edits.extend(Edit(_path_text(path), blob, regular) for path, blob, regular in diff.changes())
-    if diff.left_out is not None:
-        mirror.note_left_out(sha, diff.left_out.rstrip(b"/").decode(errors="surrogateescape"))
-    return commit, diff.left_out is None
+        diff = TreeDiff(lambda tree: next(objects([tree], limits.TREE_BYTES)), len(new) // 2, *trees)
+    return [Edit(_path_text(path), blob, regular) for path, blob, regular in diff.changes()], diff.left_out
 
 
 def _path_text(path: bytes) -> str:

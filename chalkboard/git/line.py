@@ -152,9 +152,9 @@ def commits(mirror: Mirror, tip: str, stop: str | None, turns: Turns) -> Iterato
                 yield commit
 
 
-def retrace(mirror: Mirror, tip: str, positions: Sequence[int]) -> Turns | None:
-    """The line from `tip` back that follows the parents at `positions`; None if those do not fit its merges."""
-    listing = mirror.run("rev-list", "--parents", tip, "--")
+def retrace(mirror: Mirror, tip: str, positions: Sequence[int], stop: str | None = None) -> Turns | None:
+    """The line from `tip` back to `stop` that follows the parents at `positions`; None if those do not fit."""
+    listing = mirror.run("rev-list", "--parents", *_range(tip, stop), "--")
     graph = {sha: parents for sha, *parents in map(str.split, listing.splitlines())}
     turns: Turns = {}
     while parents := graph.get(tip):
@@ -165,4 +165,4 @@ def retrace(mirror: Mirror, tip: str, positions: Sequence[int]) -> Turns | None:
             tip = parents[position]
         else:
             return None
-    return turns if len(turns) == len(positions) else None
+    return turns if (tip == stop if stop else len(turns) == len(positions)) else None

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
-from chalkboard.base import Environment, Refused, TryLater, files, ids, one_line
+from chalkboard.base import Environment, Refused, TryLater, files, ids, limits, one_line
 from chalkboard.base.hints import tip
 from chalkboard.format.changes import Commit, Landed
 from chalkboard.git import runner
@@ -167,6 +167,21 @@ class Mirror:
 
     def has_path(self, tip: str, path: str) -> bool:
         return runner.local(self.environment, [f"--git-dir={self.path}", "cat-file", "-e", f"{tip}:{path}"]).status == 0
+
+    def file_at(self, commit: str, path: str, limit: int) -> bytes | None:
+        """None if there is no such file, or it is over `limit` bytes."""
+        found = re.fullmatch(r"100\d+ blob (\w+)\t.*\n", self.run("ls-tree", commit, "--", path))
+        with self.reader() as read:
+            return next(read([found[1]], limit)) if found else None
+
+    def is_cut_short(self, *revisions: str) -> bool:
+        """Whether a shallow clone has left out the parents of any commit in `revisions`."""
+        if not (self.path / "shallow").exists():
+            return False
+        asked = "".join(f"{revision}\n" for revision in revisions).encode()
+        roots = self.run("rev-list", "--ignore-missing", "--max-parents=0", "--stdin", stdin=asked).split()
+        with self.reader() as read:
+            return any(not text or re.match(rb"tree \w+\nparent ", text) for text in read(roots, limits.FILE_BYTES))
 
     def operations_in(self, *revisions: str) -> list[str]:
         from chalkboard.git import commit_reader

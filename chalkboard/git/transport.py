@@ -20,6 +20,7 @@ from chalkboard.git.throttle import Throttle, asked_pause
 _HUB_HEAD = "refs/chalkboard/HEAD"
 # HEAD is given as a pattern, which may match nothing: an empty hub has no HEAD.
 _REFSPECS = ("+refs/heads/*:refs/heads/*", f"+{OVERFLOW_REFS}*:{OVERFLOW_REFS}*", f"+HEAD*:{_HUB_HEAD}*")
+ALL_HISTORY = 0x7FFFFFFF  # the depth that Git takes for "no limit"
 _REMOTE = "chalkboard-hub"
 _BULKY_PATIENCE = 4  # a host says nothing while it stores and scans large files
 _ABANDONED_LOCK_SECONDS = 5  # Git holds a ref's lock for milliseconds
@@ -46,11 +47,12 @@ class Transport:
         """Store `commits` in the mirror as this host wants them, and give their ids."""
         return self._committer.recommit(self.mirror.write(commits, parent), commits, parent)
 
-    def fetch(self) -> dict[str, str]:
-        """Gives the mirror's refs."""
+    def fetch(self, depth: int | None = None) -> dict[str, str]:
+        """Gives the mirror's refs. With `depth`, the mirror then reaches that many commits back."""
+        reach = [f"--depth={depth}"] if depth else []
         if self.mirror.exists():
             options = ("--prune", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
-            self._call(lambda url: [*self._configured(url), "fetch", *options, _REMOTE], repeatable=True)
+            self._call(lambda url: [*self._configured(url), "fetch", *options, *reach, _REMOTE], repeatable=True)
             self._follow_default_branch(refs := self.mirror.refs())
             return refs
         draft = self._folder / "joining.git"
@@ -59,7 +61,8 @@ class Transport:
             remove_tree(draft)
             options = ("--bare", "--no-local", "--progress", "--no-tags", "--template=", "--origin=origin")
             overflow = f"--config=remote.origin.fetch={_REFSPECS[1]}"
-            return ["-c", "init.defaultBranch=main", "clone", *options, overflow, "--", url, str(draft)]
+            branches = [overflow, *reach, "--no-single-branch"]
+            return ["-c", "init.defaultBranch=main", "clone", *options, *branches, "--", url, str(draft)]
 
         self._call(clone)
         # The URL may hold a credential, and it is given anew with each call.

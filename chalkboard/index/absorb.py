@@ -16,17 +16,18 @@ _DOCUMENT_FOLDERS = ("teams/", "events/", "keys/", "reservations/", layout.TASKS
 _CROWD = 8  # copies with one id, past which a search through them for each arrival would add up
 _STATE = "iif(withheld IS NOT NULL AND ?4 IN ('unread', 'read'), 'held', ?4)"  # no move releases withheld mail
 _INSERT_COPY = f"INSERT INTO copies VALUES (NULL{', ?' * (len(Copy._fields) - 1)})"
+_INSERT_EVENT = f"INSERT OR IGNORE INTO events VALUES (?{', ?' * (len(Event._fields) - 1)})"
 
 
-def _is_document(path: str) -> bool:
+def is_document(path: str) -> bool:
     if path.startswith(layout.TASKS):
         return path.endswith(".md")
-    return path in (layout.POLICY, layout.EARLY_POLICY) or (
+    return path in (layout.POLICY, layout.EARLY_POLICY, layout.CHECKPOINT) or (
         path.endswith(".yaml") and path.startswith(_DOCUMENT_FOLDERS)
     )
 
 
-def _inbox_of(path: str) -> str | None:
+def inbox_of(path: str) -> str | None:
     parts = path.split("/", 2)
     return parts[1] if len(parts) == 3 and parts[0] == "inbox" else None
 
@@ -49,6 +50,26 @@ def _parse_document(path: str, content: bytes | None) -> tuple[Fields, bytes, st
         return {}, digest, signature, str(error)
     fields.pop("signature", None)
     return fields, digest, signature, None
+
+
+def as_document(edit: Edit, content: bytes | None, seq: int) -> Document:
+    fields, digest, signature, problem = _parse_document(edit.path, content)
+    return Document(edit.path, cast(str, edit.blob), seq, None, json.dumps(fields), digest, signature, problem)
+
+
+def as_event(edit: Edit, content: bytes | None, seq: int, time: int) -> Event | None:
+    fields, digest, signature, _ = _parse_document(edit.path, content)
+    if not (event_id := ids.as_id(fields.get("id"))) or fields.get("requires"):
+        return None
+    kind, actor, target, recipient, date = (
+        value if isinstance(value := fields.get(key), str) else ""
+        for key in ("kind", "actor", "target", "recipient", "date")
+    )
+    return Event(
+        event_id, seq, kind, addresses.fold(actor), target, addresses.fold(recipient),
+        message.stamp_of(date) or clock.stamp(time), edit.path, json.dumps(fields), digest, signature,
+        cast(str, edit.blob),
+    )  # fmt: skip
 
 
 def blobs_to_read(commit: Landed) -> list[str]:
@@ -74,6 +95,8 @@ class Absorber:
         self.absent_at = absent_at
         self.seq = index.last_seq
         self._crowds: dict[str, dict[tuple[str, bytes], int]] = {}
+        self._lacks_old_mail = bool(index.start)
+        self._unfiled: set[str] = set()  # names of such mail that the commit in hand takes from its place
 
     def commit(self, commit: Landed) -> None:
         self.seq += 1
@@ -86,22 +109,25 @@ class Absorber:
         texts: list[Edit] = []
         growth: dict[str, int] = {}
         present = self._copies_at([edit.path for edit in commit.edits])
+        self._unfiled.clear()
         for edit in commit.edits:
             if place := layout.place_of(edit.path):
                 existed = edit.path in present
+                if self._lacks_old_mail and not existed and (existed := self._other_file(edit._replace(blob=None))):
+                    self._unfiled.add(place.name)
                 if old := present.get(edit.path):
                     vacated[old[0]] = (place.recipient, place.name, old[1])
                 if edit.blob:
                     arrivals.append((edit, place))
             else:
                 existed = self._other_file(edit)
-                if edit.blob and _is_document(edit.path):
+                if edit.blob and is_document(edit.path):
                     texts.append(edit)
-            if folder := _inbox_of(edit.path):
+            if folder := inbox_of(edit.path):
                 growth[folder] = growth.get(folder, 0) + bool(edit.blob) - existed
         for folder, change in growth.items():
             if change:
-                self._count_in_inbox(folder, change)
+                self.count_in_inbox(folder, change)
 
         movable = {file: n for n, file in vacated.items()}
         unknown = []
@@ -149,8 +175,8 @@ class Absorber:
         """Make the mail in an overflow commit readable before it is on the branch."""
         arrivals = [(edit, place) for edit in commit.edits if (place := layout.place_of(edit.path))]
         for edit in commit.edits:
-            if folder := _inbox_of(edit.path):
-                self._count_in_inbox(folder, 0)
+            if folder := inbox_of(edit.path):
+                self.count_in_inbox(folder, 0)
         self._arrive(arrivals, commit, None, {})
 
     def forget_overflow(self) -> None:
@@ -166,7 +192,7 @@ class Absorber:
             self.execute("INSERT INTO files VALUES (?, ?)", (edit.path, edit.blob))
         return existed
 
-    def _count_in_inbox(self, folder: str, change: int) -> None:
+    def count_in_inbox(self, folder: str, change: int) -> None:
         address = addresses.fold(folder)
         query = "INSERT INTO inboxes VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET files = files + ?3"
         self.execute(query, (address, folder, change))
@@ -211,17 +237,20 @@ class Absorber:
     ) -> None:
         contents = self.read([cast(str, edit.blob) for edit, _ in arrivals if edit.regular], limits.FILE_BYTES)
         for edit, place in arrivals:
-            copy = self._describe(edit, place, next(contents) if edit.regular else None, commit, seq)
+            copy = self.describe(edit, place, next(contents) if edit.regular else None, commit, seq)
             originals = self._originals(copy.id)
             same = originals.get((copy.recipient, copy.digest))
             if same and seq and (same in vacated or self._is_deleted(same)):
                 vacated.pop(same, None)
                 self._move(same, edit, place, commit)
-            elif same:
+            elif same or self._repeats_old_mail(copy):
                 self._insert(copy._replace(twin=1, owed=0))
             else:
                 originals[copy.recipient, copy.digest] = n = self._insert(copy)
                 self.index.derive(self.index, Copy._make((n, *copy[1:])))
+
+    def _repeats_old_mail(self, copy: Copy) -> bool:
+        return self._lacks_old_mail and copy.name not in self._unfiled and self.index.is_left_behind(copy.id)
 
     def _originals(self, message_id: str) -> dict[tuple[str, bytes], int]:
         """The number of each copy with that id that is not a twin, by recipient and digest."""
@@ -239,7 +268,7 @@ class Absorber:
     def _insert(self, copy: Copy) -> int:
         return self.execute(_INSERT_COPY, copy[1:]).lastrowid or 0
 
-    def _describe(self, edit: Edit, place: Place, content: bytes | None, commit: Landed, seq: int | None) -> Copy:
+    def describe(self, edit: Edit, place: Place, content: bytes | None, commit: Landed, seq: int | None) -> Copy:
         blob, problem = cast(str, edit.blob), None
         try:
             if not edit.regular:
@@ -269,21 +298,9 @@ class Absorber:
         )  # fmt: skip
 
     def _document(self, edit: Edit, content: bytes | None, commit: Landed) -> None:
-        fields, digest, signature, problem = _parse_document(edit.path, content)
         if not edit.path.startswith("events/"):
-            row = Document(
-                edit.path, cast(str, edit.blob), self.seq, None, json.dumps(fields), digest, signature, problem
-            )
+            row = as_document(edit, content, self.seq)
             self.execute("INSERT INTO documents VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
             self.index.derive(self.index, row)
-        elif (event_id := ids.as_id(fields.get("id"))) and not fields.get("requires"):
-            kind, actor, target, recipient, date = (
-                value if isinstance(value := fields.get(key), str) else ""
-                for key in ("kind", "actor", "target", "recipient", "date")
-            )
-            event = Event(
-                event_id, self.seq, kind, addresses.fold(actor), target, addresses.fold(recipient),
-                message.stamp_of(date) or clock.stamp(commit.time), edit.path, json.dumps(fields), digest, signature,
-            )  # fmt: skip
-            if self.execute(f"INSERT OR IGNORE INTO events VALUES (?{', ?' * (len(event) - 1)})", event).rowcount:
-                self.index.derive(self.index, event)
+        elif (event := as_event(edit, content, self.seq, commit.time)) and self.execute(_INSERT_EVENT, event).rowcount:
+            self.index.derive(self.index, event)

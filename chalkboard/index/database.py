@@ -87,6 +87,13 @@ class Database:
         for suffix in ("-wal", "-shm", ""):
             files.remove(Path(f"{self.path}{suffix}"))
 
+    def hand_over(self, other: "Database") -> None:
+        """Make this file the other's, in place of the one that it has."""
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        self.close()
+        other.discard()
+        files.rename(self.path, other.path)
+
     @contextmanager
     def creating(self) -> Iterator[None]:
         """Make the tables. Nobody else sees the index until the block has filled them."""

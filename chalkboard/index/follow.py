@@ -2,7 +2,7 @@
 
 import json
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from chalkboard.base import ids
@@ -16,6 +16,8 @@ from chalkboard.index.seen import SeenLine
 from chalkboard.index.staging import Blobs, as_landed
 from chalkboard.index.store import Index
 
+Progress = Callable[[int], object]  # given the number of the commit that has been reached
+
 _FEW_COMMITS = 200
 _FOLDED_FOLDERS = ("inbox/", "attachments/")
 
@@ -25,11 +27,22 @@ class CaughtUp(NamedTuple):
     purged: bool = False  # history that we held is no longer on the hub
 
 
-def build(index: Index, mirror: Mirror) -> None:
+class HistoryNeeded(Exception):
+    """The line must be read from its start, and the mirror is shallow."""
+
+
+def build(index: Index, mirror: Mirror, refs: dict[str, str] | None = None, progress: Progress | None = None) -> None:
+    """From the start of the line; or, if the mirror lacks that, from the checkpoint that this machine began at."""
     with index.creating():
         index.set_meta("epoch", ids.new_id())
-        if mirror.exists():
-            _advance(index, mirror, 0, mirror.refs())
+        if not mirror.exists():
+            return
+        refs = mirror.refs() if refs is None else refs
+        if (start := SeenLine(index).start()) and mirror.is_cut_short(mirror.branch):
+            from chalkboard.index import restoring
+
+            restoring.restore(index, mirror, start)
+        _advance(index, mirror, 0, refs, progress)
 
 
 def catch_up(index: Index, mirror: Mirror, last_fetch: float, refs: dict[str, str] | None) -> CaughtUp:
@@ -39,7 +52,9 @@ def catch_up(index: Index, mirror: Mirror, last_fetch: float, refs: dict[str, st
     return progress
 
 
-def _advance(index: Index, mirror: Mirror, last_fetch: float, refs: dict[str, str]) -> CaughtUp:
+def _advance(
+    index: Index, mirror: Mirror, last_fetch: float, refs: dict[str, str], progress: Progress | None = None
+) -> CaughtUp:
     old, new = index.tip, refs.get(mirror.branch)
     overflow = {ref: sha for ref, sha in refs.items() if ref.startswith(layout.OVERFLOW_REFS)}
     known = dict(index.rows("SELECT ref, sha FROM overflow"))
@@ -47,6 +62,8 @@ def _advance(index: Index, mirror: Mirror, last_fetch: float, refs: dict[str, st
         return CaughtUp()
     seen = SeenLine(index)
     news = _news(mirror, seen, old, new)
+    if new and (news is None or not old) and mirror.is_cut_short(new):
+        raise HistoryNeeded
     if purged := news is None:
         pause_rows.set_aside(index)
         for table in tables.TABLES.keys() - {"pauses"}:
@@ -65,6 +82,8 @@ def _advance(index: Index, mirror: Mirror, last_fetch: float, refs: dict[str, st
             if turn := merges.get(commit.sha):
                 _take_rivals(absorber, mirror, turn)
             absorber.commit(commit)
+            if progress and not absorber.seq % _FEW_COMMITS:
+                progress(absorber.seq)
             for operation in mirror.operations_in(f"{commit.parents[0]}..{commit.sha}") if commit.parents[1:] else ():
                 absorber.operation(operation)
         index.set_meta("tip", new)
@@ -109,7 +128,8 @@ def _fork(index: Index, mirror: Mirror, side: str) -> int:
     def is_later(seq: int) -> bool:
         return not mirror.has_ancestor(side, index.shas(seq - 1, seq)[seq])
 
-    return bisect_left(range(1, index.last_seq + 1), True, key=is_later)
+    first = start.seq if (start := index.start) else 1
+    return first - 1 + bisect_left(range(first, index.last_seq + 1), True, key=is_later)
 
 
 def turns(index: Index) -> line.Turns:

@@ -33,6 +33,14 @@ class SeenLine:
         except TypeError:
             return {}
 
+    def start(self) -> str | None:
+        """The commit with the checkpoint that this machine began at."""
+        return files.read_notes(self._tip.with_name("line-start.json")).get("commit")
+
+    def begin(self, commit: str) -> None:
+        text = json.dumps({"commit": commit})
+        files.write_atomically(self._tip.with_name("line-start.json"), text.encode(), durable=True)
+
     def extend(self, tip: str, turns: "Turns | None" = None) -> None:
         # The turns first, and for good: from a later tip, they could no longer be worked out.
         if turns and (merged := (known := self.turns()) | turns) != known:

@@ -3,12 +3,16 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from chalkboard.format import Change, Commit, layout
 from chalkboard.index.copies import Copies
 from chalkboard.index.database import Database
 from chalkboard.index.events import Events
 from chalkboard.index.tables import END, CommitRow, Copy, Document, Event
+
+if TYPE_CHECKING:
+    from chalkboard.format.checkpoint import Cut
 
 Derive = Callable[["Index", Copy | Event | Document], None]
 
@@ -30,6 +34,22 @@ class Index(Database):
     def epoch(self) -> str:
         """Changes whenever the index starts over, which is the only time that `seq` and `n` can change meaning."""
         return str(self.value("SELECT value FROM meta WHERE key = 'epoch'"))
+
+    @property
+    def start(self) -> "Cut | None":
+        """The checkpoint that it began at; None if it holds the whole history."""
+        if not (found := self.value("SELECT value FROM meta WHERE key = 'start'")):
+            return None
+        from chalkboard.format.checkpoint import Cut
+
+        return Cut(*json.loads(found))
+
+    def is_whole_from(self, seq: int | None) -> bool:
+        """Whether it holds all that has happened since that commit; with None, since the hub began."""
+        return not (start := self.start) or (seq or 0) >= start.whole_from
+
+    def is_left_behind(self, message_id: str) -> bool:
+        return bool(self.value("SELECT 1 FROM left_behind WHERE id = ?", (message_id,)))
 
     def set_meta(self, key: str, value: str | None) -> None:
         self.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))

@@ -7,7 +7,7 @@ from chalkboard.format import Fields, State, documents, sealing
 from chalkboard.format.message import URGENT
 
 # Part of the file's name: a new version builds its own index beside the old one.
-VERSION = 5
+VERSION = 6
 END = 1 << 62  # later than every commit
 
 TABLES = {
@@ -15,6 +15,7 @@ TABLES = {
     "commits": "(seq INTEGER PRIMARY KEY, sha, time, author, subject, operation, absent_at)",
     "operations": "(id TEXT PRIMARY KEY, seq) WITHOUT ROWID",
     "files": "(path TEXT PRIMARY KEY, blob) WITHOUT ROWID",  # everything at the tip that is not mail
+    "left_behind": "(id TEXT PRIMARY KEY) WITHOUT ROWID",  # late mail that the checkpoint names and does not hold
     "inboxes": "(address TEXT PRIMARY KEY, folder, files) WITHOUT ROWID",
     "overflow": "(ref, sha, operation, actor, subject, files)",
     "provisional": "(id TEXT PRIMARY KEY) WITHOUT ROWID",  # mail with answers that a change of keys can still turn
@@ -22,7 +23,7 @@ TABLES = {
     # Cards and policies from a side of the merge at `seq` that was not followed, and left the line at `fork`.
     "rivals": "(side, fork INTEGER, path TEXT, blob, seq INTEGER, until, raw_fields, digest, signature, problem)",
     "events": """(id TEXT UNIQUE, seq INTEGER, kind TEXT, actor TEXT, target TEXT, recipient TEXT, date TEXT, path,
-        raw_fields, digest, signature)""",
+        raw_fields, digest, signature, blob)""",
     "tasks": """(key TEXT PRIMARY KEY, name, title, requester, recipient, raw_after, raw_files, project, plan,
         seq INTEGER, position INTEGER, stage TEXT, owner TEXT, step, dropper)""",
     "waits": "(waiter, target, subject, until TEXT, seq, PRIMARY KEY (waiter, target))",
@@ -154,6 +155,7 @@ class Event(NamedTuple):
     raw_fields: str
     digest: bytes
     signature: str | None
+    blob: str
 
     @property
     def fields(self) -> Fields:

@@ -44,6 +44,10 @@ def listen(
                 cursor = (file and file.load(start)) or (feed.now(session, kinds) if from_now else start)
                 if file:
                     file.save(cursor)
+            if lack := session.fetch_history(session.index.seq_of(cursor.commit), watcher.offline):
+                if not offline:
+                    session.remark(str(lack))
+                continue
             if feed.is_lost(session, cursor):
                 if offline:
                     continue

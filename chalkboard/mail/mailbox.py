@@ -127,6 +127,11 @@ def find(session: Session, prefix: str, offline: TryLater | None = None) -> list
     return shown
 
 
+def _queued_id(session: Session, prefix: str) -> str | None:
+    queued = session.queued(SendPayload) if session.workspace.address else []
+    return next((sent.id for sent in queued if sent.id.startswith(prefix)), None)
+
+
 def _with_prefix(session: Session, prefix: str, offline: TryLater | None) -> list[Copy]:
     wanted = ids.as_id(prefix) or ""
     if exact := session.index.copies.with_id(wanted):
@@ -134,9 +139,12 @@ def _with_prefix(session: Session, prefix: str, offline: TryLater | None) -> lis
     matches = session.index.copies.ids_starting(wanted, 4) if len(wanted) >= _SHORTEST_PREFIX else []
     if len(matches) > 1:
         raise Refused(f"Several ids start with {wanted}: {', '.join(matches)}.", "Type more of it.", code="ambiguous")
+    if not matches and session.index.start and len(wanted) >= _SHORTEST_PREFIX and not _queued_id(session, wanted):
+        if lack := session.fetch_history(offline=offline):
+            raise lack
+        return _with_prefix(session, prefix, offline)
     if not matches:
-        queued = [sent.id for sent in session.queued(SendPayload)] if session.workspace.address else []
-        if len(wanted) >= _SHORTEST_PREFIX and (mine := next((own for own in queued if own.startswith(wanted)), None)):
+        if len(wanted) >= _SHORTEST_PREFIX and (mine := _queued_id(session, wanted)):
             hint = "Do not send it again. To see it: " + do("mail outbox", mine)
             raise TryLater(f"{mine} is still queued, and not on the hub yet.", hint)
         cause = f"No message has an id that starts with {one_line(prefix, 40)!r}."

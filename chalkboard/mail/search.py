@@ -156,13 +156,13 @@ def search(
     if len(query.text) > _QUERY_CHARACTERS:
         raise Refused("A search has at most 1,000 characters.", "Use a few distinctive words.", code="too_large")
     terms = words.Terms(query.text, query.syntax)
-    view = session.look(max_age)
+    view, period = session.look(max_age), clock.period(query.since or None, query.until or None)
+    view = view._replace(offline=session.fetch_history(period[0], view.offline) or view.offline)
     expression, before = _expression(session, query, terms), _position(session, cursor)
 
     def attempt() -> tuple[list[tuple[int, str, str]], Extent | None]:
         with full_text.opened(session.hub, partial(session.door.progress, "Indexing mail for search")) as database:
             opened = _my_sealed_mail(session) if query.text and full_text.has_sealed(database) else []
-            period = clock.period(query.since or None, query.until or None)
             matches = full_text.Matches(database, expression, period, opened)
             extent = _extent(session, matches, before, limit, count_to) if count_to else None
             return matches.before(before, limit + 1), extent

@@ -77,9 +77,22 @@ def copies_of(index: Index, key: str, reader: str | None = None) -> list[Copy]:
 
 def key_of(session: Session, reference: str, offline: TryLater | None = None) -> str:
     """The key of the thread that `reference` names, or that holds the message whose id starts with it."""
-    if session.index.copies.in_thread(one_line(reference), 1):
-        return ids.as_id(reference) or reference
-    return mailbox.find(session, reference, offline)[0].thread
+    copies, wanted = session.index.copies, ids.as_id(reference) or reference
+    if not (copies.in_thread(one_line(reference), 1) or copies.first(wanted) or copies.ids_starting(wanted, 1)):
+        offline = session.fetch_history(offline=offline) or offline
+    key = wanted if copies.in_thread(one_line(reference), 1) else mailbox.find(session, reference, offline)[0].thread
+    fetch_whole(session, key, offline)
+    return key
+
+
+def fetch_whole(session: Session, key: str, offline: TryLater | None = None) -> None:
+    """Have the whole thread, or warn. A checkpoint holds those of open tasks, and those that began lately."""
+    index = session.index
+    if not index.start or ((task := work.task(index, key)) and task.is_open):
+        return
+    opening = task or index.copies.first(key)
+    if lack := session.fetch_history(opening and (opening.seq or END), offline):
+        session.warn(lack.cause)
 
 
 def _audience(session: Session, parent: Copy, mail: Mail) -> list[str]:

@@ -7,17 +7,19 @@ from chalkboard.format import Files, documents, layout
 from chalkboard.index import Index
 from chalkboard.rules import hub_policy
 
+KEEP_READ = 1000
 
-def policy_file() -> Files:
-    return {layout.POLICY: documents.dump({"format": layout.FORMAT}).encode()}
+
+def policy_file(**settings: object) -> Files:
+    return {layout.POLICY: documents.dump({"format": layout.FORMAT, **settings}).encode()}
 
 
 def hub_files(index: Index) -> Files:
     """What a repository without inboxes lacks. Its own README is left alone."""
     if not hub_policy.needs_setting_up(index):
         return {}
-    has_readme = index.has_readme()
-    return policy_file() | ({} if has_readme else {"README.md": Path(__file__).with_name("protocol.md").read_bytes()})
+    readme = {} if index.has_readme() else {"README.md": Path(__file__).with_name("protocol.md").read_bytes()}
+    return {**policy_file(keep_read=KEEP_READ), **readme}
 
 
 def inbox_folder(index: Index, address: str) -> str:

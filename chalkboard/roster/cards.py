@@ -13,6 +13,7 @@ from chalkboard.rules.ownership import KeyStanding
 from chalkboard.session import Session, keystore, signing, throwaway
 from chalkboard.session.keystore import Key
 
+_JUST_SYNCED = 10  # seconds; whoever joins has just looked at the hub
 _RACES = 8
 _LARGEST = 200 << 10  # the index reads no document over 256 KiB
 _OWN_FIELDS = (
@@ -105,12 +106,16 @@ def until_fresh(attempt: Callable[[], TryLater | None]) -> TryLater | None:
 
 
 def update(
-    session: Session, subject: str, change: Callable[[Fields], Fields], inboxes: tuple[str, ...] = ()
+    session: Session,
+    subject: str,
+    change: Callable[[Fields], Fields],
+    inboxes: tuple[str, ...] = (),
+    max_age: float = 0,
 ) -> TryLater | None:
     """Replace my team's card by `change(card)`, and open `inboxes`. Gives the reason if that is only queued."""
 
     def attempt() -> TryLater | None:
-        session.hub.try_sync()
+        session.hub.try_sync(max_age)
         return session.submit(_write(session, session.team, subject, change, [session.team, *inboxes]))
 
     return until_fresh(attempt)
@@ -176,7 +181,7 @@ def join(
 ) -> tuple[TryLater | None, list[str]]:
     """Publish my team's card with this machine's key. Gives the reason if that is only queued, and remarks."""
     change, remarks = _joining(session, description, ssh_key, in_fleet=in_fleet)
-    return update(session, f"Join: {session.address}", change, (session.address,)), remarks
+    return update(session, f"Join: {session.address}", change, (session.address,), _JUST_SYNCED), remarks
 
 
 def draft_join(session: Session) -> Operation[Payload]:

@@ -1,5 +1,6 @@
 """Passing what one machine knows of the hub's line to another."""
 
+import time
 from typing import NoReturn
 
 from chalkboard.base import Refused, do, theirs
@@ -10,8 +11,9 @@ from chalkboard.format.invitation import Invitation
 from chalkboard.git import line
 from chalkboard.index import follow
 from chalkboard.index.seen import SeenLine
-from chalkboard.rules import rival_claims
+from chalkboard.rules import checkpoint_rules, rival_claims
 from chalkboard.rules.key_history import KeyHistory
+from chalkboard.session import Session
 
 
 def make(hub: Hub) -> Invitation:
@@ -23,12 +25,19 @@ def make(hub: Hub) -> Invitation:
         if not tip or not (keys := history.owner_keys()):
             raise Refused("This hub has no owner yet.", "Run " + do("init", team="NAME") + " first.", code="no_key")
         turns = [turn.parents.index(turn.followed) for turn in follow.turns(hub.index).values()]
-    return Invitation(hub.location.name, sshsig.fingerprint(keys[0]), tip, turns)
+        seq = hub.index.last_seq
+        digest = checkpoint_rules.keys_digest(hub.index, seq)
+    return Invitation(hub.location.name, sshsig.fingerprint(keys[0]), tip, turns, seq, digest)
 
 
 def _refuse(cause: str) -> NoReturn:
     advice = "Check the hub's address, and ask an owner for a new invitation: " + theirs("hub invite")
     raise Refused(cause, advice, code="bad_invitation")
+
+
+def _is_in_doubt(hub: Hub, invitation: Invitation) -> bool:
+    turns = follow.turns(hub.index).items()
+    return any(turn.rivals and (hub.index.seq_of(merge) or 0) <= invitation.seq for merge, turn in turns)
 
 
 def _is_settled_otherwise(known: line.Turns, invited: line.Turns) -> bool:
@@ -39,9 +48,22 @@ def _is_settled_otherwise(known: line.Turns, invited: line.Turns) -> bool:
     )
 
 
-def accept(hub: Hub, invitation: Invitation) -> None:
-    """Take the invitation's word for the line up to its commit. A refused one changes nothing."""
-    hub.sync()
+def fetch(hub: Hub, invitation: Invitation) -> list[str]:
+    """Sync; on a machine that is new to the hub, from its checkpoint. Gives any warning."""
+    from chalkboard.checkpoints import joining
+
+    began = time.time()
+    warning = joining.start(hub, invitation)
+    hub.sync(time.time() - began)
+    return [warning] if warning else []
+
+
+def accept(session: Session, invitation: Invitation) -> None:
+    """After `fetch`, take the invitation's word for the line up to its commit. A refused one changes nothing."""
+    hub = session.hub
+    if hub.index.start and checkpoint_rules.leads_back_to(hub.index, invitation) and not _is_in_doubt(hub, invitation):
+        return
+    session.require_history()
     with hub.locked():
         seen, tip, commit = SeenLine(hub.index), hub.index.tip, invitation.commit
         if not tip or not hub.mirror.has_ancestor(tip, commit):

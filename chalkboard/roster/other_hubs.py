@@ -83,14 +83,17 @@ def add(
     shares = before.share_repository if share_repository is None else share_repository
     added = before._replace(location=location, share_repository=shares)
     there = Session(workspace._replace(named_hubs=(added,)).at(name), asker.door)
-    there.hub.sync()
+    if invitation:
+        there.warn(*invitations.fetch(there.hub, invitation))
+    else:
+        there.hub.sync()
     if before.location.key != location.key:
         if not moving.is_same_hub(old := Hub(before.location, asker.environment), there.hub):
             hint = "Choose another name, or first run " + do("hub remove", name) + "."
             raise Refused(f"{name} is the name of {before.location.name}.", hint, code="bad_hub")
         new_address.carry(old, there.hub)
     if invitation:
-        invitations.accept(there.hub, invitation)
+        invitations.accept(there, invitation)
     if disputes := KeyHistory(there.index).disputes:
         there.warn(f"{rival_claims.describe(disputes)} " + rival_claims.CURE)
     if not (is_mine or address in before.joined):

@@ -129,6 +129,12 @@ def _names_its_recipient(index: Index, copy: Copy) -> bool:
     return copy.recipient in named or any(directory.canonical(index, name) == copy.recipient for name in named)
 
 
+def _may_repeat_old_mail(index: Index, copy: Copy) -> bool:
+    if not (start := index.start) or (copy.seq or NOW) <= start.seq:
+        return False
+    return copy.date < start.known_since or index.is_left_behind(copy.id)
+
+
 def of(index: Index, file: Copy | Event) -> Verdict:
     if isinstance(file, Event):
         verdict = _judge(index, file.actor, file)
@@ -140,6 +146,8 @@ def of(index: Index, file: Copy | Event) -> Verdict:
         releases = index.events.in_commit(file.moved, EventKind.RELEASE)
         if not any(of(index, release).is_accountable for release in releases):
             return verdict._replace(note="This is not new: it left the inbox and was put back, so it may be a replay.")
+    if verdict.trust == Trust.VERIFIED and file.state == State.UNREAD and _may_repeat_old_mail(index, file):
+        return verdict._replace(note="This is older than the history that this machine holds, so it may be a replay.")
     return verdict
 
 

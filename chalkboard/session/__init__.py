@@ -1,9 +1,9 @@
 """Who is asking, from where, through which door and with which environment. No layer below looks at the process."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from chalkboard.base import Refused, TryLater, addresses, clock, ids
+from chalkboard.base import ChalkboardError, Refused, TryLater, addresses, clock, ids
 from chalkboard.base import hints as hints
 from chalkboard.base.hints import Hint, Shell, Step, Tip, do, tip
 from chalkboard.delivery.hub import Hub
@@ -172,6 +172,31 @@ class Session:
     def queued(self, kind: type[Carried]) -> list[Carried]:
         """What I have in the outbox."""
         return [operation.payload for operation in self.hub.outbox.queued(kind, self.address)]
+
+    def fetch_history(self, since: int | str | None = None, offline: ChalkboardError | None = None) -> TryLater | None:
+        """Have all that happened from a commit's number or a date on, or ever. Gives what is lacking, if any is.
+
+        Only a machine that started from a checkpoint lacks any. `offline` is why the hub has just failed to answer.
+        """
+        if not (start := self.index.start):
+            return None
+        date = clock.stamp(self.index.commit_time(min(start.whole_from, start.seq)))
+        if since > date if isinstance(since, str) else self.index.is_whole_from(since):
+            return None
+        if not offline:
+            from chalkboard.delivery import old_history
+
+            try:
+                old_history.fetch(self.hub, partial(self.door.progress, "Fetching older history"))
+                return None
+            except TryLater as error:
+                offline = error
+        lack = f"This machine has not fetched the history from before {date}, so that is not covered."
+        return TryLater(f"{lack} {offline.cause}", offline.advice, code=offline.code)
+
+    def require_history(self) -> None:
+        if lack := self.fetch_history():
+            raise lack
 
     def look(self, max_age: float | None = 0) -> View:
         """Sync if the last one is over `max_age` seconds old; None does not try. Being offline raises nothing."""

@@ -108,6 +108,9 @@ def body_of(index: Index, row: TaskRow) -> str:
 def brief(session: Session, row: TaskRow) -> TaskBrief:
     """Marks nothing read. The automatic mail of its own steps is left out, since the steps say the same."""
     index = session.index
+    for each in (row, *work.tasks(index, row.after).values()) if index.start else ():
+        if each is row or (each.step and not last_step(index, each)):
+            threads.fetch_whole(session, each.key)
     task = TaskSurvey(index).task(row)._replace(body=body_of(index, row))
     events = mail_state.genuine_events(index, row.key, EventKind.TASK)
     before = [other for other in work.tasks(index, row.after).values() if other.stage == Stage.DONE]

@@ -22,6 +22,7 @@ from chalkboard.git.location import Location
 from chalkboard.listening.ping import Responder
 from chalkboard.mail import mailbox, unread_file, unread_report
 from chalkboard.roster import sightings
+from chalkboard.rules import checkpoint_rules
 from chalkboard.sandbox import collecting, drop_folder, requests
 from chalkboard.sandbox.collecting import DropStatus
 from chalkboard.session import Door, Session, hub_list
@@ -33,6 +34,7 @@ _GRACE = 2.0
 _REWRITE_SECONDS = 60.0  # mail expires without any commit
 _STOP_PATIENCE = 3.0
 _DEPARTURE_SECONDS = 5.0
+_UPKEEP_SECONDS = 5.0
 
 log = logging.getLogger(__package__)
 
@@ -113,7 +115,7 @@ class Daemon:
             self._chore("requests", lambda: requests.announce(self.session))
             self._chore("status", self._publish)
             own = () if self._leader else (self._keep_starting, self._keep_following)
-            for job in (self._keep_watch, self._keep_serving, self._keep_announcing, *own):
+            for job in (self._keep_watch, self._keep_serving, self._keep_announcing, self._keep_up, *own):
                 threading.Thread(target=job, daemon=True).start()
             hub = self.session.hub
             folders = dict.fromkeys([*hub_folders(hub), hub.folder, hub.outbox.queue], False)
@@ -282,6 +284,19 @@ class Daemon:
                 return announcer.announce()
 
         self._attend("nudge", self._announcer_wake, announce)
+
+    def _keep_up(self) -> None:
+        def write_checkpoint() -> None:
+            if not self.watcher.offline and checkpoint_rules.is_due(self.session.index, patient=True):
+                from chalkboard.checkpoints import upkeep
+
+                if upkeep.run(self.session.hub, patient=True):
+                    log.info("%sWrote a checkpoint.", self._prefix)
+
+        pause = _RESCAN
+        while not self._ended.wait(pause):
+            self._chore("checkpoint", write_checkpoint)
+            pause = _UPKEEP_SECONDS * (60 if "checkpoint" in self._problems else 1)
 
     def _keep_following(self) -> None:
         while not self.stopping:

@@ -13,7 +13,7 @@ from chalkboard.base import ChalkboardError, Refused, addresses, clock, count, f
 from chalkboard.index import sweeps
 from chalkboard.operations.postmaster import PostmasterPayload
 from chalkboard.reservations import releasing
-from chalkboard.rules import escalation, postmaster_policy
+from chalkboard.rules import checkpoint_rules, escalation, postmaster_policy
 from chalkboard.session import Session
 
 
@@ -45,6 +45,7 @@ def sweep(
         delay = hub.sync(fold=not dry_run)
         if delay and hub.outbox.queued(PostmasterPayload):
             raise delay  # deciding again would only queue the same decisions twice
+        session.require_history()
         report.warnings += postmaster_policy.slips(index)
         if moderate:
             moderator.moderate(session, report)
@@ -61,7 +62,19 @@ def sweep(
             )
         if setup.notify and not dry_run:
             _notify(session, setup.notify, report)
+        if moderate and not dry_run:
+            _keep_up(session, report)
     return report
+
+
+def _keep_up(session: Session, report: Report) -> None:
+    if checkpoint_rules.is_due(session.index):
+        from chalkboard.checkpoints import upkeep
+
+        try:
+            upkeep.run(session.hub)
+        except ChalkboardError as error:
+            report.warnings.append(f"No checkpoint was written. {error}")
 
 
 def _clear_leases(session: Session, report: Report) -> None:

@@ -60,6 +60,7 @@ _FOR_OWNERS = ("owners", "require_signatures")
 # The sections that check their own values are `moderator` and `bridge`. For the rest: a pattern, and it in words.
 _SETTINGS = {
     "push_budget": (r"\d{1,4}(\.\d{1,3})?", "a number of pushes a minute"),
+    "keep_read": (r"\d{1,9}", "a number of read messages"),
     "receipts.when_owed": ("warn|refuse", "warn or refuse"),
     "pacing.max_unanswered": (r"\d{1,6}", "a whole number"),
     "pacing.one_reply": ("true|false", "true or false"),

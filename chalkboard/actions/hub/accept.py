@@ -26,7 +26,7 @@ class AcceptFindings(Action[list[str]], command="hub accept"):
             hint = f"Ask {one_line(', '.join(owners))}." if owners else "See " + do("key list") + "."
             raise Refused("Only a hub owner can accept a finding.", hint, code="not_owner")
         cards.require_approved(session, session.team)
-        found, shas = audit.acceptable(session.hub), list[str]()
+        found, shas = audit.acceptable(session), list[str]()
         for typed in self.commits:
             commit = index.commit(index.seq_of(typed.strip().lower())) if len(typed.strip()) >= 7 else None
             if not commit or commit.seq not in found:

@@ -58,6 +58,8 @@ def _fill(session: Session, new: Hub) -> None:
     if not old.index.tip:
         cause = f"{new.location.name} is empty, and this machine has no copy of {old.location.name}."
         raise Refused(cause, "Move the hub from a machine that has one, then run this again.", code="no_copy")
+    if lack := session.fetch_history(offline=offline):
+        raise Refused(lack.cause, "Move the hub from a machine that has all of it.", code="no_copy")
     if offline:
         session.warn(f"what reached the old hub after this machine's last sync is not in its copy. {offline.cause}")
     moving.fill(old, new)

@@ -1,7 +1,8 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
-from chalkboard.base import tip
+from chalkboard.base import TryLater, tip
+from chalkboard.index.tables import END
 from chalkboard.mail import mailbox, present, render
 from chalkboard.mail.unread_report import Inbox
 from chalkboard.rules.verdicts import Trust
@@ -20,6 +21,8 @@ class ListMail(Action[Inbox], command="mail list", sandboxed=Sandboxed.ASKS):
 
     def run(self, session: Session) -> Answer[Inbox]:
         view, end = session.look(self.max_age), self.offset + self.limit
+        if session.index.start and (self.sent or self.include_read):
+            view = view._replace(offline=self._fetch_older(session, end, view.offline) or view.offline)
         if self.sent or self.awaiting:
             return self._outgoing(session, view)
         copies = (mailbox.recent if self.include_read else mailbox.unread)(session, end)[self.offset :]
@@ -45,6 +48,12 @@ class ListMail(Action[Inbox], command="mail list", sandboxed=Sandboxed.ASKS):
         whole = several_hubs.gathered(covered, parts, found=bool(messages))
         remaining = sum(done.value.remaining for _, done in parts)
         return whole._replace(value=whole.value._replace(messages=messages, remaining=remaining))
+
+    def _fetch_older(self, session: Session, end: int, offline: TryLater | None) -> TryLater | None:
+        """Unless the page lies within what this machine holds whole."""
+        copies = session.index.copies
+        latest = (copies.sent if self.sent else copies.received)(session.address, end + 1)
+        return session.fetch_history(latest[end].seq or END if latest[end:] else None, offline)
 
     def _total(self, session: Session) -> int:
         copies = session.index.copies

@@ -27,6 +27,8 @@ def command(port: int, browse: bool | None) -> None:
     if not session.hub.synced_at:
         output.remark("Reading the hub for the first time...")
         board.site.pulse.sync()
+    if lack := session.fetch_history():
+        session.warn(str(lack))
     identity = board.site.identity
     with suppress(KeyboardInterrupt):
         output.emit({"url": board.url, "address": identity}, board.url)
