@@ -16,6 +16,7 @@ _SLOW = (
     "soak",
     "board/browser",
     "checkpoints",
+    "daemon/test_lingering.py",
     "daemon/test_listener.py",
     "daemon/test_sandbox.py",
     "daemon/test_served.py",

@@ -24,6 +24,9 @@ class Environment(NamedTuple):
     def get(self, name: str) -> str:
         return self.variables.get(name, "")
 
+    def is_on(self, name: str) -> bool:
+        return self.get(name).strip().lower() not in ("", "0", "false", "no", "off")
+
     def path(self, typed: Path | str) -> Path:
         return self.folder / Path(typed).expanduser()
 

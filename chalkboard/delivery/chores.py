@@ -14,8 +14,16 @@ from chalkboard.delivery.hub import Hub
 from chalkboard.git import runner
 from chalkboard.git.location import Location
 
+COMMAND = (sys.executable, "-P", "-m", "chalkboard.process")
 _FOLD_ROUNDS = 5
 _LULL_SECONDS = 3  # a fold holds the lock, so it waits for a lull on this machine
+
+
+def variables(hub: Hub, *, fetch: bool = False, repack: bool = False) -> dict[str, str]:
+    """What tells COMMAND its work. Not arguments: the URL may hold a credential."""
+    location = hub.location
+    order = [location.name, location.urls, location.path and str(location.path), fetch, repack]
+    return {**hub.environment.variables, "AIM_CHORES": json.dumps(order), "AIM_STATE_DIR": str(hub.environment.state)}
 
 
 def start(hub: Hub, *, fetch: bool = False, repack: bool = False) -> None:
@@ -24,14 +32,10 @@ def start(hub: Hub, *, fetch: bool = False, repack: bool = False) -> None:
     with suppress(TryLater):
         with files.locked(hub.folder / "lock-chores", 0):
             pass
-        location = hub.location
-        order = [location.name, location.urls, location.path and str(location.path), fetch, repack]
-        # Not an argument: the URL may hold a credential.
-        variables = {"AIM_CHORES": json.dumps(order), "AIM_STATE_DIR": str(hub.environment.state)}
         null = subprocess.DEVNULL
         subprocess.Popen(
-            [sys.executable, "-P", "-m", "chalkboard.process"],
-            env={**hub.environment.variables, **variables},
+            COMMAND,
+            env=variables(hub, fetch=fetch, repack=repack),
             stdin=null,
             stdout=null,
             stderr=null,

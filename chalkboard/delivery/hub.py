@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from chalkboard.base import ChalkboardError, Environment, Refused, TryLater, clock, files, limits
-from chalkboard.delivery import budget, lock
+from chalkboard.delivery import budget, lingering, lock
 from chalkboard.delivery.outbox import Entry, Outbox
 from chalkboard.git.failures import CREDENTIALS, MISSING, TIMEOUT, UNREACHABLE, MirrorDamaged
 from chalkboard.git.location import Location
@@ -30,7 +30,7 @@ _DEFAULT_TIMEOUT = 15.0
 
 
 class Outcome(NamedTuple):
-    """What became of an operation. With neither set, it is on the hub."""
+    """What became of an operation. With neither set, it is on the hub, or lingers under a daemon's pledge."""
 
     refusal: ChalkboardError | None = None
     delay: TryLater | None = None  # why it is still queued
@@ -102,6 +102,8 @@ class Hub:
             return self.is_fresh(time.time() - asked + max_age)
 
         def has_work() -> bool:
+            if not now and self.outbox.names() and lingering.seconds_left(self):
+                return False
             if only_for:
                 return any(entry.operation.actor == only_for for entry in self.outbox.entries())
             return bool(self.outbox.names() or (fold and self.index.overflow_refs()))
@@ -157,6 +159,8 @@ class Hub:
         return self.deliver(self.accept(operations), once=once)
 
     def deliver(self, entries: Sequence[Entry], *, once: bool = False) -> list[Outcome]:
+        if all(entry.operation.payload.may_linger() for entry in entries) and lingering.seconds_left(self):
+            return [Outcome()] * len(entries)
         delay = self._deliver_until(lambda: not any(self.outbox.holds(entry) for entry in reversed(entries)), once)
         return [
             Outcome(delay=delay or _unexplained())

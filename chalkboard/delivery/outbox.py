@@ -37,6 +37,10 @@ class Entry(NamedTuple):
     home: int | None = None  # for attended operations: the inode of the queue that their command watches
 
     @property
+    def queued_at(self) -> float:
+        return int(self.name[:20]) / 1e9 if self.name[:20].isdecimal() else 0
+
+    @property
     def needs_spool(self) -> bool:
         return _SPOOLED in self.name
 

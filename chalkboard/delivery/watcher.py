@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from chalkboard.base import ChalkboardError, Refused, TryLater, clock
-from chalkboard.delivery import doorbell
+from chalkboard.base import ChalkboardError, Refused, TryLater, clock, files
+from chalkboard.delivery import doorbell, lingering
 from chalkboard.delivery.hub import FRESH_SECONDS, Hub
 from chalkboard.format import layout
 from chalkboard.git import failures
@@ -24,6 +24,7 @@ Found = TypeVar("Found")
 INTERVAL = 10.0  # between fetches from a remote hub, when no doorbell rings
 LONGEST_BACKOFF = 300.0
 _GLANCE = 0.05
+_HEAD_START = 0.2  # for the command that has queued something: it waits for others to share its push
 _BETWEEN_RINGS = 0.2  # whoever can reach the doorbell must not be able to hammer the hub through us
 
 
@@ -124,10 +125,12 @@ class Watcher:
             self._refs, self._news_at = refs, time.time() if refs else self._news_at
         queued = set(self.hub.outbox.names())
         if queued - self._queued and not self._throttled():
-            self._deliver_at = float("-inf")
+            self._deliver_at = time.monotonic() + (lingering.seconds_left(self.hub) or _HEAD_START)
         self._queued = queued
         if not queued:
             self.delay, self._stalls = None, 0
+        elif self._deliver_at <= time.monotonic() and files.is_locked(self.hub.folder / "lock"):
+            self._deliver_at = time.monotonic() + _HEAD_START  # whoever holds it delivers
         if self.due_in() <= 0:
             self._sync()
         change = self.hub.change_mark()
@@ -178,7 +181,7 @@ class Watcher:
         if self._news_at == news_at:
             self._news_at = None
         self._queued &= set(self.hub.outbox.names())
-        pause = problem.details.get("retry_after") if problem else None
+        pause = problem.details.get("retry_after") if problem else lingering.seconds_left(self.hub) or None
         if pause is None:
             self._stalls += 1
             pause = backoff(self._stalls, self.interval)

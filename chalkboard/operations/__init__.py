@@ -48,6 +48,10 @@ class Payload(Record):
     def may_await_budget(self) -> bool:
         return False
 
+    def may_linger(self) -> float:
+        """For how many seconds it may wait for a push to share. Only what counts here already, and is never refused."""
+        return 0
+
 
 class UnknownPayload(Payload):
     """A later version queued it, and it stays queued for that version."""

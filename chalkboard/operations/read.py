@@ -17,6 +17,9 @@ class ReadPayload(Payload):
     def may_await_budget(self) -> bool:
         return True
 
+    def may_linger(self) -> float:
+        return 0 if self.discard else 30  # time for an agent to answer
+
     def apply(self, index: Index, actor: str) -> Change | None:
         files: Files = {}
         read = {}

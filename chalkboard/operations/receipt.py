@@ -24,6 +24,9 @@ class ReceiptPayload(Payload):
     def may_await_budget(self) -> bool:
         return True
 
+    def may_linger(self) -> float:
+        return 0 if self.note or self.mail else 5  # its sender may be waiting
+
     def apply(self, index: Index, actor: str) -> Change | None:
         archived = ReadPayload(copies=self.copies, date=self.date).apply(index, actor)
         given = mail_state.genuine_events(index, self.target, EventKind.RECEIPT, actor)

@@ -189,6 +189,7 @@ def _is_served(arguments: list[str]) -> bool:
 def offer(state: str) -> "int | Handover":
     """This process's own command. Gives its exit status, or else how far it has got."""
     handover, status = Handover(_print), None
-    if _is_served(sys.argv[1:]) and sys.stdin and sys.stdout and sys.stderr and not os.environ.get("AIM_NO_DAEMON"):
+    is_wanted = os.environ.get("AIM_NO_DAEMON", "") in ("", "0")
+    if is_wanted and _is_served(sys.argv[1:]) and sys.stdin and sys.stdout and sys.stderr:
         status = handover.run(state, sys.argv, dict(os.environ), ".", (0, 1, 2))
     return handover if status is None else status

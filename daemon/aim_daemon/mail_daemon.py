@@ -7,16 +7,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from typing import NamedTuple
 
 from aim_daemon.control import DaemonControl
 from aim_daemon.folder_watcher import FolderWatcher
+from aim_daemon.pledge import Pledge
 from aim_daemon.pool_keeper import PoolKeeper
 from aim_daemon.sandbox_server import RETRY_SECONDS, SandboxServer
 from chalkboard import sandbox
-from chalkboard.base import ChalkboardError, clock, inert, signals
+from chalkboard.base import ChalkboardError, clock, files, inert, signals
 from chalkboard.delivery.watcher import Watcher, hub_folders
 from chalkboard.git.location import Location
 from chalkboard.listening.ping import Responder
@@ -28,7 +29,7 @@ from chalkboard.sandbox.collecting import DropStatus
 from chalkboard.session import Door, Session, hub_list
 
 LOG_BYTES, LOGS_KEPT = 1 << 20, 2
-_RESCAN, _GLANCE = 1.0, 0.2
+_RESCAN, _GLANCE, _MOMENT = 1.0, 0.2, 0.02
 # Putting a file back at once would make `rm -r` fail, and a checkout takes the config away for a moment.
 _GRACE = 2.0
 _REWRITE_SECONDS = 60.0  # mail expires without any commit
@@ -81,6 +82,7 @@ class Daemon:
         self.settings, self._prefix = settings, f"{session.workspace.hub_name}: " if leader else ""
         self.post, self._pool = DaemonControl(session), None if leader else settings.pool
         self.watcher = Watcher(session.hub, settings.interval)
+        self._pledge = Pledge(session.hub, self.post.name)
         self.stopping = False  # not an Event, which a signal handler could deadlock on
         self._sandbox, self._responder = SandboxServer(session, execute), Responder(session)
         self._sandbox_wake, self._announcer_wake, self._starter_wake = (threading.Event() for _ in range(3))
@@ -105,9 +107,10 @@ class Daemon:
             stack.enter_context(signals.handling(self._on_signal, "SIGTERM", "SIGINT"))
             stack.enter_context(self.watcher)
             sightings.answer_roll_calls(self.session, self.watcher)
-            folder_watcher = FolderWatcher(self._wake)
+            folder_watcher = FolderWatcher(self._on_change)
             stack.callback(folder_watcher.close)
             stack.callback(self._end)
+            stack.callback(self._chore, "outbox", self._pledge.redeem)
             log.info("Serving %s on %s.", self.session.address, self.session.hub.location.name)
             if pool := self._pool:
                 stack.callback(pool.close)
@@ -122,6 +125,7 @@ class Daemon:
             self.watcher.expect_news()
             while not self.stopping:
                 watched = folder_watcher.watch(folders | {self.session.workspace.root.joinpath(*sandbox.PARTS): True})
+                self._let_commands_finish()
                 self.cycle()
                 self.watcher.wake.wait(max(0.002, min(self.watcher.due_in(), _RESCAN if watched else _GLANCE)))
 
@@ -139,6 +143,11 @@ class Daemon:
         self.watcher.wake.set()
         self._sandbox_wake.set()
 
+    def _on_change(self, is_in_workspace: bool) -> None:
+        self.watcher.wake.set()
+        if is_in_workspace:
+            self._sandbox_wake.set()
+
     def cycle(self) -> None:
         if not self._has_workspace():
             self.watcher.wake.clear()
@@ -151,6 +160,14 @@ class Daemon:
         self._chore("drop folder", self._collect)
         self._chore("departures", self._report_departures)
         self._chore("status", self._publish)
+
+    def _let_commands_finish(self) -> None:
+        """A command that is talking to the hub needs the processor more, and is about to change what there is to do."""
+        lock, deadline = self.session.hub.folder / "lock", time.monotonic() + _GLANCE
+        time.sleep(_MOMENT)
+        with suppress(OSError):
+            while lock.exists() and files.is_locked(lock) and time.monotonic() < deadline:
+                time.sleep(_MOMENT)
 
     def _retake(self) -> None:
         """The state folder was wiped. Whoever is doing that gets a moment to finish."""
@@ -187,7 +204,12 @@ class Daemon:
         watcher, outbox = self.watcher, self.session.hub.outbox
         moved = watcher.step()
         self._note("hub", watcher.offline)
-        self._note("outbox", None if watcher.delay and "retry_after" in watcher.delay.details else watcher.delay)
+        stall = None if watcher.delay and "retry_after" in watcher.delay.details else watcher.delay
+        self._note("outbox", stall)
+        if watcher.offline or stall:
+            self._pledge.withdraw()
+        else:
+            self._pledge.give()
         self._note("doorbell", watcher.ear.problem if watcher.ear else None)
         queues = (outbox.names(), os.listdir(outbox.returns) if outbox.returns.exists() else [])
         if moved or queues != self._queues:

@@ -12,7 +12,7 @@ import pytest
 
 from aim_cli import handover
 from tests.support import crashing
-from tests.support.serving import NOT_SERVED, ONLY_SERVED, is_alive, pool_of, workers_of
+from tests.support.serving import NOT_SERVED, ONLY_SERVED, freeze, is_alive, pool_of, workers_of
 from tests.support.world import git, wait_until
 
 if sys.platform == "win32":
@@ -28,10 +28,7 @@ IMPATIENT = [
 def fragile_daemon(agent):
     """Its own loop is stopped, so that the worker takes every step."""
     daemon = agent.daemon(env={"PYTHONPATH": str(Path(__file__).with_name("in_workers"))})
-    hub = agent.session().hub
-    with hub.locked():
-        daemon.send_signal(signal.SIGSTOP)
-        wait_until(lambda: psutil.Process(daemon.pid).status() == psutil.STATUS_STOPPED)
+    freeze(daemon, agent)
     return daemon
 
 

@@ -4,6 +4,9 @@ import sys
 
 import psutil
 
+from chalkboard.base import files
+from tests.support.world import wait_until
+
 # The real command, which exits 99 rather than do any work itself.
 ONLY_SERVED = [
     sys.executable,
@@ -36,3 +39,11 @@ def is_alive(process):
 
 def workers_of(daemon):
     return list(filter(is_alive, pool_of(daemon).children()))
+
+
+def freeze(daemon, agent):
+    """Stop the daemon's own process, at a moment when it holds nothing that a command needs."""
+    hub, process = agent.session().hub, psutil.Process(daemon.pid)
+    with hub.locked(), files.locked(hub.folder / "lock-bulletin"):
+        process.suspend()
+        wait_until(lambda: process.status() == psutil.STATUS_STOPPED)

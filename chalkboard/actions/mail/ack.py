@@ -3,12 +3,15 @@ from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.base import Refused, addresses, do, ids
+from chalkboard.delivery.hub import Outcome
+from chalkboard.delivery.lingering import seconds_left
 from chalkboard.format import State, subjects
 from chalkboard.index import Copy
 from chalkboard.mail import compose, mailbox, present, render, unread_report
 from chalkboard.mail.draft import Draft, checked
 from chalkboard.mail.receipts import Receipt, checked_note, payload
 from chalkboard.operations import Payload
+from chalkboard.operations.receipt import ReceiptPayload
 from chalkboard.operations.send import SendPayload
 from chalkboard.rules import directory
 from chalkboard.session import Session, View
@@ -32,7 +35,9 @@ class AckMail(Action[list[Receipt]], command="mail ack", sandboxed=Sandboxed.QUE
         found = [_my_copies(session, view, prefix) for prefix in self.message_ids]
         plans = [_plan(session, copies, note) for copies in {copies[0].id: copies for copies in found}.values()]
         operations = [session.operation(planned) for _, planned in plans if planned]
-        outcomes = iter(session.hub.submit(operations) if operations else ())
+        entries = session.hub.accept(operations) if operations else []
+        # A hub that has just failed to answer is not made to time out twice.
+        outcomes = iter([Outcome(delay=view.offline)] * len(entries) if view.offline else session.hub.deliver(entries))
         receipts, reason = [], None
         for receipt, planned in plans:
             outcome = next(outcomes) if planned else None
@@ -84,7 +89,8 @@ def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Recei
             code="sealed",
         )
     mark = mailbox.read_mark(unread) if unread else None
-    if not note and all(other.settled_by for other in copies):
+    lingers = any(each.target == copy.id for each in session.queued(ReceiptPayload)) and seconds_left(session.hub)
+    if not note and (lingers or all(other.settled_by for other in copies)):
         return Receipt(copy.id, "already_acknowledged"), mark
     if copy.legacy and not (copy.sender and (note or copy.owed)):
         warning = f"{copy.id} names no sender, so the note went to nobody." if note else None

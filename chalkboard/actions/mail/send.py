@@ -10,8 +10,6 @@ from chalkboard.mail.draft import Draft, Importance, checked, interpret_escapes
 from chalkboard.mail.sending import Sent
 from chalkboard.session import Session
 
-_OFF = ("", "0", "false", "no", "off")
-
 
 class Composing(Action[Sent]):
     """What a new message and a reply have in common."""
@@ -39,7 +37,7 @@ class Composing(Action[Sent]):
         return Draft(**given)._replace(body=interpret_escapes(self.body) if self.escapes else self.body)
 
     def requires_hub(self, session: Session) -> bool:
-        return self.require_hub or session.environment.get("AIM_REQUIRE_HUB").strip().lower() not in _OFF
+        return self.require_hub or session.environment.is_on("AIM_REQUIRE_HUB")
 
     def post(self, session: Session, draft: Draft, send: Callable[[Draft], Sent]) -> Answer[Sent]:
         if not self.requires_hub(session):
