@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.harness import Bench
 
 names = [found.name for found in pkgutil.iter_modules([str(Path(__file__).parent)])]
-names = [name for name in names if name not in ("__main__", "harness")]
+names = [name for name in names if name not in ("__main__", "harness", "old_world")]
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(names)}")
 parser.add_argument("--quick", action="store_true", help="small sizes, to try a benchmark out")

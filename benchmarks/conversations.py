@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import partial
 
-from benchmarks.harness import TEAMS, Bench, medians, seconds
+from benchmarks.harness import Bench, medians, seconds
+from benchmarks.old_world import TEAMS
 from chalkboard.actions.mail.list import ListMail
 from chalkboard.actions.mail.thread import ShowThread
 from chalkboard.actions.resume import ShowResume
@@ -24,7 +25,7 @@ def run(bench: Bench) -> None:
         bench.figure(f"The first search of {size}, which builds its index", seconds(lambda: find(Query("x"))), "s")
         megabytes = sum(path.stat().st_size for path in session.hub.derived.glob("search-*")) / 1e6
         bench.figure("The size of that index", megabytes, "MB")
-        early = clock.stamp(session.index.commit_time(bench.large // 10))
+        early = clock.stamp(session.index.commit_time(session.index.last_seq // 10))
         targets: dict[str, Callable[[], list[object]]] = {
             "Search for a ticket number": partial(find, Query(f"ABC-{middle}")),
             "Search for three words that most messages hold": partial(find, Query("schema migration review")),

@@ -1,8 +1,6 @@
 """What the benchmarks share: hubs of a given size, the plain-git baseline, timing and the report."""
 
 import os
-import random
-import shutil
 import statistics
 import subprocess
 import sys
@@ -12,15 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from chalkboard.base import clock, ids
-from chalkboard.format import documents, layout, message
+from benchmarks import old_world
+from chalkboard.base import ids
 from tests.support.world import World, compile_source, git
 
 AIM = [str(Path(sys.executable).with_name("aim"))]
-TEAMS = [f"team{number:02}" for number in range(20)]
-_VOCABULARY = """schema migration review deploy cache index export parser timeout retry queue branch release test flaky
-    auth token budget latency rollback config handler router worker payload fixture coverage lint build docs"""
-_WORDS = _VOCABULARY.split()
 
 # One send by the scripts that Chalkboard replaces, retrying until it lands. Arguments: recipient, file name.
 BASELINE = """
@@ -64,44 +58,6 @@ class Baseline:
         subprocess.run(["sh", "-c", BASELINE, "send", recipient, ids.new_id()], cwd=self.folder, check=True)
 
 
-def _history(messages: int) -> Iterator[str]:
-    """10,000 messages a day among 20 teams, in threads of five: a commit for each, and one for each ten read."""
-    chance = random.Random(1)
-    start = time.time() - 86400 * (messages / 10_000 + 30)
-
-    def commit(actor: str, when: float, subject: str, operation: str) -> str:
-        text = f"{subject}\n\nChalkboard-Operation: {operation}\n"
-        return f"commit refs/heads/main\ncommitter {actor} <a@b.invalid> {int(when)} +0000\ndata {len(text)}\n{text}"
-
-    def file(path: str, text: str) -> str:
-        return f"M 100644 inline {path}\ndata {len(text)}\n{text}\n"
-
-    yield commit("human", start, "Join: everyone", "join") + file(layout.POLICY, documents.dump({"format": 1}))
-    for team in TEAMS:
-        yield file(f"inbox/{team}/.gitkeep", "") + file(layout.card_path(team), documents.dump({"team": team}))
-    unread: dict[str, list[tuple[str, str]]] = {team: [] for team in TEAMS}
-    sender = recipient = thread = previous = topic = ""
-    for number in range(messages):
-        when, message_id = start + number * 8.64, ids.derived_id(str(number))
-        if opens := number % 5 == 0:
-            (sender, recipient), thread, topic = chance.sample(TEAMS, 2), message_id, " ".join(chance.sample(_WORDS, 4))
-        else:
-            sender, recipient = recipient, sender
-        subject, date = topic if opens else f"Re: {topic}", clock.stamp(when)
-        header = {"id": message_id, "from": sender, "to": [recipient], "subject": subject, "date": date, "ack": opens}
-        header |= {} if opens else {"thread": thread, "in_reply_to": previous}
-        body = f"Task ABC-{number}: {' '.join(chance.choices(_WORDS, k=50))}.\n"
-        name, previous = layout.message_name(date, subject, message_id), message_id
-        yield commit(sender, when, f"Mail: {sender} -> {recipient}: {subject}", message_id)
-        yield file(f"inbox/{recipient}/{name}", message.serialize(header, body))
-        unread[recipient].append((name, layout.day_shards(date)))
-        for team in TEAMS if number == messages - 1 else [recipient] * (len(unread[recipient]) == 10):
-            if unread[team]:
-                yield commit(team, when, f"Read: {team}: {len(unread[team])} messages", f"read-{number}-{team}")
-            yield from (f"R inbox/{team}/{name} inbox/{team}/archive/{day}/{name}\n" for name, day in unread[team])
-            unread[team].clear()
-
-
 class Bench:
     """With `quick`, sizes shrink so that a benchmark can be tried out; its figures then mean nothing."""
 
@@ -113,20 +69,13 @@ class Bench:
 
     @contextmanager
     def world(self, messages: int = 0) -> Iterator[World]:
-        """A World (see the tests) with background work on, whose hub holds `messages` read messages among TEAMS."""
+        """A World (see the tests) with background work on. With `messages`, it is an OldWorld."""
+        kept = old_world.kept(self.hubs, messages) if messages else None
         with (
             tempfile.TemporaryDirectory(dir=self.root, ignore_cleanup_errors=True) as folder,
-            World(Path(folder)) as world,
+            old_world.OldWorld(Path(folder), kept) if kept else World(Path(folder)) as world,
         ):
             del os.environ["AIM_NO_BACKGROUND"]
-            if messages:
-                kept = self.hubs / f"hub-{messages}.git"
-                if not kept.exists():
-                    git(world.hub, "fast-import", "--quiet", input="".join(_history(messages)).encode())
-                    git(world.hub, "repack", "-adfq")
-                    shutil.copytree(world.hub, kept)
-                shutil.rmtree(world.hub)
-                shutil.copytree(kept, world.hub)
             yield world
 
     def ratio(

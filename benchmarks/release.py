@@ -7,7 +7,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks.harness import TEAMS, Baseline, Bench, bests
+from benchmarks.harness import Baseline, Bench, bests
+from benchmarks.old_world import TEAMS
 from chalkboard.base import ids
 from tests.support.release import RELEASES, Release, unpack
 from tests.support.world import World, git

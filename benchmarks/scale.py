@@ -1,23 +1,25 @@
-"""A large hub."""
+"""Joining an old hub, and working on one."""
 
 import json
 import sys
 from collections.abc import Callable
+from contextlib import ExitStack
+from itertools import count
 
-from benchmarks.harness import AIM, TEAMS, Bench, medians, seconds
+from benchmarks.harness import AIM, Bench, medians, seconds
+from benchmarks.old_world import TEAMS, OldWorld
 from benchmarks.send import send
-from tests.support.world import World, git
 
 # Linux only. getrusage would not do for our own peak: it is never below that of the parent.
-_WITH_PEAKS = """import atexit, re, resource, sys
+_WITH_PEAK = """import atexit, re, sys
 from aim_cli import main
 own = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
-children = lambda: resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-atexit.register(lambda: print(own() / 976.5625, children() / 976.5625, file=sys.stderr))
+atexit.register(lambda: print(own() / 976.5625, file=sys.stderr))
 main()"""
+_newcomers = count()
 
 
-def _exchange(world: World) -> Callable[[], None]:
+def _exchange(world: OldWorld) -> Callable[[], None]:
     """A send, then a check on another machine."""
     sender, reader = world.agent(TEAMS[0], "sender"), world.agent(TEAMS[1], "reader")
 
@@ -28,24 +30,37 @@ def _exchange(world: World) -> Callable[[], None]:
     return exchange
 
 
-def _joining(bench: Bench, world: World) -> None:
-    url = world.hub.as_uri()
-    clone = seconds(lambda: git(world.root, "clone", "-q", "--bare", url, "bare-clone"))
-    newcomer = world.agent(TEAMS[2], "newcomer", init=False)
-    runs = []
-    ours = seconds(lambda: runs.append(newcomer.run("mail", "check", program=[sys.executable, "-c", _WITH_PEAKS])))
-    own, children = map(float, runs[0].err.split()[-2:])
-    bench.ratio(f"Joining a hub of {bench.large:,}, to the first check", ours, clone, at_most=1.5)
-    bench.figure("Peak memory of our process", own, "MB", at_most=150)
-    bench.figure("Peak memory of the largest Git process, the hub's side included", children, "MB")
+def _joining(world: OldWorld, peaks: list[float], *, invited: bool = True) -> Callable[[], None]:
+    """A new team's `init` and first check, on a new machine each time."""
+    waiting = [world.agent(name := f"new{next(_newcomers)}", name, init=False) for _ in range(6)]
+
+    def join() -> None:
+        agent, invitation = waiting.pop(), ("--invitation", world.invitation) * invited
+        for command in (("init", "--team", agent.team, "--hub", world.url, *invitation), ("mail", "check")):
+            said = agent.run(*command, program=[sys.executable, "-c", _WITH_PEAK]).err
+            assert "checkpoint" not in said, said
+            peaks.append(float(said.split()[-1]))
+
+    return join
+
+
+def _join_each(bench: Bench) -> None:
+    sizes, peaks = (200, bench.large // 10, bench.large), list[float]()
+    with ExitStack() as stack:
+        worlds = [stack.enter_context(bench.world(size)) for size in sizes]
+        for world in worlds:
+            world.serve().connection_delay = 0.3
+        young, *older = medians(*(_joining(world, peaks) for world in worlds), rounds=1 if bench.quick else 5)
+        for size, taken, most in zip(sizes[1:], older, (2, 3), strict=True):
+            work = f"An invited machine's join and first check on the link, at {size:,} messages against 200"
+            bench.ratio(work, taken, young, at_most=most)
+        bench.figure("Peak memory of our process", max(peaks), "MB", at_most=100)
+        taken = seconds(_joining(worlds[1], [], invited=False))
+        bench.ratio(f"The same at {sizes[1]:,} with no invitation, which reads the whole history", taken, young)
 
 
 def run(bench: Bench) -> None:
-    rounds = 3 if bench.quick else 15
+    _join_each(bench)
     with bench.world(1000) as small, bench.world(bench.large) as large:
-        _joining(bench, large)
-        exchanges = _exchange(large), _exchange(small)
-        work = f"Send and check on {bench.large:,} archived messages, against 1,000"
-        bench.ratio(work, *medians(*exchanges, rounds=rounds), at_most=2)
-        large.agent("human", "sender", init=False).aim("postmaster", "prune", "--older-than", "7d")
-        bench.ratio("The same after pruning", *medians(*exchanges, rounds=rounds), at_most=1.2)
+        times = medians(_exchange(large), _exchange(small), rounds=3 if bench.quick else 15)
+        bench.ratio(f"Send and check at {bench.large:,} messages, against 1,000", *times, at_most=1.2)
