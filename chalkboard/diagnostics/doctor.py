@@ -7,7 +7,19 @@ from collections.abc import Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from chalkboard.base import ChalkboardError, Environment, Hint, TryLater, clock, count, do, ids, mention, one_line
+from chalkboard.base import (
+    ChalkboardError,
+    Environment,
+    Hint,
+    TryLater,
+    clock,
+    count,
+    do,
+    first_few,
+    ids,
+    mention,
+    one_line,
+)
 from chalkboard.delivery import repair
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import Change, Commit, layout
@@ -80,15 +92,17 @@ def examine(session: Session) -> Iterator[Finding]:
 
 def _format(hub: Hub) -> Finding:
     index, name = hub.index, hub.location.name
-    policy = index.document(layout.POLICY)
+    policy = hub_policy.file_in_force(index)
     if policy and (slip := hub_policy.slip_in(policy)):
-        detail = f"{layout.POLICY} {slip}, so its last good version applies"
+        detail = f"{policy.path} {slip}, so its last good version applies"
         return Finding("hub", Health.FAULT, detail, "Correct that file on the hub.")
     if obstacle := hub_policy.why_read_only(index):
         return fault("hub", obstacle)
     if hub_policy.needs_setting_up(index):
         return Finding("hub", Health.WARNING, f"{name} has no inboxes", "Run " + do("init", team="NAME") + ".")
-    kind = "first generation" if hub_policy.is_first_generation(index) else f"format {layout.FORMAT}"
+    kind = f"format {layout.FORMAT}"
+    if hub_policy.is_first_generation(index):
+        kind = f"first generation; on old clients: {first_few(hub_policy.on_old_clients(index), 10) or 'nobody'}"
     return Finding("hub", Health.OK, f"{name} is reachable; {kind}")
 
 

@@ -74,7 +74,9 @@ def _without_footer(body: str) -> str:
     marked = f"\n\n{body}"
     start = max(0, len(marked) - _FOOTER_CHARACTERS)
     while found := _FOOTER.search(marked, start):
-        if _SHELL_FOOTER.match(found[1]) or (_RECEIPT_COMMAND.search(found[1]) and _ORDER.search(found[1])):
+        demands = _SHELL_FOOTER.match(found[1]) or (_RECEIPT_COMMAND.search(found[1]) and _ORDER.search(found[1]))
+        is_remarked_on = re.match(r"(?s)>.*\n[^>\s]", found[1])
+        if demands and not is_remarked_on:
             return kept + "\n" if (kept := marked[2 : found.start()].rstrip("\n")) else ""
         start = found.start() + 1
     return body

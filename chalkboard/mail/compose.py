@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from chalkboard.base import Environment, Refused, clock, do, limits, text
+from chalkboard.base import Environment, Refused, addresses, clock, do, limits, text
 from chalkboard.format import documents, layout, message, sealing, secrets, subjects
 from chalkboard.mail.draft import Draft
 from chalkboard.operations.send import KeyFile, SendPayload, SpooledFile
-from chalkboard.rules import delegation, sealed_mail
+from chalkboard.rules import delegation, hub_policy, sealed_mail
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.session import Session, signing
 from chalkboard.session.keystore import Key
@@ -143,6 +143,13 @@ def _expiry(typed: str) -> str:
     return moment
 
 
+def _how_to_give_a_receipt(sender: str, subject: str) -> str:
+    """For an old client, which shows the whole file. Its agent may run this, so an awkward subject stays out of it."""
+    is_plain = all(letter.isalnum() or letter in " .,:/+-_#?()[]" for letter in subject)
+    command = f"mail send {addresses.folder_of(sender)} 'Receipt: {subject if is_plain else 'SUBJECT'}' CONFIRMED"
+    return f"If your client has no ack command, confirm this with its: {command}"
+
+
 def payload(
     session: Session,
     draft: Draft,
@@ -186,6 +193,9 @@ def payload(
         **session.workspace.context(),
         **(extra or {}),
     }
+
+    if header["ack"] and hub_policy.is_first_generation(session.index):
+        header["receipt"] = _how_to_give_a_receipt(sender, draft.subject)
 
     def finish(fields: dict[str, object]) -> str:
         return signing.signed(message.serialize(fields, body), key)

@@ -73,6 +73,8 @@ def _standing(session: Session, copy: Copy, about: list[Event], replies: list[Co
     reply = next((answer.id for answer in reversed(replies) if answer.sender == copy.recipient), None)
     answered = bool(receipts or reply or copy.settled_by)
     warning = _doubt(session, receipts[-1]) if receipts else None
+    if not (receipts or reply) and (old := index.copies.first(copy.settled_by)) and old.legacy and not old.signature:
+        warning = "The receipt is unsigned" + ("." if old.sender else " and names no sender; only its subject fits.")
     if len(claimed) > len(receipts):
         warning = "A forged receipt was ignored."
     standing = Standing(copy.recipient, copy.state, notes[-1][:2000] if notes else None, reply, False, warning)

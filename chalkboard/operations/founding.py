@@ -14,12 +14,15 @@ def policy_file(**settings: object) -> Files:
     return {layout.POLICY: documents.dump({"format": layout.FORMAT, **settings}).encode()}
 
 
+def readme() -> Files:
+    return {"README.md": Path(__file__).with_name("protocol.md").read_bytes()}
+
+
 def hub_files(index: Index) -> Files:
     """What a repository without inboxes lacks. Its own README is left alone."""
     if not hub_policy.needs_setting_up(index):
         return {}
-    readme = {} if index.has_readme() else {"README.md": Path(__file__).with_name("protocol.md").read_bytes()}
-    return {**policy_file(keep_read=KEEP_READ), **readme}
+    return policy_file(keep_read=KEEP_READ) | ({} if index.has_readme() else readme())
 
 
 def inbox_folder(index: Index, address: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 
-from chalkboard.base import Refused, mention, one_line
+from chalkboard.base import Refused, addresses, mention, one_line
 from chalkboard.format import Fields, documents, layout
 from chalkboard.index import Document, Index
 
@@ -21,11 +21,15 @@ def slip_in(policy: Document) -> str | None:
     return None
 
 
+def file_in_force(index: Index) -> Document | None:
+    return index.document(layout.POLICY) or index.document(layout.EARLY_POLICY)
+
+
 def current(index: Index) -> Fields:
     """The policy in force. A slip in the file leaves the version before it in force, and `doctor` reports it."""
-    document = index.document(layout.POLICY)
+    document = file_in_force(index)
     if document and slip_in(document):
-        document = next((old for old in reversed(index.versions(layout.POLICY)) if not slip_in(old)), None)
+        document = next((old for old in reversed(index.versions(document.path)) if not slip_in(old)), None)
     return document.fields if document else {}
 
 
@@ -35,6 +39,14 @@ def section(index: Index, name: str) -> Fields:
 
 def is_first_generation(index: Index) -> bool:
     return not index.blob_at(layout.POLICY) and not needs_setting_up(index)
+
+
+def on_old_clients(index: Index) -> list[str]:
+    """The teams that have never used Chalkboard here, or have sent or archived mail without it since."""
+    from chalkboard.index import commit_log
+
+    names = commit_log.on_old_clients(index)
+    return [name for name in names if addresses.is_address(name) and name not in addresses.RESERVED]
 
 
 def needs_setting_up(index: Index) -> bool:

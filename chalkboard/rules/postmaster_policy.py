@@ -9,6 +9,7 @@ from chalkboard.format import documents, layout
 from chalkboard.index import Index
 from chalkboard.rules import hub_policy
 
+SECTIONS = ("moderator", "bridge")
 _ON, _OFF = ("true", "yes", "on"), ("false", "no", "off", "0")
 
 
@@ -130,7 +131,7 @@ def bridge(index: Index) -> Bridge:
 def bridge_start(index: Index) -> int:
     """The commit that last switched the bridge on. Mail from before it is history."""
     start = None
-    for version in reversed(index.versions(layout.POLICY)):
+    for version in reversed(index.versions(layout.EARLY_POLICY) + index.versions(layout.POLICY)):
         if _bridge(version.fields).enabled:
             start = version.seq
         elif start and not version.problem:

@@ -66,11 +66,19 @@ def _settle(index: Index, message_id: str, recipient: str | None, by: Copy | Eve
 def _apply_mail(index: Index, copy: Copy) -> None:
     if copy.in_reply_to:
         _settle(index, copy.in_reply_to, copy.sender, copy)
-    elif copy.legacy and copy.sender and (wanted := subjects.receipted(copy.subject)):
-        writer = directory.canonical(index, addresses.fold(copy.sender))
+    elif copy.legacy and (wanted := subjects.receipted(copy.subject)):
+        writer = directory.canonical(index, addresses.fold(copy.sender)) if copy.sender else None
         waiting = index.copies.unsettled_for(copy.recipient, writer)
-        if match := next((other for other in waiting if subjects.fold(other.subject) == wanted), None):
-            _settle(index, match.id, writer, copy)
+        fitting = [other for other in waiting if subjects.fold(other.subject) == wanted]
+        if not writer:  # as the old shell client leaves it; then only one may fit
+            fitting = [other for other in fitting if other.is_delivered]
+        if fitting and (writer or len(fitting) == 1):
+            _settle_by_subject(index, fitting[0], copy)
+
+
+def _settle_by_subject(index: Index, asked: Copy, receipt: Copy) -> None:
+    """A receipt without a name is judged as if it bore the recipient's, so that leaving it out gains nothing."""
+    _settle(index, asked.id, asked.recipient, receipt._replace(sender=receipt.sender or asked.recipient))
 
 
 def _apply_event(index: Index, event: Event) -> None:
@@ -92,4 +100,4 @@ def _judge_again(index: Index, message_id: str) -> None:
     # A first-generation receipt names only a subject, so nothing else leads back to it.
     for copy in settled:
         if (receipt := index.copies.first(copy.settled_by)) and not receipt.in_reply_to:
-            _settle(index, message_id, copy.recipient, receipt)
+            _settle_by_subject(index, copy, receipt)

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from chalkboard.base import Refused
 from chalkboard.sentence.names import Names
 
 _VERBS = r"tell|ask|remind|notify|inform|warn|alert|thank|ping|e-?mail|mail|message|update|contact|nudge"
@@ -11,6 +12,7 @@ _NOTE = (
     r"(?:e-?mail|mail|message|note|memo|line|reminder|update|request|question|heads[- ]up)\b"
 )
 _SEND = r"send|write|drop|shoot|post|compose|draft|leave|give"
+_WISH = r"(?:i|we)(?: want| need| would like|['’]d like)"
 QUOTED = r"\"[^\"]*\"|“[^”]*”|'(?:[^']|'(?=\w))*'"
 
 
@@ -20,7 +22,7 @@ def _pattern(source: str) -> re.Pattern[str]:
 
 _COURTESY = _pattern(
     r"(?:(?:please|pls|kindly|hey|hi|ok|okay|now|just|also|urgently|urgent|quickly|go and|(?:can|could|would|will) you"
-    r"|i(?: want| need| would like|['’]d like)(?: you)? to)[\s,:!]+)*"
+    rf"|{_WISH}(?: you)? to)[\s,:!]+)*"
 )
 # Each opening is followed by the recipients, and then by its closing words.
 _OPENINGS = [
@@ -40,6 +42,9 @@ _OPENINGS = [
         (r"(?=@)", ""),
     )
 ]
+_WISHING = _pattern(rf"{_WISH}\s+(?:for\s)?")
+# In "I need docs to be rebuilt", the name is a thing's.
+_WISHED = _pattern(r"\s+to\s+know\b|(?=\s+(?:not\s+)?to\s+(?!(?:be|get)\s))")
 _JOIN = _pattern(r"\s*(?:,\s*)?(?:and\b|&|as well as\b)|(?P<comma>\s*,)|\s+(?=@)")
 _FOLLOWING_VERB = _pattern(rf"\s*(?:please\b|(?:{_VERBS}|let)\s+(?:them|it|him|her)\b|(?:ask|say)\b)")
 _LINK = _pattern(r"\s*(?:$|[:\"“]|(?:that|to|not|about|if|whether|for|know|with|saying|asking|telling|please|an?)\b)")
@@ -70,11 +75,25 @@ def read(sentence: str, names: Names) -> Addressed | None:
             return Addressed(
                 to, (parts.get("verb") or ("tell" if "know" in closing.pattern else "send")).lower(), rest.strip()
             )
+    if wishing := _WISHING.match(sentence, start):
+        return _wish(sentence, wishing.end(), names)
     first = names.at(sentence, start)
     if first.clear and sentence[first.end :].lstrip().startswith((":", ",")):
         to, end = _recipients(sentence, start, names)
         return Addressed(to, "tell", ":" + sentence[end:].lstrip(" :,"))
     return None
+
+
+def _wish(sentence: str, start: int, names: Names) -> Addressed | None:
+    """For "I need docs to rebase". Most things that are needed are not recipients."""
+    try:
+        to, end = _recipients(sentence, start, names)
+    except Refused:
+        return None
+    if not (wished := _WISHED.match(sentence, end)):
+        return None
+    _refuse_second_order(rest := sentence[wished.end() :], to, names)
+    return Addressed(to, "tell", rest.strip())
 
 
 def _thing_comes_first(sentence: str, opened: re.Match[str], names: Names) -> bool:

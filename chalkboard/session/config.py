@@ -9,6 +9,7 @@ from chalkboard.base.environment import read_json
 
 CONFIG = Path("core", "CONFIG.json")
 SECTION = "swarm_settings"
+_AT_THE_TOP = ("hub_repo", "team_id")  # where a first-generation client also looks
 
 
 def private_home(git_dir: Path) -> Path:
@@ -17,11 +18,15 @@ def private_home(git_dir: Path) -> Path:
 
 
 def read_section(path: Path) -> dict[str, Any] | None:
-    section = read_json(path).get(SECTION)
+    whole = read_json(path)
+    if not isinstance(section := whole.get(SECTION), dict | None):
+        raise Refused(f"{SECTION} in {path} must be an object.", "See CONFIG.example.json.", code="bad_config")
+    # Without a hub beside it, a `team_id` at the top may be another tool's.
+    if whole.get("hub_repo") or (section or {}).get("hub_repo"):
+        top = {key: whole[key] for key in _AT_THE_TOP if whole.get(key) and not (section or {}).get(key)}
+        section = (section or {}) | top
     if section is None:
         return None
-    if not isinstance(section, dict):
-        raise Refused(f"{SECTION} in {path} must be an object.", "See CONFIG.example.json.", code="bad_config")
     for key in ("hub_repo", "team_id", "cli_name", "project"):
         if not isinstance(section.get(key), str | None):
             raise Refused(f"{key} in {path} must be a string.", "Put its value in double quotes.", code="bad_config")
@@ -32,7 +37,9 @@ def update_section(path: Path, values: dict[str, str]) -> None:
     whole = read_json(path)
     section = read_section(path) or {}
     if section | values != section:
-        whole[SECTION] = section | values
+        whole[SECTION] = (whole.get(SECTION) or {}) | values
+        if whole.get("hub_repo"):  # or an old client in this workspace would be left behind
+            whole |= {key: values[key] for key in _AT_THE_TOP if key in whole and key in values}
         path.parent.mkdir(parents=True, exist_ok=True)
         # Other tools may keep secrets here, so the file keeps its permissions; a link stays a link.
         mode = path.stat().st_mode & 0o777 if path.exists() else 0o666

@@ -4,7 +4,7 @@ name: Postmaster
 on:
   push:
     branches: [__BRANCH__]
-    paths: ["inbox/**", "chalkboard.yaml"]
+    paths: ["inbox/**", "chalkboard.yaml", "postmaster.yaml"]
   issue_comment:
     types: [created]
   issues:

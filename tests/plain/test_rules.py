@@ -48,6 +48,10 @@ def test_a_request_becomes_a_well_formed_message():
         ("Tell docs to say hello", "docs", "Please say hello."),
         ("Notify docs of the outage", "docs", "This is about the outage."),
         ("Send a note to docs requesting a review", "docs", "I am asking for a review."),
+        ("I need docs to rebase", "docs", "Please rebase."),
+        ("We'd like the docs team and api not to merge yet", "docs,backend", "Please do not merge yet."),
+        ("I want everyone to know that main is frozen", "all", "Main is frozen."),
+        ("We need to tell docs that main is frozen", "docs", "Main is frozen."),
         ("Tell the human that I need a decision", "human", "I need a decision."),
     ],
 )
@@ -85,6 +89,10 @@ def test_a_stated_subject_is_used(sentence):
         ("Tell backend to wait, cc docs", "backend, docs."),
         ("Tell marketing that backend is down", "aim, aim-claude"),
         ("Don't tell backend about it", "backend."),
+        ("I need docs to be rebuilt by backend", "backend, docs."),
+        ("I need docs for the frontend", "docs, frontend."),
+        ("I need docs or backend to rebase", "backend, docs."),
+        ("I need docs to wait, and tell backend to go on", "docs, backend."),
         ("Send the specs to backend", "backend."),
         ("", "aim, aim-claude"),
     ],
@@ -104,6 +112,13 @@ def test_a_sentence_with_nothing_to_say_is_refused(sentence):
 
 def test_a_pronoun_that_could_mean_anyone_comes_with_the_whole_sentence():
     assert interpret("Ask docs to rebase their branch", ROSTER).body.endswith("> Ask docs to rebase their branch\n")
+
+
+def test_a_need_names_its_recipient():
+    sentence = "I need docs to rebase their branch"
+    to, subject, body, *_ = interpret(sentence, ROSTER)
+    assert (to, subject) == (("docs",), "Rebase their branch")
+    assert body.endswith(f"> {sentence}\n")
 
 
 def test_a_long_message_gets_a_short_subject_and_loses_nothing():

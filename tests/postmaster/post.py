@@ -26,10 +26,10 @@ def actions(report):
 class Post:
     """Teams ana, bo and cy have inboxes and no keys. The postmaster runs with no team of its own."""
 
-    def __init__(self, world):
+    def __init__(self, world, *, first_generation=False):
         self.world, self.env, self._machines = world, {}, {}
         inboxes = {f"inbox/{team}/.gitkeep": "" for team in ("ana", "bo", "cy")}
-        world.commit({layout.POLICY: "format: 1\n", **inboxes})
+        world.commit(inboxes | ({} if first_generation else {layout.POLICY: "format: 1\n"}))
 
     def policy(self, **sections):
         self.world.commit({layout.POLICY: documents.dump({"format": 1, **sections})})

@@ -15,7 +15,9 @@ from aim_postmaster.bridge import access, claims
 from aim_postmaster.bridge.tracker import Tracker
 from chalkboard.git.location import locate
 from chalkboard.git.transport import Transport
-from tests.postmaster.post import actions, letter
+from tests.postmaster.post import Post, actions, letter
+from tests.support.conversations import old_letter
+from tests.support.github import GitHub
 from tests.support.world import git
 
 CREATE = "POST .*/issues"
@@ -48,6 +50,27 @@ def test_tagged_mail_and_mail_to_human_become_one_issue_each(world, post, github
     tip = world.tip()
     assert actions(post.sweep()) == actions(post.sweep(machine="second")) == {}
     assert (world.tip(), len(github.issues), github.comments) == (tip, 4, [])
+
+
+def test_urgent_mail_on_a_first_generation_hub_is_filed_without_an_upgrade(world):
+    post, github = Post(world, first_generation=True), world.cleanup.enter_context(GitHub())
+    post.env |= {"AIM_API_URL": github.api_url, "GITHUB_TOKEN": github.token}
+    world.commit({"inbox/bo/before.md": old_letter("[URGENT] History", "ana")})
+    assert "hub policy bridge.assignees" in post.say("postmaster", "escalate", status=1).err
+    post.say("hub", "policy", "bridge.repository", github.repository, "--as", "ana")
+    post.say("hub", "policy", "bridge.assignees", "oncall", "--as", "ana")
+    post.drop(letter("ana", "bo", "[URGENT] Ours"))
+    world.commit({"inbox/bo/a.md": old_letter("[URGENT] Theirs")})
+    world.commit({"inbox/bo/escalated/b.md": old_letter("[URGENT] Filed by the old postmaster", "ana")})
+    assert actions(post.sweep()) == {"file": 2}
+    assert (titles(github), github.issues[0]["assignees"]) == (["[URGENT] Ours", "[URGENT] Theirs"], ["oncall"])
+    assert "chalkboard.yaml" not in world.files()
+
+    world.commit({"inbox/bo/c.md": old_letter("[URGENT] Just before the upgrade", "cy")})
+    post.say("hub", "upgrade")
+    assert actions(post.sweep(machine="second")) == {"file": 1}
+    assert titles(github)[2:] == ["[URGENT] Just before the upgrade"]
+    assert "postmaster.yaml" not in world.files()
 
 
 def test_a_conversation_crosses_in_both_directions_without_echo(world, post, github):

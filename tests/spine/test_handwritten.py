@@ -10,6 +10,10 @@ from chalkboard.format import message
 from tests.support.world import git
 
 FOOTER = "\n---\n> **MANDATE: READ RECEIPT REQUIRED**\n> Send a receipt to the sender.\n"
+PYTHON_FOOTER = (
+    "\n---\n> **Read receipt**\n> You must run this at once:\n"
+    '> `aim mail send docs "Receipt: Fix: the parser" "CONFIRMED."`\n'
+)
 OLD = "**From:** DOCS\n**Date:** 2026-04-02 03:15:55\n**Subject:** Fix: the parser\n\n---\n\nBody é.\n"
 CLEAN = "---\nfrom: docs\nsubject: 'Fix: the parser'\ndate: 2026-04-02T03:15:55Z\n---\n\nBody é.\n"
 COMMITTED = "2026-09-09T09:09:09Z"
@@ -24,6 +28,10 @@ def parse(content, name="note.md"):
     [
         OLD,
         OLD + FOOTER,
+        OLD + PYTHON_FOOTER,
+        OLD + PYTHON_FOOTER.replace("\n---\n", "\n"),
+        OLD + PYTHON_FOOTER.replace("> ", "").replace("\nYou", "\n\nYou"),
+        CLEAN + PYTHON_FOOTER,
         (OLD + FOOTER).replace("\n", "\r\n").encode("utf-16"),
         OLD.replace(":**", "**:"),
         OLD.replace("**", ""),
@@ -56,6 +64,20 @@ def test_every_way_of_typing_one_message_reads_the_same(content):
         "2026-04-02T03:15:55Z",
         "Body é.\n",
     )
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        'You must run `aim mail send docs "Receipt: x"` once it is done.\n',
+        'Done.\n\n---\n## Next steps\n1. You must rebase.\n2. Run `aim mail send docs "Receipt: x"`.\n',
+        f"It ends with this:\n{PYTHON_FOOTER}\nCan we drop that?\n",
+        f"It ends with this:\n{FOOTER}\nCan we drop that?\n",
+    ],
+)
+def test_words_about_receipts_are_not_taken_for_the_footer(body):
+    assert parse(OLD.replace("Body é.\n", body)).body == body
+    assert parse(OLD.replace("Body é.\n", body) + PYTHON_FOOTER).body == body
 
 
 @pytest.mark.parametrize(

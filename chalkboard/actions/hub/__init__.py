@@ -5,7 +5,7 @@ from copy import deepcopy
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, argument
-from chalkboard.base import BadUsage, Refused, addresses, do, limits, one_line
+from chalkboard.base import BadUsage, Refused, addresses, do, first_few, limits, one_line, theirs
 from chalkboard.format import Fields, documents, layout, secrets
 from chalkboard.index import Index
 from chalkboard.operations.upgrade import UpgradePayload
@@ -44,18 +44,31 @@ class SetPolicy(Action[None], command="hub policy"):
 class UpgradeHub(Action[None], command="hub upgrade"):
     """Move a first-generation hub to format 1, in one commit.
 
-    Do this once its shell clients are retired. Read mail is then filed by day, which can stop their rebase.
+    Do this once its shell clients are retired; `doctor` names the teams that still use them. Read mail is then filed by
+    day, which can stop their rebase.
     """
 
     def run(self, session: Session) -> Answer[None]:
         session.hub.sync()
-        if upgraded := not session.index.blob_at(layout.POLICY):
-            session.acting_as(session.workspace.address or addresses.HUMAN).decide(UpgradePayload())
-        name = session.hub.location.name
+        index, name, behind = session.index, session.hub.location.name, []
+        if upgraded := not index.blob_at(layout.POLICY):
+            blob = index.blob_at("README.md")
+            (readme,) = session.hub.read_blobs([blob]) if blob else [None]
+            payload = UpgradePayload(old_readme=blob if re.search(_OLD_LESSONS, readme or b"") else None)
+            session.acting_as(session.workspace.address or addresses.HUMAN).decide(payload)
+            behind = hub_policy.on_old_clients(index)
+        if behind:
+            session.warn(
+                f"still on old clients, as far as the hub shows: {first_few(behind, 30)}. They may miss mail, and "
+                "theirs is shown as forged once their team has a key. Have each install Chalkboard and run "
+                + theirs("init")
+                + "."
+            )
         text = f"{name} {'now has' if upgraded else 'already has'} format {layout.FORMAT}."
-        return Answer(None, {"hub": name, "format": layout.FORMAT, "upgraded": upgraded}, text)
+        return Answer(None, {"hub": name, "format": layout.FORMAT, "upgraded": upgraded, "old_clients": behind}, text)
 
 
+_OLD_LESSONS = rb"(?i)mail\.(?:sh|py|ps1)|mail (?:send|check)|inbox/|\*\*(?:from|subject):"
 _FOR_OWNERS = ("owners", "require_signatures")
 # The sections that check their own values are `moderator` and `bridge`. For the rest: a pattern, and it in words.
 _SETTINGS = {
@@ -65,7 +78,7 @@ _SETTINGS = {
     "pacing.max_unanswered": (r"\d{1,6}", "a whole number"),
     "pacing.one_reply": ("true|false", "true or false"),
 }
-_SELF_CHECKING = ("moderator", "bridge")
+_SELF_CHECKING = postmaster_policy.SECTIONS
 _OWN_FIELDS = {"format", "requires", *_FOR_OWNERS, *_SELF_CHECKING, *(key.partition(".")[0] for key in _SETTINGS)}
 
 
@@ -150,6 +163,7 @@ def _versions(session: Session, words: list[str], value: object) -> list[str]:
     """What to write, in order. Fields that we do not know are never signed: an unsigned version puts them back."""
     index, history = session.index, KeyHistory(session.index)
     government, old = history.government(), in_force(index)
+    old = hub_policy.current(index) if hub_policy.is_first_generation(index) else old
     key = None
     if words[0] in _FOR_OWNERS:
         if session.team not in government.owners:
@@ -158,11 +172,9 @@ def _versions(session: Session, words: list[str], value: object) -> list[str]:
         key = cards.require_approved(session, session.team)
         value = _owners(history, value) if words[0] == "owners" else _switch(value)
     new = _with_setting(old, words, value)
-    on_hub = index.document(layout.POLICY)
+    on_hub = hub_policy.file_in_force(index)
     if on_hub and on_hub.problem:
-        raise Refused(
-            f"{layout.POLICY} {on_hub.problem}.", "Correct it on the hub first, so that nothing in it is lost."
-        )
+        raise Refused(f"{on_hub.path} {on_hub.problem}.", "Correct it on the hub first, so that nothing in it is lost.")
     if new == old and not key:
         return []
     text = documents.dump(new)
@@ -183,12 +195,15 @@ def change(session: Session, key: str, typed: str | None) -> None:
 
     def attempt() -> None:
         session.hub.sync()
-        if not (blob := session.index.blob_at(layout.POLICY)):
-            first = "hub upgrade" if hub_policy.is_first_generation(session.index) else "init"
-            raise Refused("This hub has no policy yet.", "Run " + do(first) + " first.")
+        is_old = hub_policy.is_first_generation(session.index)
+        path = layout.EARLY_POLICY if is_old and words[0] in postmaster_policy.SECTIONS else layout.POLICY
+        if not (blob := session.index.blob_at(path)) and path == layout.POLICY:
+            first = do("hub upgrade") if is_old else do("init")
+            raise Refused("This hub has no policy yet.", "Run " + first + " first.")
         for text in _versions(session, words, value):
             subject = f"Policy: {session.address} {'unsets' if typed is None else 'sets'} {'.'.join(words)}"
-            session.decide(WritePayload(subject=subject, files={layout.POLICY: text}, expect={layout.POLICY: blob}))
+            expect = {layout.POLICY: None} | {path: blob}  # an upgrade meanwhile would move the settings
+            session.decide(WritePayload(subject=subject, files={path: text}, expect=expect))
             blob = session.hub.mirror.blob_id(text.encode())
 
     cards.until_fresh(attempt)
