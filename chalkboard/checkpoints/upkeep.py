@@ -42,8 +42,9 @@ def run(hub: Hub, *, patient: bool = False) -> bool:
             raise delay
         if not checkpoint_rules.is_due(hub.index, patient=patient):
             return False
-        if (keep := checkpoint_rules.read_mail_kept(hub.index)) is not None:
-            _submit(hub, PrunePayload(before=clock.stamp(), keeping=keep))
+        keep = checkpoint_rules.read_mail_kept(hub.index)
+        if keep is not None and (surplus := open_rows.surplus(hub.index, clock.stamp(), keep)):
+            _submit(hub, PrunePayload(before=clock.stamp(0), chosen=surplus))
         payload = _checkpoint(hub, key)
         return payload is not None and hub.index.has_operation(_submit(hub, payload))
 

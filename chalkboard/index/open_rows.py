@@ -59,7 +59,7 @@ def cut_here(index: Index, date: str) -> Cut:
 
 def _messages(index: Index, cut: Cut) -> set[str]:
     """The ids of open and late mail, of what is next to that in its thread, and of what later verdicts rest on."""
-    open_ = f"""SELECT id FROM copies WHERE state IN ('unread', 'held') OR owed OR moved >= ?1 OR seq >= ?1
+    open_ = f"""SELECT id FROM copies WHERE state IN ('unread', 'held') OR owed OR moved >= ?1
         OR thread IN ({_OPEN_TASKS}) OR id IN (SELECT target FROM waits WHERE until > ?2)
         OR id IN (SELECT id FROM provisional) OR id IN (SELECT target FROM events WHERE seq >= ?1)
         OR (date > date(?2, '-15 days') AND instr(raw_fields, '"accepts":'))
@@ -138,16 +138,16 @@ def read_in_tree(index: Index) -> int:
     return int(index.value("SELECT count(*) FROM copies WHERE path > '' AND +state = 'read'"))
 
 
-def surplus(index: Index, date: str, keep: int) -> tuple[dict[str, str], list[str]]:
-    """Like `Copies.prunable`, for all but the latest `keep` read messages, and sparing whatever is open."""
+def surplus(index: Index, date: str, keep: int) -> list[str]:
+    """The files of all but the latest `keep` read messages, and of events as old, sparing whatever is open."""
     in_tree = "FROM copies WHERE path > '' AND +state = 'read' AND +seq"
     if not (last := index.value(f"SELECT moved {in_tree} ORDER BY +moved DESC LIMIT 1 OFFSET ?", (keep,))):
-        return {}, []
+        return []
     cut = cut_here(index, date)
     messages = _messages(index, cut)
-    query = f"SELECT path, recipient {in_tree} AND +moved <= ? AND id NOT {_LISTED.format('?')}"
-    mail = dict(index.rows(query, (last, json.dumps(sorted(messages)))))
+    query = f"SELECT path {in_tree} AND +moved <= ? AND id NOT {_LISTED.format('?')}"
+    mail = index.column(query, (last, json.dumps(sorted(messages))))
     query = f"""SELECT events.path FROM events CROSS JOIN files USING (path) WHERE +seq <= ?
         AND id NOT {_LISTED.format("?")} AND NOT EXISTS
             (SELECT 1 FROM copies WHERE id = target AND +path NOT {_LISTED.format("?")})"""
-    return mail, index.column(query, (last, json.dumps(_events(index, cut, messages)), json.dumps(list(mail))))
+    return mail + index.column(query, (last, json.dumps(_events(index, cut, messages)), json.dumps(mail)))

@@ -1,6 +1,6 @@
 from chalkboard.base import count
-from chalkboard.format import Change, Files
-from chalkboard.index import Index, open_rows
+from chalkboard.format import Change, Files, layout
+from chalkboard.index import Index
 from chalkboard.operations import Payload, moves
 
 
@@ -8,13 +8,15 @@ class PrunePayload(Payload):
     """Take old read mail out of the tree. The index is a fold over history, so it forgets nothing."""
 
     before: str
-    keeping: int | None = None  # by the policy: all but so many go, unless they are still open at `before`
+    chosen: list[str] | None = None  # or else these files, which the policy took too long over to choose in a race
 
     def apply(self, index: Index, actor: str) -> Change | None:
-        if self.keeping is None:
+        if self.chosen is None:
             (mail, events), which = index.copies.prunable(self.before), f" from before {self.before[:10]}"
         else:
-            (mail, events), which = open_rows.surplus(index, self.before, self.keeping), ", by the hub's policy"
+            places = {path: layout.place_of(path) for path in self.chosen if index.blob_at(path)}
+            mail = {path: place.recipient for path, place in places.items() if place}
+            events, which = [path for path in places if path not in mail], ", by the hub's policy"
         files: Files = dict.fromkeys([*mail, *events])
         for recipient in set(mail.values()):
             moves.keep_inbox(index, recipient, files)
