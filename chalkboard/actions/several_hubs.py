@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from chalkboard.actions import Action, Answer
-from chalkboard.base import ChalkboardError, Refused, TryLater, do, ids, one_line
+from chalkboard.base import ChalkboardError, Refused, TryLater, addresses, do, ids, one_line, tip
 from chalkboard.index import work
 from chalkboard.mail import announcing, queue
+from chalkboard.rules import directory
 from chalkboard.session import Session, covering
 from chalkboard.session.covering import Covered
 
@@ -134,6 +135,17 @@ def routed(session: Session, action: Action[Value]) -> Answer[Value]:
         return action.run(session)
     each, reference = hub_of(covering.sessions(session), reference, kinds)
     return at(each, action.replace(**{field: reference}).run)
+
+
+def with_hub_named(session: Session, refusal: Refused, to: str | Sequence[str]) -> Refused:
+    """New mail is never sent to another hub unasked, but the refusal can say where its recipients are."""
+    names = list(map(addresses.fold, addresses.split(to)))
+    for each in session.at_added_hubs() if refusal.code == "unknown_recipient" else ():
+        if all(directory.exists(each.index, directory.canonical(each.index, one)) for one in names):
+            name = each.workspace.hub_name
+            refusal.advice = f"The hub {name} has it." + tip("hub", f" To send it there, add {{}} {name}.")
+            break
+    return refusal
 
 
 def require_joined(session: Session, action: Action[Any]) -> None:

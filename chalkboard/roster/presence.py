@@ -56,7 +56,8 @@ def note(session: Session, source: str, activity: Activity, process: str = "", w
 
 def saw_alive(session: Session, process: str) -> None:
     """From one who would notice that process end, so that a kill is dated well."""
-    for path in _folder(session, session.address).glob("*.json"):
+    folders = [_folder(each, each.address) for each in (session, *session.at_added_hubs())]
+    for path in (path for folder in folders for path in folder.glob("*.json")):
         with suppress(OSError):
             if files.read_notes(path).get("process") == process:
                 os.utime(path)

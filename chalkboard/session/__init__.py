@@ -96,6 +96,10 @@ class Session:
         """What a session at one of this workspace's hubs can share with this one."""
         return self.hub if workspace.location == self.workspace.location else None
 
+    def at_added_hubs(self) -> list["Session"]:
+        """This identity at each other hub that it has joined; at none if a hub was chosen."""
+        return [Session(each, self.door) for each in self.workspace.covered()[1:]]
+
     def acting_as(self, address: str) -> "Session":
         other = Session(self.workspace._replace(address=addresses.parse(address)), self.door, self.hub)
         other.person = self.person if other.workspace.address == addresses.HUMAN else None

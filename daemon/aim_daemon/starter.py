@@ -26,7 +26,7 @@ def work_for(session: Session) -> dict[str, nudge.Arrival]:
     """All that is worth starting an agent for. Each key starts it once."""
     if own_pause.current(session):
         return {}
-    every = [Session(each) for each in session.workspace.covered()[1:]]
+    every = session.at_added_hubs()
     elsewhere = {f"{each.workspace.hub_name}:{key}": work for each in every for key, work in work_for(each).items()}
     return _work_on_one_hub(session) | elsewhere
 

@@ -6,10 +6,11 @@ import threading
 import pytest
 
 from aim_cli import relay
-from aim_daemon import mail_daemon, starter
+from aim_daemon import mail_daemon, nudge, starter
 from chalkboard import PostOffice
 from tests.doors.ways_in import mcp_tools
 from tests.hosts.session import Session as HostSession
+from tests.hosts.test_run import Window
 from tests.support.http_git import GitServer
 from tests.support.world import Agent, git, wait_until
 
@@ -202,3 +203,46 @@ def test_work_on_an_added_hub_starts_the_agent_and_its_name_follows_a_move(world
     lead.aim("--hub", "oss", "hub", "move", moved)
     assert lead.json("hub", "list")["hubs"][1]["hub"] == str(moved)
     assert [work.id for work in starter.work_for(lead.session()).values()] == [far]
+
+
+def test_flush_delivers_to_every_hub_and_fails_while_one_must_wait(world, lead, maintainer, oss):
+    far = maintainer.send("lead", "Far")
+    lead.check()
+    away = oss.rename(world.root / "away-oss.git")
+    assert lead.json("mail", "flush")["queued"] == 0
+    assert lead.json("mail", "reply", far, "Yes")["status"] == "queued"
+    assert lead.json("mail", "flush", status=75)["queued"] >= 1
+    away.rename(oss)
+    assert lead.json("mail", "flush")["queued"] == 0
+    assert [mail["in_reply_to"] for mail in maintainer.check()] == [far]
+
+
+def test_mail_for_someone_on_another_hub_names_that_hub(lead):
+    refusal = lead.aim("mail", "send", "maintainer", "Hello", status=1).err
+    assert "--hub oss" in refusal and "--create" not in refusal
+    assert "oss" not in lead.json("mail", "send", "nobody", "Hello", status=1)["error"]["hint"]
+
+
+@pytest.mark.slow
+def test_presence_and_a_departure_reach_the_hub_that_gave_the_work(lead, backend, maintainer):
+    for agent, key in ((backend, "db"), (maintainer, "docs")):
+        agent.aim("task", "add", "Work", "--key", key)
+    lead.aim("task", "claim", "docs")
+    assert by_hub(lead.json("task", "list")["tasks"], "key") == [("home", "db"), ("oss", "docs")]
+    host = HostSession(lead)
+    for moment, activity in [("prompt", "working"), ("stop", "idle"), ("tool", "working"), ("stop", "idle")]:
+        host.hear(moment)
+        assert f"lead ({activity}" in lead.aim("who", "--hub", "oss").out
+    maintainer.check()
+    end = json.dumps(host.fields("stop", hook_event_name="SessionEnd"))
+    lead.run("hook", "claude", stdin=end.encode(), env={"AIM_NO_BACKGROUND": ""})
+    assert [mail["subject"] for mail in wait_until(maintainer.check)] == ["lead has gone, leaving docs"]
+
+
+@pytest.mark.slow
+def test_run_tells_of_mail_on_one_hub_while_the_other_is_down(world, lead, maintainer):
+    with world.offline():
+        window = Window(lead)
+        window.expect("ready")
+        maintainer.send("lead", "Far")
+        window.expect(f"[{nudge.notice('lead')}]")

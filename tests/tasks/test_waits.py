@@ -186,6 +186,7 @@ def test_the_last_hook_of_an_agent_that_holds_a_task_has_its_requester_told(crew
     lead, w1, _ = crew
     lead.aim("task", "add", "Table", "--key", "T1")
     w1.aim("task", "claim")
+    HostSession(w1).hear("stop")  # which leaves a stamp
     event = json.dumps({"hook_event_name": "SessionEnd", "session_id": "one", "cwd": str(w1.folder)})
     w1.run("hook", "claude", stdin=event.encode(), env={"AIM_NO_BACKGROUND": ""})
     wait_until(lambda: "Gone: w1" in w1.world.log())

@@ -3,7 +3,7 @@ from pathlib import Path
 from typing import Annotated, Self
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
-from chalkboard.base import TryLater, clock, do
+from chalkboard.base import Refused, TryLater, clock, do
 from chalkboard.format.documents import Fields
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft, Importance, checked, interpret_escapes
@@ -124,6 +124,14 @@ class SendMail(Asking, command="mail send", sandboxed=Sandboxed.QUEUES):
 
     def run(self, session: Session) -> Answer[Sent]:
         return self.ask(session, self.draft(), lambda draft, extra: sending.send(session, draft, extra=extra))
+
+    def run_on_several(self, session: Session) -> Answer[Sent]:
+        try:
+            return self.run(session)
+        except Refused as refusal:
+            from chalkboard.actions import several_hubs
+
+            raise several_hubs.with_hub_named(session, refusal, self.to) from None
 
 
 class SendBatch(Action[list[Sent]], command="mail send batch", listed=False):

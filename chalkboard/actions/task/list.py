@@ -25,3 +25,11 @@ class ListTasks(Action[list[Task]], command="task list", sandboxed=Sandboxed.ASK
             lines.append(session.say(f"{remaining:,} more" + tip("limit", "; raise {} to see them")))
         found = {"tasks": [task.as_json() for task in tasks], "remaining": remaining}
         return Answer(tasks, view.as_json() | found, "\n".join(lines), view.offline)
+
+    def run_on_several(self, session: Session) -> Answer[list[Task]]:
+        from chalkboard.actions import several_hubs
+
+        covered = several_hubs.synced(session)
+        parts = several_hubs.from_each(covered, self.run)
+        tasks = [task for _, done in parts for task in done.value]
+        return several_hubs.gathered(covered, parts, found=bool(tasks))._replace(value=tasks)

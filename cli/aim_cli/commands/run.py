@@ -50,18 +50,21 @@ def command(quiet_for: str, prompt: str | None, every: str | None, agent: tuple[
     if output.chosen.get("hub"):
         identity["AIM_HUB"] = str(session.hub.location.path or output.chosen.get("hub"))
     source, me = f"run {ids.new_id()}", processes.find(os.getpid())
+    sessions = [session, *session.at_added_hubs()]
 
     def note(activity: Activity) -> None:
-        with suppress(ChalkboardError, OSError):  # the agent matters more
-            presence.note(session, source, activity, me.mark if me else "")
+        for each in sessions:
+            with suppress(ChalkboardError, OSError):  # the agent matters more
+                presence.note(each, source, activity, me.mark if me else "")
 
     def note_silence(is_silent: bool) -> None:
         note(Activity.IDLE if is_silent else Activity.WORKING)
 
-    with Prompter(session, prompt, period) as prompter:
+    with Prompter(sessions, prompt, period) as prompter:
         status = terminal.run(agent, identity | {"AIM_RUN": source}, prompter.next_line, quiet, note_silence)
     note(Activity.EXITED)
-    departures.report(session, [session.address])
+    for each in sessions:
+        departures.report(each, [each.address])
     if prompter.trouble:
         output.remark(f"warning: mail could not be watched at the end. {prompter.trouble}")
     raise click.exceptions.Exit(status)

@@ -24,8 +24,12 @@ _RESTART_SECONDS = 3.0  # a session that is cleared or resumed ends, and starts 
 
 
 def _has_anyone_left(event: HostEvent, session: Session) -> bool:
-    if event.moment == "end" and session.index.copies.unsettled_by(session.address, limit=1):
-        return True
+    if event.moment == "end":
+        from chalkboard.rules import questions
+
+        index, me = session.index, session.address
+        if index.copies.unsettled_by(me, limit=1) or questions.accepted(index, me):
+            return True
     if not session.index.has_open_tasks():
         return False
     from chalkboard.tasks import departures

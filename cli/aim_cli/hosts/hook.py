@@ -8,7 +8,7 @@ from typing import Any
 
 from aim_cli.hosts import catalog, errands, memory, pause_news
 from aim_cli.hosts.host_session import HostSession
-from aim_cli.hosts.news import SPOKEN, News, other_hubs
+from aim_cli.hosts.news import SPOKEN, News
 from aim_cli.hosts.quick import TRIAL, HostEvent, fingerprint
 from chalkboard import process
 from chalkboard.base import Refused, files
@@ -53,9 +53,10 @@ def respond(event: HostEvent) -> dict[str, Any] | None:
     sources.append(workspace.environment.config / "bindings")
     if not session:  # a plugin's hooks run in every project
         with memory.of_session(event):
-            memory.leave_stamp(event, _seen(sources), list(SPOKEN), time.time() + announcing.STALE_SECONDS, None)
+            memory.leave_stamp(event, _seen(sources), list(SPOKEN), time.time() + announcing.STALE_SECONDS, [])
         return None
-    hubs = [each.hub for each in (session, *other_hubs(session))]
+    every = [session, *session.at_added_hubs()]
+    hubs = [each.hub for each in every]
     until = _refresh(event, hubs)
     sources += [workspace.hub_list_path, *(hub.folder / name for hub in hubs for name in ("changed", "outbox"))]
     sources += [lineage.note_path(session.environment, host.mark)] if host else []
@@ -70,12 +71,12 @@ def respond(event: HostEvent) -> dict[str, Any] | None:
     with memory.of_session(event) as told:
         news = News(event, session, told)
         text = news.tell()
-        record = _note_presence(event, session, host, told["presence"], goes_on=event.moment == "stop" and bool(text))
-        memory.leave_stamp(event, watched, [moment for moment in SPOKEN if not news.has_any(moment)], until, record)
+        records = _note_presence(event, every, host, told["presence"], goes_on=event.moment == "stop" and bool(text))
+        memory.leave_stamp(event, watched, [moment for moment in SPOKEN if not news.has_any(moment)], until, records)
     if event.moment == "start":
         memory.forget_old_sessions()
-    if not event.session.startswith(TRIAL):
-        errands.report_departures(event, session)
+    for each in () if event.session.startswith(TRIAL) else every:
+        errands.report_departures(event, each)
     if event.moment != "end" and not event.session.startswith(TRIAL):
         errands.start(event, session, host_session.binding, host)
     return catalog.answer(event, text) if text else None
@@ -103,21 +104,22 @@ def _refresh(event: HostEvent, hubs: list[Hub]) -> float:
 
 
 def _note_presence(
-    event: HostEvent, session: Session, host: Process | None, earlier: set[str], *, goes_on: bool
-) -> Path | None:
-    """Gives the record. `earlier` holds the last one, which goes if the session has since taken another address."""
+    event: HostEvent, every: list[Session], host: Process | None, earlier: set[str], *, goes_on: bool
+) -> list[Path]:
+    """Gives each hub's record. `earlier` holds the last ones, which go if the session has taken another address."""
     if event.session.startswith(TRIAL):
-        return None
+        return []
     source = f"{event.host} {event.session}"
-    record = presence.record_of(session, source)
+    records = [presence.record_of(session, source) for session in every]
     if activity := event.activity():
         now = Activity.WORKING if goes_on else Activity(activity)
         mark = host.mark if host else ""
         if event.moment in ("stop", "end") and not (host and host.host):  # this hook may have outlived its host
-            mark = files.read_notes(record).get("process") or mark
-        presence.note(session, source, now, mark, os.environ.get("AIM_RUN", ""))
-    for path in earlier - {str(record)}:
+            mark = files.read_notes(records[0]).get("process") or mark
+        for session in every:
+            presence.note(session, source, now, mark, os.environ.get("AIM_RUN", ""))
+    for path in earlier - set(map(str, records)):
         files.remove(Path(path))
     earlier.clear()
-    earlier.add(str(record))
-    return record
+    earlier.update(map(str, records))
+    return records

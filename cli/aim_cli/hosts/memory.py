@@ -31,10 +31,10 @@ def of_session(event: HostEvent) -> Iterator[Told]:
 
 
 def leave_stamp(
-    event: HostEvent, watched: dict[str, list[int]], quiet: list[str], until: float, presence: Path | None
+    event: HostEvent, watched: dict[str, list[int]], quiet: list[str], until: float, presence: list[Path]
 ) -> None:
     stamp = {"asker": event.asker(), "watched": watched, "quiet": quiet, "from": time.time(), "until": until}
-    record = {"presence": presence and str(presence)}
+    record = {"records": list(map(str, presence))}
     files.write_atomically(Path(event.file("stamp")), json.dumps(stamp | record).encode())
 
 

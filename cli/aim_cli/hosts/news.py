@@ -22,17 +22,13 @@ GEMINI_GAP: Hint = (
 _SAME_START_SECONDS = 10
 
 
-def other_hubs(session: Session) -> list[Session]:
-    return [Session(each, session.door) for each in session.workspace.covered()[1:]]
-
-
 class News:
     """What this session has not been told. Telling it takes it off the lists."""
 
     def __init__(self, event: HostEvent, session: Session, told: Told) -> None:
         self._event, self._session, self._told = event, session, told
         # Where there are several hubs, this is the own hub's news and holds that of the others.
-        self._others = [News(event, each, told) for each in other_hubs(session)]
+        self._others = [News(event, each, told) for each in session.at_added_hubs()]
         self._mailbox = f"{session.hub.location.key} {session.address}"
         # Moments at which the host could not pass anything on; the next one that can makes up for them.
         self._put_off = told["put off"]

@@ -13,20 +13,42 @@ from chalkboard.tasks import claiming
 _GLANCE_SECONDS = 0.25
 
 
-class Prompter:
-    """Watches in a thread of its own, so that a slow hub never stalls the terminal."""
+class _Watch(threading.Thread):
+    """Each hub has a thread, so that a slow one stalls neither the terminal nor another hub."""
 
-    def __init__(self, session: Session, prompt: str | None, period: float) -> None:
-        self._session, self._prompt, self._period = session, prompt, period
-        self._prompted_at = time.monotonic()
-        self._address = session.chosen_address
-        self._unread: set[str] = set()
-        self._tasks: set[str] = set()
-        self._is_paused = False
-        self._told = {False: set[str](), True: set[str]()}
-        self._thread = threading.Thread(target=self._watch, daemon=True)
-        self._done = threading.Event()
+    def __init__(self, session: Session, done: threading.Event) -> None:
+        super().__init__(daemon=True)
+        self.session, self._done = session, done
+        self.mail: set[str] = set()
+        self.tasks: set[str] = set()
+        self.is_paused = False
         self.trouble: Exception | None = None
+
+    def run(self) -> None:
+        session = self.session
+        watcher = Watcher(session.hub, announcing.STALE_SECONDS)
+        while not self._done.is_set():
+            try:
+                if watcher.step():
+                    self.is_paused = bool(own_pause.current(session))
+                    self.mail = {copy.key for copy in announcing.worth_announcing(session)}
+                    self.tasks = set(claiming.worth_announcing(session))
+                self.trouble = watcher.offline
+            except (ChalkboardError, OSError) as error:
+                self.trouble, watcher = error, Watcher(session.hub, announcing.STALE_SECONDS)
+                self._done.wait(announcing.STALE_SECONDS)
+            self._done.wait(_GLANCE_SECONDS)
+
+
+class Prompter:
+    def __init__(self, every: list[Session], prompt: str | None, period: float) -> None:
+        """`every` has a session for each hub, the workspace's own first."""
+        self._prompt, self._period = prompt, period
+        self._prompted_at = time.monotonic()
+        self._address, self._shell = every[0].chosen_address, every[0].workspace.shell
+        self._told = {False: set[tuple[_Watch, str]](), True: set[tuple[_Watch, str]]()}
+        self._done = threading.Event()
+        self._watches = [_Watch(session, self._done) for session in every]
 
     def __enter__(self) -> "Prompter":
         return self
@@ -34,29 +56,23 @@ class Prompter:
     def __exit__(self, *error: object) -> None:
         self._done.set()
 
+    @property
+    def trouble(self) -> Exception | None:
+        return next((watch.trouble for watch in self._watches if watch.trouble), None)
+
     def next_line(self) -> str | None:
         # Not before the agent has been started: forking is unsafe beside threads.
-        if not self._thread.ident:
-            self._thread.start()
-        for of_task, news in ((False, self._unread), (True, self._tasks)):
+        for watch in self._watches:
+            if not watch.ident:
+                watch.start()
+        is_paused = self._watches[0].is_paused
+        watches = self._watches[:1] if is_paused else self._watches
+        for of_task in (False, True):
+            news = {(watch, key) for watch in watches for key in (watch.tasks if of_task else watch.mail)}
             if news - self._told[of_task]:
                 self._told[of_task] = news
-                return nudge.notice(self._address, self._session.workspace.shell, of_task=of_task)
-        if self._prompt and not self._is_paused and time.monotonic() >= self._prompted_at + self._period:
+                return nudge.notice(self._address, self._shell, of_task=of_task)
+        if self._prompt and not is_paused and time.monotonic() >= self._prompted_at + self._period:
             self._prompted_at = time.monotonic()
             return self._prompt
         return None
-
-    def _watch(self) -> None:
-        watcher = Watcher(self._session.hub, announcing.STALE_SECONDS)
-        while not self._done.is_set():
-            try:
-                if watcher.step():
-                    self._is_paused = bool(own_pause.current(self._session))
-                    self._unread = {copy.key for copy in announcing.worth_announcing(self._session)}
-                    self._tasks = set(claiming.worth_announcing(self._session))
-                self.trouble = watcher.offline
-            except (ChalkboardError, OSError) as error:
-                self.trouble, watcher = error, Watcher(self._session.hub, announcing.STALE_SECONDS)
-                self._done.wait(announcing.STALE_SECONDS)
-            self._done.wait(_GLANCE_SECONDS)

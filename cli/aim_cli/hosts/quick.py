@@ -150,7 +150,9 @@ def is_done_by_stamp(event: HostEvent) -> bool:
             and all(fingerprint(path) == seen for path, seen in stamp["watched"].items())
         )
         activity = event.activity()
-        return quiet and (not (activity and stamp["presence"]) or _note_presence(stamp["presence"], activity))
+        noted = quiet and (not activity or all(_note_presence(path, activity) for path in stamp["records"]))
+        # With its exit noted, whatever time is left goes to a full look, for work that it leaves behind.
+        return noted and not (activity == "exited" and stamp["records"])
     except (OSError, ValueError, LookupError, TypeError):
         return False
 

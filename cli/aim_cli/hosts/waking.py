@@ -42,10 +42,14 @@ def _changes_while_idle(
     watcher, looked = Watcher(session.hub, announcing.STALE_SECONDS), time.monotonic()
     while is_idle():
         # An agent that is killed tells nobody, and its lead may be asleep here.
-        if time.monotonic() > looked + _DEPARTURE_SECONDS and not (covered[0] if covered else watcher).offline:
+        if time.monotonic() > looked + _DEPARTURE_SECONDS:
             from chalkboard.tasks import departures
 
-            departures.report(session)
+            trouble: dict[Session, object] = {each: each.offline for each in covered}
+            trouble = trouble or {session: watcher.offline}
+            for each, offline in trouble.items():
+                if not offline:
+                    departures.report(each)
             looked = time.monotonic()
         if (news.is_set() if news else watcher.step()) and is_idle():
             if news:
