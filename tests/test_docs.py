@@ -14,7 +14,7 @@ from jsonschema import Draft202012Validator
 from tests.support import reference, schemas
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMANDS = dict(reference.walk())
 
 
@@ -48,6 +48,14 @@ def test_every_command_option_and_link_in_a_page_exists(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in read(PAGES[0])] == []
+
+
+def test_the_manual_stays_short():
+    words = {page: len(read(page).split()) for page in PAGES}
+    newcomers_path = [PAGES[0], *(ROOT / "docs").glob("*.md")]
+    assert sorted(page.name for page in newcomers_path) == ["README.md", "agent-guide.md", "guide.md"]
+    assert sum(words[page] for page in newcomers_path) < 3_500
+    assert sum(words.values()) <= 24_658  # the manual of release 8ac8fef
 
 
 def test_every_command_with_json_has_a_valid_schema():

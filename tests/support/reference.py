@@ -1,6 +1,6 @@
-"""`python -m tests.support.reference` writes docs/reference/commands.md from the commands' own help."""
+"""`python -m tests.support.reference` writes docs/reference/commands.md from the commands themselves."""
 
-import inspect
+import re
 from pathlib import Path
 
 import click
@@ -12,9 +12,11 @@ _HELP = ["-h", "--help"]  # click keeps the help option that it first makes, so 
 _COMMON = {"--hub", "--as", "--json", "--help"}
 _INTRODUCTION = """# Commands
 
-Written by `make docs` from `--help`. Commands that use a hub take `--hub HUB` and `--as ADDRESS`, and those that report
-take `--json`. [The agent guide](../agent-guide.md) has the exit codes.
-"""
+Every command and option, written by `make docs`. `aim COMMAND --help` explains each. Those that use a hub also take
+`--hub` and `--as`, and those that report take `--json`.
+
+| Command and options | Does |
+|---|---|"""
 
 
 def walk(command=root, path=("aim",)):
@@ -25,28 +27,19 @@ def walk(command=root, path=("aim",)):
             yield from walk(command.get_command(context, name), (*path, name))
 
 
-def _section(path, command):
-    context = click.Context(command, info_name=" ".join(path), help_option_names=_HELP)
-    usage = " ".join(piece for piece in (*path, *command.collect_usage_pieces(context)) if piece != "[OPTIONS]")
-    paragraphs = [
-        f"```\n{inspect.cleandoc(text[1:])}\n```"
-        if text.startswith("\b")
-        else " ".join(text.split()).replace("<", "&lt;")
-        for text in inspect.cleandoc(command.help).split("\n\n")
-    ]
-    records = [
-        param.get_help_record(context)
-        for param in command.params
-        if isinstance(param, click.Option) and not _COMMON & set(param.opts)
-    ]
-    rows = ["| `{}` | {} |".format(*(cell.replace("|", "\\|") for cell in record)) for record in records if record]
-    table = ["\n".join(["| Option | |", "|---|---|", *rows])] if rows else []
-    return "\n\n".join([f"{'#' * min(len(path), 3)} `{usage}`", *paragraphs, *table]) + "\n"
+def _row(path, command):
+    context = click.Context(command, help_option_names=_HELP)
+    usage = [*path[1:], *(piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]")]
+    options = [param for param in command.params if isinstance(param, click.Option) and not _COMMON & {*param.opts}]
+    flags = ["/".join([max(each.opts, key=len), *each.secondary_opts]) for each in options if not each.hidden]
+    first_clause = re.split(r"[.:](?:\s|$)", " ".join(command.help.split()))[0]
+    typed = f"`{' '.join(usage)}` {' '.join(flags)}".strip().replace("|", "\\|")
+    return f"| {typed} | {first_clause} |"
 
 
 def text():
-    sections = [_section(path, command) for path, command in walk() if path[1:] and not command.hidden]
-    return "\n".join([_INTRODUCTION, *sections])
+    leaves = [each for each in walk() if not isinstance(each[1], click.Group) and not each[1].hidden]
+    return "\n".join([_INTRODUCTION, *(_row(*each) for each in leaves), ""])
 
 
 if __name__ == "__main__":
