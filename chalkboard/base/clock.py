@@ -60,7 +60,7 @@ def parse_date(typed: str, named: str | None = None, zone: int = 0) -> str | Non
     `named` is the date in the file's name. It settles 01/02/2026, and supplies the time when only its day was typed.
     A time without a zone is `zone` minutes east of UTC. A day without a time is that day in UTC.
     """
-    typed = re.sub(r"[`*~]|\((?![A-Z]{3,4}\))[^()]*\)|[()]", "", typed[:100]).strip()
+    typed = re.sub(r"[`*~\[\]]|\((?![A-Z]{3,4}\))[^()]*\)|[()]", "", typed[:100]).strip()
     if re.fullmatch(r"1[0-9]{9}(?:[0-9]{3}|\.[0-9]+)?", typed):
         return stamp(int(typed[:10]))  # Unix time
     try:

@@ -9,9 +9,19 @@ from typing import Any
 _ACTIVE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
 
 
+class _Unparsed(json.JSONDecoder):
+    def decode(self, s: str, *_: object) -> str:
+        s.encode()  # json lets half a surrogate pair through
+        return s
+
+
 def decode(data: bytes) -> str:
-    """Text saved as UTF-8, UTF-16 or UTF-32, less its byte-order mark. Raises UnicodeDecodeError."""
-    return data.decode(json.detect_encoding(data))
+    """Text saved as UTF-8, UTF-16 or UTF-32, less its byte-order mark. Raises UnicodeError.
+
+    `json.loads` is the standard library's one documented way to tell those apart.
+    """
+    text: str = json.loads(data, cls=_Unparsed)
+    return text
 
 
 def inert(text: str) -> str:

@@ -71,7 +71,12 @@ def _value(key: str, lines: list[str]) -> object:
         if len(lines) == 1 and typed[0] == "*" and key in KNOWN:
             return typed  # emphasis, not an alias
         raise
-    return typed if key in KNOWN and isinstance(value, dict) else value
+    return (_name_in(value) or typed) if key in KNOWN and isinstance(value, dict) else value
+
+
+def _name_in(value: object) -> object:
+    """As in `from: {name: ann, role: lead}`."""
+    return value.get("name") or value.get("agent") or value.get("id") if isinstance(value, dict) else None
 
 
 def _from_values(loaded: object) -> FrontMatter:
@@ -82,7 +87,8 @@ def _from_values(loaded: object) -> FrontMatter:
         pairs = documents.load_yaml(json.dumps([pair for pair in loaded.items() if pair[1] is not None], default=str))
     except Unreadable:
         raise ValueError from None
-    return _without_id(FrontMatter([(field_names.key_of(key), value) for key, value in pairs], []))
+    pairs = [(field_names.key_of(key), value) for key, value in pairs]
+    return _without_id(FrontMatter([(key, (key in KNOWN and _name_in(value)) or value) for key, value in pairs], []))
 
 
 def _without_id(found: FrontMatter) -> FrontMatter:
@@ -123,6 +129,13 @@ _FORMS: dict[BaseHandler, Callable[[str], FrontMatter | None]] = {
 }
 
 
+def _with_mixed_line_ends(content: str) -> FrontMatter | None:
+    try:
+        return (found := read(content.replace("\r\n", "\n").replace("\r", "\n"))) and _without_id(found)
+    except Unreadable:
+        return None
+
+
 def read(content: str) -> FrontMatter | None:
     """None if there is none, or it is prose between two rules. Raises Unreadable or AmbiguousHeader."""
     content = content.lstrip()
@@ -131,7 +144,7 @@ def read(content: str) -> FrontMatter | None:
     try:
         header, body = handler.split(content)
     except ValueError:
-        return None  # it is never closed
+        return _with_mixed_line_ends(content) if "\r\n" in content else None  # or else it is never closed
     is_fenced = not isinstance(handler, JSONHandler)
     try:
         if len(header.encode()) > limits.HEADER_BYTES:

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from chalkboard.format import field_names, header_block
+from chalkboard.format import field_names, header_block, typed_lines
 from chalkboard.format.documents import Fields
 from chalkboard.format.field_names import AmbiguousHeader
 
@@ -85,5 +85,5 @@ def _without_footer(body: str) -> str:
 def opening_words(body: str) -> str:
     """A subject for a message that has none."""
     first = re.sub(r"\A(?:\s*---+\n)?\s*", "", body).partition("\n")[0].strip()
-    heading = header_block.HEADING.fullmatch(first)
+    heading = typed_lines.HEADING.fullmatch(first)
     return heading[1] if heading else first if len(first) <= 80 else first[:79] + "…"

@@ -1,6 +1,7 @@
 """A message file, whoever wrote it."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -43,7 +44,6 @@ def text_of(content: bytes | None) -> str:
         raise Unreadable("is too large to be mail (the limit for a body is 1 MiB)")
     try:
         decoded = text.decode(content)
-        decoded.encode()
     except UnicodeError:
         raise Unreadable("is not UTF-8 or UTF-16 text; if it is mail, save it as UTF-8") from None
     if "\0" in decoded:
@@ -147,8 +147,8 @@ def _name(typed: str) -> str | None:
     """The address in a hand-typed name such as "`Backend` team (night shift)", or else the name as typed."""
     if addresses.is_address(typed):
         return typed
-    plain = re.sub(r"\([^()]*\)|<[^<>]*>|[`*\"\[\]]", "", typed[:200]).strip()
-    bare = addresses.fold(re.sub(r"(?i)^(?:the|team) +| +team$| +[-–—] .*", "", plain))
+    plain = re.sub(r"\([^()]*\)|<[^<>]*>|[`*\"\[\]]", "", unicodedata.normalize("NFKC", typed[:200])).strip()
+    bare = addresses.fold(re.sub(r"(?i)^(?:the|team) +| +team$| +[-–—] .*|[.,;]$", "", plain))
     if bare in ("", "unknown", "null", "none", "~"):
         return None
     return bare if addresses.is_address(bare) else text.one_line(plain, 100)

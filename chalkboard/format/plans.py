@@ -25,6 +25,7 @@ _NAMES = {
 }
 _LIMIT_NAMES = ("limit", "at_once", "max_parallel", "parallel", "concurrency", "max_concurrent", "max_running", "wip")
 _NOTHING = ("", "-", "none", "nothing", "null", "~", "n/a", "—")
+_NULL = ("null", "~")
 _MOST_VALUES = 100 * limits.PLAN_TASKS
 _FIELD_LINE = re.compile(r"\s*(?:[-*+]\s+)?[*_]{0,2}([A-Za-z][A-Za-z _-]{0,20}?)[*_]{0,2}:[*_]{0,2}(?:\s+(.*))?")
 _KEYED = re.compile(r"(?:Task\s+)?[*`\[]{0,2}([^\s:*`\[\]]+?)[*`\]]{0,2}(?::[*]{0,2}|\s[-–—])\s+(.+)")
@@ -49,8 +50,10 @@ def read(text: str, name: str = "") -> TaskPlan:
     if len(text) > limits.PLAN_BYTES:
         raise Refused("The plan is over the limit of 8 MiB.", "Split it.", code="too_large")
     text, suffix = re.sub(r"\r\n?", "\n", text).lstrip("\ufeff"), name.lower().rpartition(".")[2]
+    if fenced := re.fullmatch(r"```\w* *(\n(?:(?!```).*\n)*+)```", text.strip()):  # as a model's answer is saved
+        text = fenced[1]
     try:
-        if suffix in ("jsonl", "ndjson") or re.match(r'\s*\{(?!\s*"tasks").*"title".*\}[ \t]*$', text, re.MULTILINE):
+        if suffix in ("jsonl", "ndjson") or re.match(r'\s*\{(?!.*"tasks" ?:).*"title".*\}[ \t]*$', text, re.MULTILINE):
             plan = _from_beads(text)
         elif suffix in ("yaml", "yml", "json") or (suffix not in ("md", "markdown") and _looks_like_yaml(text)):
             plan = _from_yaml(documents.load_yaml(text, _MOST_VALUES, distinct_keys=True))
@@ -97,7 +100,7 @@ def _task(given: Fields, where: str, ignored: set[str]) -> NewTask:
             isinstance(value, list) and name not in ("after", "files")
         ):
             raise _unclear(f"{where} has a {one_line(typed, 40)} that is not plain text.", "Put it in quotes.")
-        else:
+        elif value not in _NULL:
             fields[name] = value
     title = fields.get("title") or ("key" in fields and fields.get("body", "").strip().partition("\n")[0]) or ""
     if not title.strip():
@@ -126,10 +129,10 @@ def _references(item: str) -> list[str]:
 
 def _limit(fields: Fields) -> int | None:
     for name, value in fields.items():
-        if _name(name) in _LIMIT_NAMES:
-            if not re.fullmatch(r"[1-9]\d{0,5}", str(value).strip()):
+        if _name(name) in _LIMIT_NAMES and value not in _NULL:
+            if not re.fullmatch(r"[1-9]\d{0,5}(?:\.0+)?", str(value).strip()):
                 raise _unclear(f"The plan's {name} is not a number from 1 up.")
-            return int(value)
+            return int(float(value))
     return None
 
 

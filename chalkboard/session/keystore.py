@@ -57,7 +57,7 @@ def read_key_file(path: Path) -> str:
         with path.open("rb") as file:
             text = decode(file.read(_LARGEST_KEY_FILE))
         return _tidy(text) if _BEGIN in text else text.replace("\r\n", "\n").strip() + "\n"
-    except (OSError, UnicodeDecodeError) as error:
+    except (OSError, UnicodeError) as error:
         reason = error.strerror if isinstance(error, OSError) else "it is not text"
         raise Refused(f"The key {path} cannot be read: {reason}.", "Restore it, or name another key.") from None
 

@@ -11,6 +11,7 @@ WITH_IDS = [
     f"---\nid: six\n---\n{PLAIN}",
     f"Id: seven\n{PLAIN}",
     "---\nid: eight\nauthor: ann\n...\n",
+    "---\nid: nine\r\nfrom: ann\r\n---\r\n",
     f"---\nticket: *alias\n---\n{PLAIN}",
 ]
 

@@ -5,7 +5,7 @@ import sys
 import frontmatter
 import pytest
 
-from chalkboard.format import documents, header_block, message
+from chalkboard.format import documents, message, typed_lines
 
 COMMITTED = "2026-09-09T09:09:09Z"
 PLAIN = "From: ann\nTo: me\nDate: 2026-02-09\nSubject: Rota\n"
@@ -42,6 +42,10 @@ HEADERS = {
     "italics": ("# Rota\n*From:* ann\n_To_: me\n**Date: 2026-02-09**\n", ""),
     "line breaks": ("# Rota\n**From:** ann<br>**To:** me<br>\n**Date:** 2026-02-09\\\n", ""),
     "one line": ("# Rota\nFrom: ann → To: me, Date: 2026-02-09\n", ""),
+    "one line without marks": ("From: ann To: me Date: 2026-02-09 Subject: Rota\n", ""),
+    "a badge": (f"![logo](a.png)\n\n# Rota\n{BOLD}", "![logo](a.png)"),
+    "a nested sender": ("---\n" + PLAIN.replace(" ann", "\n  name: ann\n  role: lead") + "---\n", ""),
+    "a nested sender in JSON": (JSON.replace('"ann"', '{"name": "ann"}'), ""),
     "wide colons": (PLAIN.replace(": ", "："), ""),
     "values that run on": ("From: ann\nTo:\n  - me\nDate: 2026-02-09\nSubject:\n  Rota\n", ""),
     "set off under the title": ("# Rota\n\n> **From:** ann\n> **To:** me\n> **Date:** 2026-02-09\n", ""),
@@ -93,6 +97,10 @@ QUOTED = "From: carol\nDate: 2020-01-01\nSubject: Old\n\nHer words.\n"
 NO_HEADERS = [
     f"I got this today.\n\n{QUOTED}",
     f"Hi Bob\n\n{QUOTED}",
+    f"Thanks\n{QUOTED}",
+    f"Got the following from Carol\n\n{QUOTED}",
+    "commit 1234abcd\nAuthor: carol\nDate: 2020-01-01\n",
+    f"Fwd: the outage\n\n{QUOTED}",
     f"FYI\n\n{QUOTED}",
     f"See below\n{QUOTED}",
     f"Carol wrote:\n{QUOTED}",
@@ -146,6 +154,7 @@ def test_prose_a_quotation_or_a_doubtful_header_is_shown_whole_from_nobody(text)
         ("# Mine\n", None, f"Some words first.\n\n## Details\n{QUOTED}"),
         ("# Mine\n", None, "> From: carol\n> Date: 2020-01-01\n>\n> Her words.\n"),
         ("# Mine\n", None, "From: 10:00\n"),
+        ("# Mine\n", None, "## Launch\nDate: 2020-01-01\n"),
         ("# Mine\n", None, "From: src/old.py\nTo: src/new.py\n"),
         ("# Mine\n", None, "| From | To |\n|---|---|\n| 1.2 | 1.3 |\n"),
     ],
@@ -153,6 +162,17 @@ def test_prose_a_quotation_or_a_doubtful_header_is_shown_whole_from_nobody(text)
 def test_labels_in_the_body_stay_there(header, sender, body):
     mail = parse(f"{header}\n{body}")
     assert (mail.sender, mail.date, mail.subject, mail.body) == (sender, COMMITTED, "Mine", body)
+
+
+@pytest.mark.parametrize("text", ["Subject: Fwd: Old\n\n{}\n{}\n", "# Fwd: Old\n\n> {}\n> {}\n"])
+def test_a_forwarded_header_is_not_the_forwarders(text):
+    mail = parse(text.format("From: carol", "Date: 2020-01-01"))
+    assert (mail.sender, mail.date, mail.subject) == (None, COMMITTED, "Fwd: Old")
+
+
+def test_an_indented_body_is_no_part_of_the_sender():
+    mail = parse("From: ann\n    make test\n")
+    assert (mail.sender, mail.body) == ("ann", "    make test\n")
 
 
 def test_a_file_that_is_all_json_loses_no_words():
@@ -163,8 +183,8 @@ def test_a_file_that_is_all_json_loses_no_words():
 
 def test_the_lines_looked_at_do_not_grow_with_the_file(monkeypatch):
     """benchmarks/typed.py has the times."""
-    looked_at, labelled = [], header_block._labelled
-    monkeypatch.setattr(header_block, "_labelled", lambda line: looked_at.append(line) or labelled(line))
+    looked_at, labelled = [], typed_lines._labelled
+    monkeypatch.setattr(typed_lines, "_labelled", lambda line: looked_at.append(line) or labelled(line))
 
     def work(line, size):
         looked_at.clear()

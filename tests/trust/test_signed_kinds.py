@@ -65,3 +65,10 @@ def test_deleting_its_folder_does_not_free_a_name(world, backend, frontend):
     assert "To all" in [
         copy.subject for copy in frontend.session().index.copies.every() if copy.recipient == "frontend"
     ]
+
+
+def test_a_signed_task_whose_body_reads_like_a_header_is_no_signed_mail(world, backend, frontend):
+    backend.aim("task", "add", "Port it", "--body-file", "-", stdin="From: backend\nTo: frontend\n\nDo it.")
+    (path,) = world.files("tasks/")
+    world.commit({"inbox/frontend/task.md": world.read(path)})
+    assert trusts(frontend) == {"Port it": "forged"}
