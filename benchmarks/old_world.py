@@ -1,5 +1,6 @@
 """A hub long in use: signed mail among 20 teams, each message read and acknowledged, under the default policy."""
 
+import os
 import shutil
 import tempfile
 from pathlib import Path
@@ -19,6 +20,7 @@ def kept(hubs: Path, messages: int) -> Path:
     if (folder := hubs / f"old-{messages}").exists():
         return folder
     with tempfile.TemporaryDirectory(dir=hubs) as root, World(Path(root)) as world:
+        os.environ["AIM_TIMEOUT"] = "600"  # all of its past comes in one fetch
         agents = [world.agent(team) for team in TEAMS]
         invitation, hub = agents[0].json("hub", "invite")["invitation"], agents[0].session().hub
         past, rounds = Past(world, agents, messages), min(3, messages // _BETWEEN_CHECKPOINTS - 1)

@@ -4,8 +4,8 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from chalkboard.base import TryLater, files
@@ -23,6 +23,7 @@ _REFSPECS = ("+refs/heads/*:refs/heads/*", f"+{OVERFLOW_REFS}*:{OVERFLOW_REFS}*"
 ALL_HISTORY = 0x7FFFFFFF  # the depth that Git takes for "no limit"
 _REMOTE = "chalkboard-hub"
 _BULKY_PATIENCE = 4  # a host says nothing while it stores and scans large files
+_HISTORY_PATIENCE = 20  # Git says nothing while it checks that a long history is whole
 _ABANDONED_LOCK_SECONDS = 5  # Git holds a ref's lock for milliseconds
 
 
@@ -52,7 +53,8 @@ class Transport:
         reach = [f"--depth={depth}"] if depth else []
         if self.mirror.exists():
             options = ("--prune", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
-            self._call(lambda url: [*self._configured(url), "fetch", *options, *reach, _REMOTE], repeatable=True)
+            with self._patient(_HISTORY_PATIENCE if depth == ALL_HISTORY else 1):
+                self._call(lambda url: [*self._configured(url), "fetch", *options, *reach, _REMOTE], repeatable=True)
             self._follow_default_branch(refs := self.mirror.refs())
             return refs
         draft = self._folder / "joining.git"
@@ -115,12 +117,18 @@ class Transport:
             if bulky:  # unpacked, large files would be compressed anew and searched for deltas for every reader
                 settings += ["-c", "receive.unpackLimit=1"]
             options.append("--receive-pack=" + shlex.join(["git", *settings, "receive-pack"]))
-        usual, self.timeout = self.timeout, self.timeout * (_BULKY_PATIENCE if bulky else 1)
         try:
-            self._call(lambda url: [*self._configured(url, tracked=tracked), "push", *options, *arguments])
+            with self._patient(_BULKY_PATIENCE if bulky else 1):
+                self._call(lambda url: [*self._configured(url, tracked=tracked), "push", *options, *arguments])
         except failures.HubError:
             self._clear_abandoned_hub_locks()
             raise
+
+    @contextmanager
+    def _patient(self, times: int) -> Iterator[None]:
+        usual, self.timeout = self.timeout, self.timeout * times
+        try:
+            yield
         finally:
             self.timeout = usual
 
