@@ -119,11 +119,13 @@ def attach(checkout: Checkout, hook: Path) -> Path:
     return script
 
 
-def _install_scripts(checkout: Checkout) -> Installed:
+def _install_scripts(checkout: Checkout, in_husky_scripts: bool) -> Installed:
     folder, scripts = _hooks_folder(checkout), list[Path]()
     folder.mkdir(parents=True, exist_ok=True)
     if not husky.has_filled(folder):
         scripts += [attach(checkout, folder / name) for name in HOOKS]
+    elif not in_husky_scripts:
+        scripts += [attach(checkout, folder / name) for name in HOOKS if not has_block(folder / name)]
     if husky.is_generated(folder):
         husky.watch(folder)
         tracked = folder.parent
@@ -132,9 +134,9 @@ def _install_scripts(checkout: Checkout) -> Installed:
     else:
         hook_scripts.add(folder / WATCHER)
         husky.expect(checkout)
-        if not husky.has_scripts(checkout):
-            return Installed(scripts, False)
         tracked = husky.usual_folder(checkout).parent  # it takes the hooks over at the next `npm install`
+    if not (in_husky_scripts and (husky.is_generated(folder) or husky.has_scripts(checkout))):
+        return Installed(scripts, False)
     for name in HOOKS:
         hook_scripts.add(tracked / name, husky=True)
         if husky.has_filled(folder) and hook_scripts.is_guarded(folder / name):
@@ -142,14 +144,17 @@ def _install_scripts(checkout: Checkout) -> Installed:
     return Installed(scripts + [tracked / name for name in HOOKS], True)
 
 
-def install(checkout: Checkout, program: str, mode: str | None, hub: str) -> Installed:
-    """Add the guard beside the hooks that exist. `mode` and `hub` are kept in the repository's Git config."""
+def install(checkout: Checkout, program: str, mode: str | None, hub: str, *, in_husky_scripts: bool) -> Installed:
+    """Add the guard beside the hooks that exist. `mode` and `hub` are kept in the repository's Git config.
+
+    In husky's tracked scripts, it also reaches a worktree in which no command of ours ever runs.
+    """
     settings, common = {"aim.guard": mode, "aim.hub": hub}, checkout.common_dir
     if configured := runs_configured_hooks(checkout):
         for name in HOOKS:
             call = f'AIM_CONFIGURED=1 sh "{hook_scripts.GIT_FOLDER}/{RUNNER}" {name}'
             settings |= {f"hook.{RUNNER}-{name}.command": call, f"hook.{RUNNER}-{name}.event": name}
-    installed = Installed([common / "config"], False) if configured else _install_scripts(checkout)
+    installed = Installed([common / "config"], False) if configured else _install_scripts(checkout, in_husky_scripts)
     write_atomically(common / RUNNER, _runner_text(program, configured).encode("utf-8", "surrogateescape"))
     for setting, value in settings.items():
         if value:

@@ -137,6 +137,17 @@ def test_husky_in_any_project_is_noticed_and_its_worktrees_stay_guarded(world, a
 
 
 @pytest.mark.usefixtures("hook_scripts")
+def test_a_fleet_in_a_husky_project_is_guarded_with_nothing_to_commit(world, alice):
+    configure(alice, "husky")
+    install(alice, "husky")
+    (worker,) = alice.json("fleet", "add", "w1")["agents"]
+    for folder in (alice.folder, world.root / worker["folder"]):
+        assert git(folder, "status", "--short") == ""
+        assert_guarded(alice, folder)
+    assert_theirs_run(alice)
+
+
+@pytest.mark.usefixtures("hook_scripts")
 def test_the_guard_outlives_being_overwritten_by_pre_commit(alice):
     alice.aim("guard", "install")
     configure(alice, "pre-commit")

@@ -50,12 +50,11 @@ def _guard(session: Session) -> None:
     from chalkboard.actions.guard import InstallGuard
 
     try:
-        installed = InstallGuard().perform(session)
+        installed = InstallGuard(in_husky_scripts=False).perform(session)
     except Refused as refusal:
         session.warn(f"the commit guard is not installed. {refusal}")
     else:
-        hooks, common = installed.json["hooks"], session.workspace.require_checkout().common_dir
-        if not (isinstance(hooks, list) and all(Path(hook).is_relative_to(common) for hook in hooks)):
+        if installed.value:
             session.remark(installed.text)
 
 

@@ -73,7 +73,8 @@ def install(workspace: Workspace, host: Host, wanted: Wanted, *, dry_run: bool) 
     if wanted.briefing or instructions.has_briefing(draft, host):
         instructions.add_briefing(draft, host)
     elif personal:
-        remarks.append(f"To add a short briefing on using mail to {briefing_file}, run this with --briefing.")
+        again = session.say(do("setup", host.name, briefing=True))
+        remarks.append(f"To add a short briefing on using mail to {briefing_file}, run {again}.")
 
     changes = _changes(draft, main)
     if keeps_all and workspace.is_away:
