@@ -18,6 +18,8 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 _NO_ACCESS = (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
 
+_spare: list[tuple[Path, int, sqlite3.Connection]] | None = None
+
 
 class IndexDamaged(TryLater):
     code = "index_damaged"
@@ -27,10 +29,36 @@ class _Link:
     """One thread's connection, with the file that it opened."""
 
     def __init__(self, path: Path) -> None:
-        self.database = sqlite3.connect(path, timeout=30, isolation_level=None, check_same_thread=False)
-        self.closing = weakref.finalize(self, self.database.close)
-        self.closing.atexit = False
+        self.database = _take_spare(path) or sqlite3.connect(
+            path, timeout=30, isolation_level=None, check_same_thread=False
+        )
         self.inode = path.stat().st_ino
+        self.closing = weakref.finalize(self, _put_down, path, self.inode, self.database)
+        self.closing.atexit = False
+
+
+def keep_last_open() -> None:
+    """For a process that runs one command after another: a warm connection saves each a fifth of its work."""
+    global _spare
+    _spare = []
+
+
+def _put_down(path: Path, inode: int, database: sqlite3.Connection) -> None:
+    with suppress(sqlite3.ProgrammingError):  # it has been closed
+        if _spare == [] and not database.in_transaction:
+            _spare.append((path, inode, database))
+            return
+    database.close()
+
+
+def _take_spare(path: Path) -> sqlite3.Connection | None:
+    with suppress(IndexError):
+        opened, inode, database = (_spare or []).pop()
+        with suppress(OSError):
+            if (opened, inode) == (path, path.stat().st_ino):
+                return database
+        database.close()
+    return None
 
 
 class Database:
@@ -42,6 +70,8 @@ class Database:
         self._threads = threading.local()
 
     def close(self) -> None:
+        if _spare is not None and (link := getattr(self._threads, "link", None)):
+            link.database.close()
         self._threads.link = None
 
     def _open(self) -> sqlite3.Connection | None:

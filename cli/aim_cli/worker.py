@@ -17,6 +17,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import NoReturn
 
 from aim_cli import boundary, caller, handover, peers
+from chalkboard.index import database
 from chalkboard.session import processes
 
 _MOST_COMMANDS = 1000
@@ -142,7 +143,7 @@ def _serve(connection: socket.socket, lock: os.stat_result, own_mask: int) -> bo
         if status == handover.INTERRUPTED:
             return False
         watcher.join()
-    gc.collect()  # which closes the index
+    gc.collect()
     return threading.active_count() == 1
 
 
@@ -150,6 +151,7 @@ def work(channel: socket.socket, lock: os.stat_result) -> None:
     """Take connections from `channel`, and answer there when ready for the next. Leaving keeps the memory flat."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.umask(mask := os.umask(0o077))
+    database.keep_last_open()
     gc.enable()
     size = None
     for _ in range(_MOST_COMMANDS):

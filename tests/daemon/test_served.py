@@ -194,13 +194,31 @@ def test_another_version_does_its_own_work(office):
     assert "keeper" in office.keeper.run("who", env={"PYTHONPATH": str(other)}).out
 
 
-def test_a_worker_holds_nothing_of_earlier_commands(office):
+def test_a_worker_holds_nothing_of_earlier_commands_but_an_index(office):
     def held():
         served(office.keeper, "mail", "check")
-        wait_until(lambda: all(each.num_threads() == 1 and not each.open_files() for each in workers_of(office.daemon)))
-        return {(each.num_fds(), each.cwd()) for each in workers_of(office.daemon)}
+        wait_until(lambda: all(each.num_threads() == 1 for each in workers_of(office.daemon)))
+        return [(each.num_fds(), each.cwd()) for each in workers_of(office.daemon)]
 
-    assert all(wait_until(lambda: held() == {(4, "/")}, seconds=20) for _ in range(3))
+    for _ in range(8):  # three streams, its channel, and the index's three files
+        wait_until(lambda: all(count <= 7 and folder == "/" for count, folder in held()), seconds=20)
+
+
+@pytest.mark.parametrize("damage", ["deleted", "overwritten", "state wiped"])
+def test_a_worker_outlives_its_index(world, backend, frontend, damage):
+    backend.daemon()
+    served(frontend, "mail", "send", "backend", "Before")
+    hub = frontend.session().hub
+    with hub.locked():
+        if damage == "overwritten":
+            for path in hub.folder.glob("index-*.sqlite*"):
+                with path.open("r+b") as file:
+                    file.write(b"\xff" * path.stat().st_size)
+        else:
+            hub.index.path.unlink() if damage == "deleted" else hub.folder.rename(world.root / "wiped")
+    served(frontend, "mail", "send", "backend", "After")
+    shown = served(backend, "mail", "check", "--json").json["messages"]
+    assert [mail["subject"] for mail in shown] == ["Before", "After"]
 
 
 # Says whether a worker greets it, having become the user and group that it is given.
