@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 
 import psutil
 
@@ -32,15 +33,27 @@ main()
 """
 
 
-def _status(agent: Agent) -> dict[str, object]:
-    status: dict[str, object] = agent.aim("mail", "daemon", "status", "--json", status=None).json
-    return status
+def with_doorbell(bench: Bench, *parts: Callable[[World], object]) -> None:
+    """Run each part in a world of its own, with an HTTP hub and a doorbell."""
+    if not nats.PROGRAM:
+        bench.missed.append("The doorbell's figures need nats-server")
+        return
+    for part in parts:
+        with bench.world() as world, nats.NatsServer(world.root) as bell:
+            world.serve()
+            os.environ["AIM_DOORBELL"] = bell.url
+            part(world)
 
 
-def _latency(bench: Bench, world: World, work: str, doorbell: str) -> None:
+def start_daemon(agent: Agent) -> None:
+    """One that polls so seldom that it learns of mail only from the doorbell or from a hub on this machine."""
+    agent.daemon("--interval", "10", program=AIM)
+    wait_until(lambda: agent.daemon_status().get("doorbell") in ("off", "connected"))
+
+
+def _latency(bench: Bench, world: World, work: str) -> None:
     reader, sender = world.agent("backend"), world.agent("frontend", "other")
-    reader.start("mail", "daemon", "--interval", "10", program=AIM, stderr=subprocess.DEVNULL)
-    wait_until(lambda: reader.unread_file.exists() and _status(reader).get("doorbell") == doorbell)
+    start_daemon(reader)
     delays, wholes = [], []
     for _ in range(5 if bench.quick else 31):
         time.sleep(0.3)
@@ -94,16 +107,10 @@ def _footprint(bench: Bench, world: World) -> None:
 
 def run(bench: Bench) -> None:
     with bench.world() as world:
-        _latency(bench, world, "local hub", "off")
-    if not nats.PROGRAM:
-        bench.missed.append("The doorbell's figures need nats-server")
-        return
-    with bench.world() as world, nats.NatsServer(world.root) as bell:
-        world.serve()
-        os.environ["AIM_DOORBELL"] = bell.url
-        _latency(bench, world, "HTTP hub with the doorbell, 10-minute interval", "connected")
+        _latency(bench, world, "local hub")
+
+    def latency_and_ringing(world: World) -> None:
+        _latency(bench, world, "HTTP hub with the doorbell, 10-minute interval")
         _ringing(bench, world)
-    with bench.world() as world, nats.NatsServer(world.root) as bell:
-        world.serve()
-        os.environ["AIM_DOORBELL"] = bell.url
-        _footprint(bench, world)
+
+    with_doorbell(bench, latency_and_ringing, lambda world: _footprint(bench, world))

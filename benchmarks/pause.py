@@ -1,14 +1,12 @@
 """How soon a pause stops an edit."""
 
 import json
-import os
 import statistics
-import subprocess
 import time
 
+from benchmarks.daemon import start_daemon, with_doorbell
 from benchmarks.harness import AIM, Bench
-from tests.support import nats
-from tests.support.world import Agent, wait_until
+from tests.support.world import Agent, World, wait_until
 
 
 def _is_denied(agent: Agent) -> bool:
@@ -33,14 +31,10 @@ def _latency(bench: Bench, lead: Agent, worker: Agent, where: str, at_most: floa
 def run(bench: Bench) -> None:
     with bench.world() as world:
         _latency(bench, world.agent("lead"), world.agent("backend"), "on one machine", 1)
-    if not nats.PROGRAM:
-        bench.missed.append("The doorbell's figures need nats-server")
-        return
-    with bench.world() as world, nats.NatsServer(world.root) as bell:
-        world.serve()
-        os.environ["AIM_DOORBELL"] = bell.url
+
+    def across_machines(world: World) -> None:
         lead, worker = world.agent("lead"), world.agent("backend", "other")
-        worker.start("mail", "daemon", "--interval", "10", program=AIM, stderr=subprocess.DEVNULL)
-        status = ("mail", "daemon", "status", "--json")
-        wait_until(lambda: worker.aim(*status, status=None).json.get("doorbell") == "connected")
+        start_daemon(worker)
         _latency(bench, lead, worker, "across machines with the doorbell", 2)
+
+    with_doorbell(bench, across_machines)

@@ -60,9 +60,14 @@ class _Prepared(NamedTuple):
 
 def send(session: Session, draft: Draft, *, extra: Mapping[str, object] | None = None) -> Sent:
     """`extra` adds header fields."""
-    roster, begun = _Roster(session), session.door.recall("mail")
-    if begun and (accepted := _accepted_earlier(roster, begun)):
-        return accepted
+    roster = _Roster(session)
+    if begun := session.door.recall("mail"):
+        from chalkboard.mail import resuming
+
+        if finished := resuming.finish(session, checked(draft), begun):
+            recipients, delay = finished
+            reason = str(delay.worded(session.say)) if delay else None
+            return Sent(begun, "queued" if delay else "sent", recipients, reason)
 
     def attempt() -> tuple[Sent, Outcome]:
         prepared = _prepare(roster, checked(draft), extra, [])
@@ -75,21 +80,6 @@ def send(session: Session, draft: Draft, *, extra: Mapping[str, object] | None =
     if outcome.refusal:
         raise outcome.refusal
     return result
-
-
-def _accepted_earlier(roster: _Roster, message_id: str) -> Sent | None:
-    """What has become of this very send, if the process that began it got as far as the outbox."""
-    hub = roster.session.hub
-    # The outbox first: an entry leaves it only after the index has it.
-    for entry in hub.outbox.entries():
-        if isinstance(payload := entry.operation.payload, SendPayload) and payload.id == message_id:
-            (outcome,) = hub.deliver([entry])
-            if outcome.refusal:
-                raise outcome.refusal
-            reason = str(outcome.delay.worded(roster.session.say)) if outcome.delay else None
-            return Sent(message_id, "queued" if reason else "sent", payload.recipients, reason)
-    recipients = [copy.recipient for copy in hub.index.copies.with_id(message_id)]
-    return Sent(message_id, "sent", recipients) if recipients else None
 
 
 def send_many(session: Session, drafts: Sequence[Draft]) -> list[Sent]:

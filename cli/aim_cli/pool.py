@@ -43,9 +43,10 @@ class Pool:
     def __init__(self, start: str) -> None:
         self._lock, self._path = Path(f"{start}.lock"), Path(f"{start}.sock")
         self._held = self._lock.stat()
-        self._events = selectors.PollSelector()
+        self._events = selectors.SelectSelector()
         self._listener: socket.socket | None = None
         self._workers: set[socket.socket] = set()
+        self._in_transit: dict[socket.socket, socket.socket] = {}  # macOS can lose one that is closed on its way
         self._idle: dict[socket.socket, float] = {}  # since when, the longest first
         modules = [module for name, module in sys.modules.items() if name.partition(".")[0] in _PACKAGES]
         self._sources = [module.__file__ for module in modules if module.__file__]
@@ -101,9 +102,12 @@ class Pool:
                 self._path.unlink(missing_ok=True)
 
     def _hear(self, channel: socket.socket) -> None:
+        if connection := self._in_transit.pop(channel, None):
+            connection.close()
         with suppress(OSError):
-            if channel.recv(1):
-                self._idle[channel] = time.monotonic()
+            if said := channel.recv(1):
+                if said == b"r":
+                    self._idle[channel] = time.monotonic()
                 return
         self._dismiss(channel)
 
@@ -129,9 +133,13 @@ class Pool:
         if not self._idle and len(self._workers) < _MOST_WORKERS:
             with suppress(OSError):
                 self._fork(lock)
-        with self._listener.accept()[0] as connection:
-            if self._idle:
-                socket.send_fds(self._idle.popitem()[0], [b"\0"], [connection.fileno()])
+        connection = self._listener.accept()[0]
+        if not self._idle:
+            connection.close()
+            return
+        channel = self._idle.popitem()[0]
+        self._in_transit[channel] = connection
+        socket.send_fds(channel, [b"\0"], [connection.fileno()])
 
     def _fork(self, lock: int) -> None:
         from aim_cli import worker
@@ -140,7 +148,7 @@ class Pool:
         with theirs:
             if not os.fork():
                 try:
-                    for inherited in filter(None, (ours, self._listener, *self._workers)):
+                    for inherited in filter(None, (ours, self._listener, *self._workers, *self._in_transit.values())):
                         inherited.close()
                     os.close(lock)
                     os.dup2(1, 0)

@@ -21,7 +21,7 @@ from chalkboard.index import database
 from chalkboard.session import processes
 
 _MOST_COMMANDS = 1000
-_MOST_GROWTH = 16 << (20 if sys.platform == "darwin" else 10)  # 16 MiB, in the unit of `ru_maxrss`
+_MOST_GROWTH = 32 << (20 if sys.platform == "darwin" else 10)  # 32 MiB, in the unit of `ru_maxrss`
 _BEAT_SECONDS = 1.0
 
 
@@ -98,6 +98,7 @@ def _standing_in(remote: _RemoteCaller, variables: dict[str, str], folder: int, 
     time.tzset()
     tempfile.tempdir = None
     os.fchdir(folder)
+    os.close(os.open(os.getcwd(), os.O_RDONLY))  # macOS may keep a service out of it; then the caller takes over
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
     caller.current = remote
@@ -148,21 +149,21 @@ def _serve(connection: socket.socket, lock: os.stat_result, own_mask: int) -> bo
 
 
 def work(channel: socket.socket, lock: os.stat_result) -> None:
-    """Take connections from `channel`, and answer there when ready for the next. Leaving keeps the memory flat."""
+    """Take connections from `channel`, and say there when one is taken, and when ready. Leaving keeps memory flat."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.umask(mask := os.umask(0o077))
     database.keep_last_open()
     gc.enable()
-    size = None
+    size = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     for _ in range(_MOST_COMMANDS):
         if not (given := socket.recv_fds(channel, 1, 1)[1]):
             return
         with socket.socket(fileno=given[0]) as connection:
+            channel.send(b"t")
             connection.set_inheritable(False)
             connection.setblocking(True)
             if not _serve(connection, lock, mask):
                 return
-        now = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        if now - (size := size or now) > _MOST_GROWTH:
+        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - size > _MOST_GROWTH:
             return
-        channel.send(b"\0")
+        channel.send(b"r")

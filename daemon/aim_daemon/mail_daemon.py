@@ -33,6 +33,7 @@ _RESCAN, _GLANCE, _MOMENT = 1.0, 0.2, 0.02
 # Putting a file back at once would make `rm -r` fail, and a checkout takes the config away for a moment.
 _GRACE = 2.0
 _REWRITE_SECONDS = 60.0  # mail expires without any commit
+_STANDING_BACK = 0.7
 _STOP_PATIENCE = 3.0
 _DEPARTURE_SECONDS = 5.0
 _UPKEEP_SECONDS = 5.0
@@ -163,11 +164,11 @@ class Daemon:
 
     def _let_commands_finish(self) -> None:
         """A command that is talking to the hub needs the processor more, and is about to change what there is to do."""
-        lock, deadline = self.session.hub.folder / "lock", time.monotonic() + _GLANCE
-        time.sleep(_MOMENT)
+        lock, deadline = self.session.hub.folder / "lock", time.monotonic() + _STANDING_BACK
+        time.sleep(pause := _MOMENT)
         with suppress(OSError):
-            while lock.exists() and files.is_locked(lock) and time.monotonic() < deadline:
-                time.sleep(_MOMENT)
+            while lock.exists() and files.is_locked(lock) and time.monotonic() + pause < deadline:
+                time.sleep(pause := min(2 * pause, _GLANCE))
 
     def _retake(self) -> None:
         """The state folder was wiped. Whoever is doing that gets a moment to finish."""
@@ -213,7 +214,9 @@ class Daemon:
         self._note("doorbell", watcher.ear.problem if watcher.ear else None)
         queues = (outbox.names(), os.listdir(outbox.returns) if outbox.returns.exists() else [])
         if moved or queues != self._queues:
-            self._queues, self._render_at = queues, float("-inf")
+            # What is queued is most often another's, and gone in a moment.
+            is_due = moved or queues[1] != self._queues[1]
+            self._queues, self._render_at = queues, min(self._render_at, time.monotonic() + _RESCAN * (not is_due))
 
     def _render(self) -> None:
         session = self.session

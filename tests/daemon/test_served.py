@@ -221,7 +221,7 @@ def test_a_worker_outlives_its_index(world, backend, frontend, damage):
     assert [mail["subject"] for mail in shown] == ["Before", "After"]
 
 
-# Says whether a worker greets it, having become the user and group that it is given.
+# Says whether a worker greets it, having become the user and group that it is given, unless that is 0.
 _KNOCK = """import os, socket, sys
 from aim_cli import handover
 os.chdir(os.path.dirname(sys.argv[1]))
@@ -235,14 +235,16 @@ except (EOFError, OSError) as error:
     print(type(error).__name__)"""
 
 
-@pytest.mark.skipif(not hasattr(os, "geteuid") or os.geteuid() != 0, reason="only root can become another user")
 def test_only_the_same_user_may_ask(office):
     address = Path(f"{handover.place(str(office.keeper.state))}.sock")
 
     def knock(user):
         return subprocess.check_output([sys.executable, "-c", _KNOCK, address, str(user)], text=True).strip()
 
-    assert (knock(0), knock(65534)) == ("greeted", "PermissionError")
+    assert knock(0) == "greeted" and stat.S_IMODE(address.parent.stat().st_mode) == 0o700
+    if os.geteuid():  # only root can become another user
+        return
+    assert knock(65534) == "PermissionError"
     try:
         address.parent.chmod(0o755)
         address.chmod(0o777)

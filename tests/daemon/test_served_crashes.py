@@ -59,6 +59,27 @@ def test_a_send_whose_worker_is_killed_at_any_step_is_sent_once(world, backend, 
     git(world.hub, "fsck", "--strict")
 
 
+def test_a_reply_whose_worker_is_killed_at_any_step_is_sent_once(world, backend, frontend):
+    fragile_daemon(backend)
+    for step, fatal in kills(world, more_than=12):
+        asked = frontend.send("backend", step)
+        answer = backend.run("mail", "reply", asked, "Done", "--json", env=fatal).json
+        assert (
+            answer["status"] == "sent"
+            and len([path for path in world.mail("inbox/frontend") if f"{step}_" in path]) == 1
+        )
+        assert backend.unread() == []
+
+
+def test_a_receipt_by_subject_whose_worker_is_killed_at_any_step_settles_one_message(world, backend, frontend):
+    for number in range(30):
+        frontend.send("backend", "Status", f"Part {number}")
+    fragile_daemon(backend)
+    for count, (_, fatal) in enumerate(kills(world, more_than=6), 1):
+        backend.run("mail", "send", "frontend", "[RECEIPT] Status", env=fatal)
+        assert len(backend.unread()) == 30 - count
+
+
 def test_a_check_whose_worker_is_killed_at_any_step_shows_the_mail_once(world, backend, frontend):
     fragile_daemon(backend)
     for step, fatal in kills(world, more_than=10):
