@@ -30,7 +30,7 @@ _DEFAULT_TIMEOUT = 15.0
 
 
 class Outcome(NamedTuple):
-    """What became of an operation. With neither set, it is on the hub, or lingers under a daemon's pledge."""
+    """What became of an operation. With neither set, it is on the hub."""
 
     refusal: ChalkboardError | None = None
     delay: TryLater | None = None  # why it is still queued
@@ -159,8 +159,6 @@ class Hub:
         return self.deliver(self.accept(operations), once=once)
 
     def deliver(self, entries: Sequence[Entry], *, once: bool = False) -> list[Outcome]:
-        if all(entry.operation.payload.may_linger() for entry in entries) and lingering.seconds_left(self):
-            return [Outcome()] * len(entries)
         delay = self._deliver_until(lambda: not any(self.outbox.holds(entry) for entry in reversed(entries)), once)
         return [
             Outcome(delay=delay or _unexplained())
@@ -168,6 +166,11 @@ class Hub:
             else Outcome(self.outbox.take_refusal(entry))
             for entry in entries
         ]
+
+    def deliver_soon(self, entries: Sequence[Entry], *, once: bool = False) -> list[Outcome]:
+        """Like `deliver`, but what may linger under a daemon's pledge counts as delivered."""
+        lingers = all(entry.operation.payload.may_linger() for entry in entries) and lingering.seconds_left(self)
+        return [Outcome()] * len(entries) if lingers else self.deliver(entries, once=once)
 
     def decide(self, operation: Operation[Payload]) -> None:
         """Have the hub's branch decide on `operation` now; it is never left queued. Raises Refused or TryLater.

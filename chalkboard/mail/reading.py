@@ -50,7 +50,7 @@ def mark(session: Session, token: ReadToken) -> TryLater | None:
 def archive(session: Session, payload: ReadPayload) -> TryLater | None:
     if obstacle := hub_policy.why_read_only(session.index):
         return TryLater(f"Nothing was marked read. {obstacle}", code=obstacle.code)
-    (outcome,) = session.hub.submit([session.operation(payload)], once=True)
+    (outcome,) = session.hub.deliver_soon(session.hub.accept([session.operation(payload)]), once=True)
     unread_report.refresh_quietly(session)
     return outcome.delay
 

@@ -31,7 +31,7 @@ def finish(session: Session, draft: Draft, message_id: str) -> tuple[list[str], 
         return None
     behind: list[Payload] = []
     with suppress(Refused):  # what travels behind it may not have been queued, and is safe to do twice
-        behind = follow_up.prepare(session, draft, message_id).then
+        behind = follow_up.prepare(session, draft, message_id).then if draft.supersedes or draft.in_reply_to else []
     outcomes = hub.deliver(queued + hub.accept([session.operation(payload) for payload in behind]))
     unread_report.refresh_quietly(session)
     if queued and outcomes[0].refusal:

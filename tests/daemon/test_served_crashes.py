@@ -72,12 +72,12 @@ def test_a_reply_whose_worker_is_killed_at_any_step_is_sent_once(world, backend,
 
 
 def test_a_receipt_by_subject_whose_worker_is_killed_at_any_step_settles_one_message(world, backend, frontend):
-    for number in range(30):
-        frontend.send("backend", "Status", f"Part {number}")
+    frontend.send("backend", "Status", "A spare")
     fragile_daemon(backend)
-    for count, (_, fatal) in enumerate(kills(world, more_than=6), 1):
-        backend.run("mail", "send", "frontend", "[RECEIPT] Status", env=fatal)
-        assert len(backend.unread()) == 30 - count
+    for step, fatal in kills(world, more_than=12):
+        frontend.send("backend", "Status", step)
+        backend.run("mail", "send", "frontend", "Receipt: Status", env=fatal)
+        assert len(backend.unread()) == 1 and world.log()[-1].startswith("Receipt")
 
 
 def test_a_check_whose_worker_is_killed_at_any_step_shows_the_mail_once(world, backend, frontend):

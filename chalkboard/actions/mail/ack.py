@@ -37,7 +37,9 @@ class AckMail(Action[list[Receipt]], command="mail ack", sandboxed=Sandboxed.QUE
         operations = [session.operation(planned) for _, planned in plans if planned]
         entries = session.hub.accept(operations) if operations else []
         # A hub that has just failed to answer is not made to time out twice.
-        outcomes = iter([Outcome(delay=view.offline)] * len(entries) if view.offline else session.hub.deliver(entries))
+        outcomes = iter(
+            [Outcome(delay=view.offline)] * len(entries) if view.offline else session.hub.deliver_soon(entries)
+        )
         receipts, reason = [], None
         for receipt, planned in plans:
             outcome = next(outcomes) if planned else None
