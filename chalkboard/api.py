@@ -216,7 +216,7 @@ class PostOffice:
     def wait(self, target: str | None = None, *, timeout: str = "10m") -> chalkboard.Waited:
         """For mail or work; or for the answer to a message, or a task's end. The mail is marked read.
 
-        Raises TryLater with the code `timed_out`, `deadlock`, `gone` or `stranded`.
+        Raises TryLater with the code `timed_out`, `deadlock`, `gone`, `held` or `stranded`.
         """
         from chalkboard.actions.wait import WaitForNews
 

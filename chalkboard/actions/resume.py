@@ -6,7 +6,7 @@ from chalkboard.actions import Action, Answer, Input, Sandboxed, answer
 from chalkboard.base import Hint, addresses, clock, count, do, one_line
 from chalkboard.index import Copy, work
 from chalkboard.index.work import TaskRow
-from chalkboard.mail import mailbox, notices, present, queue, render, tracking
+from chalkboard.mail import held_mail, mailbox, notices, present, queue, render, tracking
 from chalkboard.roster import listing
 from chalkboard.roster.listing import Member
 from chalkboard.rules import decision_log, leases, questions
@@ -111,10 +111,14 @@ def _sections(session: Session) -> list[Section]:
 
     held = [row for row in survey.open if row.owner == me]
     asked = sorted((row for row in survey.open if row.requester == me != row.owner), key=lambda row: not row.owner)
+    kept_out = held_mail.of(session).readable
+    # Once a check has told of it, old held mail is not worth an agent's attention at every start.
+    kept_out = kept_out if held_mail.untold(session) else [copy for copy in kept_out if copy.date >= since]
     unread = section("unread", "Unread", do("mail check"), mailbox.unread(session, _MOST), mail)
     return [
         section("tasks", "Your tasks", do("task show", "KEY"), held, task),
         unread._replace(total=mailbox.unread_count(session)),
+        section("held", "Held by the postmaster", do("mail read", "ID"), kept_out, mail),
         section("owed", "Read, and owed a receipt", do("mail ack", "ID"), mailbox.owed(session), mail),
         section("awaiting", "Replies you wait for", do("mail status", "ID"), awaited, request),
         section(

@@ -1,10 +1,11 @@
 import time
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
 from chalkboard.actions.mail.check import marking
 from chalkboard.base import clock, do, first_lines
-from chalkboard.mail import reading, render, unread_report
+from chalkboard.mail import held_mail, notices, present, reading, render, unread_report
 from chalkboard.mail.present import Mail
 from chalkboard.mail.sending import Sent
 from chalkboard.rules import approvals
@@ -24,6 +25,7 @@ class Waited(NamedTuple):
 
     messages: list[Mail]
     tasks: list[Task]  # those that I could claim, or the one whose end I waited for
+    held: Sequence[Mail] = ()  # my mail that the postmaster holds, without bodies
 
 
 def shown(
@@ -38,6 +40,9 @@ def shown(
         token = reading.token_for(session, copies, messages)
         fields = view.as_json() | {"messages": [mail.as_json() for mail in messages]}
         parts = [render.messages(messages, session.say, view.team)] if messages else []
+        if held := notices.held_news(session):
+            fields["notices"], parts = [held._asdict()], [held.text, *parts]
+            token = (token or reading.ReadToken(copies=[])).replace(notices=[held.id], ends_check=True)
     survey = TaskSurvey(index)
     tasks = [*map(survey.task, woken.tasks)]
     lines = first_lines([*map(task_brief.line, tasks)], _TASKS)
@@ -47,9 +52,18 @@ def shown(
         lines.append(step.describe())
     why = {"ended": woken.failure.code, "reason": str(woken.failure.worded(session.say))} if woken.failure else {}
     why = {"ended": "unpaused", "reason": "The pause is lifted."} if woken.is_unpaused else why
+    why = {"ended": "held"} if woken.is_held else why
     text = "\n\n".join(filter(None, [str(why.get("reason", "")), *parts, "\n".join(lines)]))
+    kept_out = held_mail.of(session).readable[: unread_report.MOST]
     fields |= {"tasks": [task.as_json() for task in tasks[:50]], **why}
-    return Answer(Waited(messages, tasks), fields, text, woken.failure, marking(token), bool(messages))
+    return Answer(
+        Waited(messages, tasks, [present.summary(session, copy) for copy in kept_out]),
+        fields,
+        text,
+        woken.failure,
+        marking(token),
+        bool(messages),
+    )
 
 
 def for_reply(session: Session, sent: Sent, seconds: float) -> Answer[Sent]:
@@ -59,6 +73,7 @@ def for_reply(session: Session, sent: Sent, seconds: float) -> Answer[Sent]:
     if session.index.copies.first(sent.id):
         sent = sent._replace(status="sent", reason=None)
     fields, messages = sent.as_json(), [mail.as_json() for mail in done.value.messages]
+    fields |= {key: done.json[key] for key in done.json.keys() & {"notices"}}
     if failure := woken.failure:
         later = do("wait", **{"for": sent.id})
         session.remark(f"{failure.worded(session.say)} Do not send again: " + later + " waits longer.")
@@ -114,6 +129,10 @@ class WaitForNews(Action[Waited], command="wait", sandboxed=Sandboxed.ASKS):
         parts = [(each, shown(each, why, is_for_anything=True, whole=self.whole, budget=budget)) for each, why in woken]
         whole = several_hubs.gathered(lookout.covered, parts)
         messages = [mail for _, done in parts for mail in done.value.messages]
-        waited = Waited(messages, [task for _, done in parts for task in done.value.tasks])
+        waited = Waited(
+            messages,
+            [task for _, done in parts for task in done.value.tasks],
+            [mail for _, done in parts for mail in done.value.held],
+        )
         failure = woken[0][1].failure
         return whole._replace(value=waited, failure=failure, text=parts[0][1].text if failure else whole.text)

@@ -161,8 +161,8 @@ class Copies:
         condition = "(recipient = ?1 OR sender = ?1) AND problem IS NULL AND instr(raw_fields, '\"sealed\":')"
         return self.where(condition, address, order="n DESC", limit=limit)
 
-    def held(self) -> list[Copy]:
-        return self.where("state = 'held'", order="+n")
+    def held(self, recipient: str | None = None) -> list[Copy]:
+        return self.where("state = 'held' AND (?1 IS NULL OR +recipient = ?1)", recipient, order="+n")
 
     def archived(self) -> list[Copy]:
         return self.where("state = 'read' AND path GLOB 'inbox/*/archive/*' AND problem IS NULL")

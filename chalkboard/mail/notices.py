@@ -1,7 +1,7 @@
 """Things that a reader is told once, which are not mail."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from chalkboard.rules import mail_state, verdicts
 from chalkboard.session import Session
 
 _AT_ONCE = 10
+_REMEMBERED = 2000
 _LOOKED_AT = 1000  # fewer than a reader remembers having been told
 _LAPSES_LOOKED_AT = 20
 _NEWS_SECONDS = 7 * 86400
@@ -21,7 +22,7 @@ _NEWS_SECONDS = 7 * 86400
 
 class Notice(NamedTuple):
     id: str
-    kind: str  # note, withdrawn, contact_request, contact_accepted, rewritten, lease_lost or lease_taken
+    kind: str  # note, withdrawn, held, contact_request, contact_accepted, rewritten, lease_lost or lease_taken
     target: str  # the message that it is about, the team, the hub or the lease
     text: str  # ready to print: other people's words in it are quoted
 
@@ -33,6 +34,15 @@ def pending(session: Session) -> list[Notice]:
     return list(islice(_notices(session, memory, lambda notice_id: notice_id not in told), _AT_ONCE))
 
 
+def held_news(session: Session) -> Notice | None:
+    """Only the notice of held mail, which a wait gives whatever it was for."""
+    return next((notice for notice in _of_held_mail(session) if notice.id not in mailbox.recall(session).told), None)
+
+
+def note_told(session: Session, told: Sequence[str], **also: list[str]) -> None:
+    mailbox.remember(session, told=[*mailbox.recall(session).told, *told][-_REMEMBERED:], **also)
+
+
 def by_ids(session: Session, wanted: list[str]) -> list[Notice]:
     return list(_notices(session, mailbox.recall(session), wanted.__contains__)) if wanted else []
 
@@ -40,6 +50,7 @@ def by_ids(session: Session, wanted: list[str]) -> list[Notice]:
 def _notices(session: Session, memory: mailbox.Memory, wanted: Callable[[str], bool]) -> Iterator[Notice]:
     index, me = session.index, session.address
     yield from (notice for notice in _of_losses(session) if wanted(notice.id))
+    yield from (notice for notice in _of_held_mail(session) if wanted(notice.id))
     yield from _of_lapses(session, wanted)
     news = index.events.news(me, clock.stamp(time.time() - _NEWS_SECONDS), _LOOKED_AT)
     seen = [key.partition("/")[0] for key in memory.held]
@@ -50,6 +61,14 @@ def _notices(session: Session, memory: mailbox.Memory, wanted: Callable[[str], b
     for event in news:
         if event.kind != EventKind.LATE_READ and wanted(event.id) and (notice := _of_event(session, event)):
             yield notice._replace(text=_with_doubt(session, event, notice.text))
+
+
+def _of_held_mail(session: Session) -> Iterator[Notice]:
+    if mail_state.held_for(session.index, session.address):
+        from chalkboard.mail import held_mail
+
+        held = held_mail.of(session)
+        yield Notice(held.id, "held", held.readable[0].id if held.readable else session.address, held.words(session))
 
 
 def _of_losses(session: Session) -> Iterator[Notice]:

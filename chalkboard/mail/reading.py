@@ -6,14 +6,12 @@ from collections.abc import Sequence
 from chalkboard.base import Record, Refused, TryLater, clock, do
 from chalkboard.format import State
 from chalkboard.index import Copy
-from chalkboard.mail import mailbox, present, unread_report
+from chalkboard.mail import mailbox, notices, present, unread_report
 from chalkboard.mail.present import Mail
 from chalkboard.mail.unread_report import Inbox
 from chalkboard.operations.read import ReadPayload
 from chalkboard.rules import hub_policy
 from chalkboard.session import Session, View, own_pause
-
-_NOTICES_REMEMBERED = 2000
 
 
 class ReadToken(Record):
@@ -40,9 +38,8 @@ def mark(session: Session, token: ReadToken) -> TryLater | None:
         if token.passed:
             mailbox.pass_over(session, token.passed)
         if keys or token.notices:
-            memory, notices = mailbox.recall(session), list(token.notices)
-            told = (memory.told + notices)[-_NOTICES_REMEMBERED:]
-            mailbox.remember(session, last_shown=keys or memory.last_shown, last_notices=notices, told=told)
+            shown = keys or mailbox.recall(session).last_shown
+            notices.note_told(session, token.notices, last_shown=shown, last_notices=list(token.notices))
         keys = keys + [copy.key for copy in session.index.copies.read_with_twins(session.address)]
     return archive(session, ReadPayload(copies=keys, date=clock.stamp())) if keys else None
 

@@ -29,6 +29,12 @@ def is_worth_announcing(index: Index, copy: Copy) -> bool:
     return not copy.quiet and is_current(index, copy)
 
 
+def held_for(index: Index, recipient: str) -> list[Copy]:
+    """What it must be told is held, the latest to be held first."""
+    held = (copy for copy in index.copies.held(recipient) if not copy.problem and is_current(index, copy))
+    return sorted(held, key=lambda copy: (copy.moved or 0, copy.date, copy.name), reverse=True)
+
+
 def replies(index: Index, message_id: str, sender: str | None = None) -> list[Copy]:
     """Those that count as an answer: readable, not taken back, and not forged."""
     found = index.copies.replies_to(message_id, sender)

@@ -10,11 +10,11 @@ from chalkboard.delivery.watcher import Watcher
 from chalkboard.format import EventKind
 from chalkboard.index import Copy, work
 from chalkboard.index.work import Stage, TaskRow
-from chalkboard.mail import announcing, mailbox, queue
+from chalkboard.mail import announcing, held_mail, mailbox, queue
 from chalkboard.operations.send import SendPayload
 from chalkboard.operations.write import WritePayload
 from chalkboard.roster import presence, sightings
-from chalkboard.rules import pauses, questions, waits
+from chalkboard.rules import pauses, questions, verdicts, waits
 from chalkboard.rules.leases import Lease
 from chalkboard.rules.task_state import TaskSurvey
 from chalkboard.rules.task_steps import Awaited
@@ -31,6 +31,7 @@ class Woken(NamedTuple):
     tasks: list[TaskRow]
     failure: ChalkboardError | None = None  # why it is not what was waited for
     is_unpaused: bool = False
+    is_held: bool = False  # mail that would have ended the wait is held
 
 
 def until(seconds: float) -> str:
@@ -84,7 +85,7 @@ class Vigil:
             unread = {copy.n for copy in mailbox.unread(session)} if mine else set()
             seen = [copy for copy in mine[-1:] if not (self.only_news or questions.takes_work_on(copy))]
             found = [copy for copy in mine if copy.n in unread] or seen
-            return Woken(found, []) if found else None
+            return Woken(found, []) if found else self._answer_is_held()
         if self.subject == Awaited.TASK:
             return self._task_ended()
         if own_pause.current(session):
@@ -95,7 +96,18 @@ class Vigil:
         mail = announcing.worth_announcing(session)
         mail = mailbox.unread(session) if (is_first or mail) and not self.only_news else mail
         tasks = claiming.waiting_for_me(session)
-        return Woken(mail, tasks, is_unpaused=self._was_paused) if mail or tasks or self._was_paused else None
+        if mail or tasks or self._was_paused:
+            return Woken(mail, tasks, is_unpaused=self._was_paused)
+        return Woken([], [], is_held=True) if held_mail.untold(session) else None
+
+    def _answer_is_held(self) -> Woken | None:
+        index, held = self.session.index, held_mail.untold(self.session)
+        asked = waits.parties(index, Awaited.MAIL, self.target) if held else []
+        for copy in held.readable if held else []:
+            if copy.in_reply_to == self.target and copy.sender in asked and verdicts.is_genuine(index, copy):
+                hint = "To read it: " + do("mail read", copy.id)
+                return Woken([], [], TryLater("The postmaster holds the answer.", hint, code="held"))
+        return None
 
     def _task_ended(self) -> Woken | None:
         index, row = self.session.index, work.task(self.session.index, self.target)

@@ -37,8 +37,22 @@ class News:
         self._unread = self._untold("unread", unread)
         self._urgent = self._untold("urgent", [copy for copy in unread if copy.is_urgent])
         self._owed = self._untold("owed", [] if self._paused.pause else mailbox.owed(session))
+        self._held = self._untold_held()
         self._leases = edits.others_hold_files(session)
         self._tasks = self._untold_tasks()
+
+    def _untold_held(self) -> tuple[str, str] | None:
+        """The id and words of the notice."""
+        if self._paused.pause or not self._session.index.copies.held(self._session.address):
+            return None
+        from chalkboard.mail import held_mail
+
+        held = held_mail.untold(self._session)
+        return (
+            (held.id, held.words(self._session))
+            if held and held.id not in self._told[f"held {self._mailbox}"]
+            else None
+        )
 
     def _untold_tasks(self) -> dict[str, str]:
         offered, told = {}, self._told[f"tasks {self._mailbox}"]
@@ -61,7 +75,7 @@ class News:
     def has_any(self, moment: str) -> bool:
         """While this is false for a moment, its hooks take no full look."""
         waiting = {
-            "prompt": self._put_off or self._unread or self._tasks,
+            "prompt": self._put_off or self._unread or self._tasks or self._held,
             "call": False,
             "edit": self._leases,
             "tool": self._put_off or any(copy.is_urgent for copy in self._unread),
@@ -74,7 +88,9 @@ class News:
         """Whatever is told before a tool, at "call" or "edit", denies that call."""
         event, moment, every = self._event, self._event.moment, [self, *self._others]
         if not catalog.can_speak(event.host, moment):
-            if moment == "compact" or (moment == "prompt" and any(each._unread or each._tasks for each in every)):
+            if moment == "compact" or (
+                moment == "prompt" and any(each._unread or each._tasks or each._held for each in every)
+            ):
                 self._put_off.add(moment)
             return ""
         if moment == "call":
@@ -107,11 +123,19 @@ class News:
         return self._session.say(welcome + " " + GEMINI_GAP if self._event.host == "gemini" else welcome)
 
     def mail(self, *, only_urgent: bool = False) -> str:
-        """The end of a pause, new mail, and tasks that could be claimed, which are never urgent."""
+        """The end of a pause, new mail; and held mail and tasks that could be claimed, which are never urgent."""
         if self._paused.pause:
             return ""
-        lines = [self._paused.ended(), self._messages(only_urgent), "" if only_urgent else self._ready_tasks()]
+        lines = [self._paused.ended(), self._messages(only_urgent)]
+        lines += [] if only_urgent else [self._held_mail(), self._ready_tasks()]
         return "\n".join(filter(None, lines + [other.mail(only_urgent=only_urgent) for other in self._others]))
+
+    def _held_mail(self) -> str:
+        if not self._held:
+            return ""
+        (notice, words), self._held = self._held, None
+        self._told[f"held {self._mailbox}"] = {notice}
+        return f"Chalkboard: {words}"
 
     def _ready_tasks(self) -> str:
         """Only their keys: a title is someone else's words."""

@@ -13,7 +13,7 @@ from chalkboard.actions.resume import ShowResume
 from chalkboard.actions.roster import SetCard
 from chalkboard.actions.who import ListRoster
 from chalkboard.base.errors import TryLater
-from chalkboard.mail import present, unread_report
+from chalkboard.mail import notices, present, unread_report
 from chalkboard.mail.unread_report import Inbox
 from chalkboard.roster import cards
 from chalkboard.rules import directory
@@ -100,13 +100,17 @@ def awaited_anywhere(lookout: Lookout) -> Json | None:
 def awaited(session: Session, woken: Woken) -> Json:
     """What has ended a wait, without bodies."""
     messages = [present.summary(session, copy) for copy in woken.mail[:_LISTED]]
-    found = Inbox(session.look(None), messages, len(woken.mail) - len(messages)).as_json()
+    held = [*filter(None, [notices.held_news(session)])]
+    found = Inbox(session.look(None), messages, len(woken.mail) - len(messages), notices=held).as_json()
+    if held:  # or it would end every later wait at once
+        notices.note_told(session, [held[0].id])
     found |= (
         {"tasks": [TaskSurvey(session.index).task(row).as_json() for row in woken.tasks[:5]]} if woken.tasks else {}
     )
     is_cut_short = woken.failure and woken.failure.code not in (waiting.TIMED_OUT, TryLater.code)
     if woken.failure and is_cut_short:
         found |= {"ended": woken.failure.code, "reason": str(woken.failure.worded(session.say))}
+    found |= {"ended": "held"} if woken.is_held else {}
     found |= {"ended": "unpaused"} if woken.is_unpaused else {}
     return found | {"timed_out": bool(woken.failure) and not is_cut_short}
 
