@@ -33,6 +33,17 @@ def review(session: Session, draft: Draft, batch: Sequence[SendPayload]) -> list
     return [session.say(warning) for warning in warnings]
 
 
+def was_just_said(session: Session, draft: Draft) -> bool:
+    """Whether it has the words of my last message on its subject."""
+    from chalkboard.mail import present
+
+    about = subjects.topic(draft.subject)
+    sent = (copy for copy in session.index.copies.sent(session.address, 100) if not copy.problem)
+    last = [copy for copy in sent if copy.recipient in draft.to and subjects.topic(copy.subject) == about][:1]
+    said = [subjects.fold(mail.body or "") for mail in present.with_bodies(session, last) if not mail.locked]
+    return not draft.attachments and said == [subjects.fold(draft.body)]
+
+
 def _listed(names: list[str]) -> str:
     return ", ".join(names[:_NAMED]) + (" and more" if len(names) > _NAMED else "")
 

@@ -219,6 +219,9 @@ def _address(roster: _Roster, draft: Draft, earlier: Sequence[SendPayload]) -> t
         raise Refused(f"Nobody else is in {', '.join(draft.to)}.", "Name another recipient.", code="no_recipient")
     require_few(len(seen))
     recipients = [*resolved.to, *resolved.cc, *resolved.bcc]
-    warnings += loops.review(index, sender, recipients, resolved.subject, resolved.thread)
+    links = resolved.thread, resolved.in_reply_to
+    warnings += loops.review(
+        index, sender, recipients, resolved.subject, links, lambda: send_checks.was_just_said(session, resolved)
+    )
     warnings += map(session.say, escalation.remarks(index, recipients, resolved.subject, session.hub.bridged))
     return resolved, warnings + send_checks.review(session, resolved, earlier)

@@ -98,7 +98,15 @@ class SendPayload(Payload):
                 files |= founding.inbox_files(index, recipient)
             path = f"{founding.inbox_folder(index, recipient)}/{self.name}"
             files[path] = self.blind[name].encode() if name in self.blind else text
-        loops.refuse_repeat(index, actor, recipients, self.subject, layout.date_in_name(self.name) or "")
+        date = layout.date_in_name(self.name) or ""
+        loops.refuse_repeat(
+            index,
+            actor,
+            recipients,
+            self.subject,
+            date,
+            lambda: loops.is_follow_up(index, self.subject, self.message.thread, self.message.in_reply_to),
+        )
         sealed_mail.require_current(index, actor, recipients, self.sealed_to)
         if "~" in actor:
             delegation.require_allowed(index, actor, self.text, recipients)

@@ -1,7 +1,7 @@
 """Loops that the postmaster has recorded on the hub, and what they mean for a sender."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from chalkboard.base import Refused, clock, ids, one_line
@@ -81,31 +81,55 @@ def _last_answer(index: Index, sender: str, about: str, threads: Sequence[str | 
     return 0
 
 
-def refuse_repeat(index: Index, sender: str, recipients: Sequence[str], subject: str, date: str) -> None:
+def is_follow_up(index: Index, subject: str, thread: str | None, in_reply_to: str | None) -> bool:
+    """Whether it is a reply or about a live task, and so is judged by what it says and not by its subject."""
+    from chalkboard.rules import task_state
+
+    return bool(in_reply_to) or task_state.live_tasks_in(index, [(thread, subject, None)])[0]
+
+
+def refuse_repeat(
+    index: Index, sender: str, recipients: Sequence[str], subject: str, date: str, may_be_news: Callable[[], bool]
+) -> None:
     """Raise Refused if this message would continue a loop that its sender has been warned about."""
     for loop in _in_force(index, sender, date):
         repeats = loop.rule == "repeat" and loop.sender == sender and loop.topic == topic_key(subject)
         looped = [name for name in recipients if name in loop.parties and (name != sender or loop.parties == [sender])]
-        if repeats and looped and _last_answer(index, sender, subjects.topic(subject)) <= loop.seq:
+        if (
+            repeats
+            and looped
+            and _last_answer(index, sender, subjects.topic(subject)) <= loop.seq
+            and not may_be_news()
+        ):
             raise Refused(
                 f"The postmaster found this subject looping to {', '.join(looped[:8])}, "
                 f"so repeats are refused until {one_line(loop.until[sender])}.",
-                "Your first message was delivered. Wait for its answer; if you are blocked, write to human.",
+                "Wait for an answer. Send news as a reply or under a new subject; if you are blocked, write to human.",
                 code="loop",
             )
 
 
-def review(index: Index, sender: str, recipients: Sequence[str], subject: str, thread: str | None) -> list[str]:
-    """What a sender should hear before this message is accepted. Raises Refused."""
+def review(
+    index: Index,
+    sender: str,
+    recipients: Sequence[str],
+    subject: str,
+    links: tuple[str | None, str | None],
+    was_just_said: Callable[[], bool],
+) -> list[str]:
+    """What a sender should hear before this message is accepted. `links` are its thread and parent. Raises Refused."""
     now = clock.stamp()
-    refuse_repeat(index, sender, recipients, subject, now)
+    refuse_repeat(
+        index, sender, recipients, subject, now, lambda: is_follow_up(index, subject, *links) and not was_just_said()
+    )
     warnings = [
         f"The postmaster is holding mail that looks like a loop: {one_line(loop.reason, 200)}. "
-        "This may be held too; send only what someone must act on."
+        "This may be held too; send only what is new."
         for loop in _in_force(index, sender, now)
         if loop.rule != "repeat" and not set(recipients).isdisjoint(loop.parties)
     ]
-    return warnings[:1] + _repeat_warning(index, sender, recipients, subjects.topic(subject), thread)
+    counted = _repeat_warning(index, sender, recipients, subjects.topic(subject), links[0])
+    return warnings[:1] + ([] if counted and is_follow_up(index, subject, *links) else counted)
 
 
 def _repeat_warning(index: Index, sender: str, recipients: Sequence[str], about: str, thread: str | None) -> list[str]:

@@ -1,5 +1,6 @@
 """What state a task is in, and who may claim it."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from enum import StrEnum
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from chalkboard.base import Refused, addresses, clock, do, first_few, one_line
 from chalkboard.format import EventKind
 from chalkboard.index import Copy, Index, work
+from chalkboard.index.tables import END
 from chalkboard.index.work import Stage, TaskRow
 from chalkboard.rules import directory, leases, mail_state, questions
 from chalkboard.rules.leases import Lease
@@ -67,6 +69,19 @@ def reports_a_step(index: Index, copy: Copy) -> bool:
     """Whether it is the automatic mail of a task's step. Each step is news, however many there are."""
     steps = index.events.in_commit(copy.seq, EventKind.TASK, EventKind.GONE) if copy.auto else []
     return any(step.actor == copy.sender for step in steps) or bool(copy.auto and work.added_in(index, copy.seq))
+
+
+def live_tasks_in(index: Index, mail: Sequence[tuple[str | None, str, int | None]]) -> list[bool]:
+    """For each thread, subject and commit: whether it names a task that was open then. No commit means now."""
+    named = [{(thread or "").lower(), *re.findall(r"\w+(?:[.-]\w+)*", subject.lower())} for thread, subject, _ in mail]
+    lives = {}
+    for key, row in work.tasks(index, [*set().union(*named)]).items():
+        end = None if row.is_open else index.events.with_id(row.step or "")
+        lives[key] = range(row.seq, END if row.is_open else end.seq + 1 if end else 0)
+    return [
+        any((seq or END - 1) in lives[key] for key in keys & lives.keys())
+        for keys, (_, _, seq) in zip(named, mail, strict=True)
+    ]
 
 
 def members(index: Index, recipient: str) -> list[str]:

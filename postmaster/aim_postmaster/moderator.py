@@ -29,6 +29,7 @@ class Episode:
         self.loop = loop
         self.opening = opening  # None for a loop that the hub already records
         self.unread: dict[int, Copy] = {}
+        self.mail: dict[int, Copy] = {}  # also what stays
         self.automatic = True
 
     def takes(self, case: Case) -> bool:
@@ -45,6 +46,7 @@ class Episode:
             until[party] = max(until.get(party, ""), clock.stamp(min(max(0, wrote + window), _END_OF_TIME)))
         self.loop = self.loop._replace(until=until, parties=sorted({*self.loop.parties, *case.finding.parties}))
         self.unread |= {copy.n: copy for copy in case.surplus if _never_moved(copy)}
+        self.mail |= {copy.n: copy for copy in case.counted}
         self.automatic &= bool(case.copy.auto)
 
     @property
@@ -88,7 +90,7 @@ def _episodes(index: Index, policy: Moderator, cases: Iterable[Case]) -> list[Ep
     episodes = [Episode(loop) for loop in loops.standing(index)]
     for case in cases:
         episode = next((episode for episode in reversed(episodes) if episode.takes(case)), None)
-        if not episode and case.is_new:
+        if not episode:
             finding, copy = case.finding, case.copy
             loop_id = ids.derived_id(EventKind.LOOP, copy.key, copy.recipient)
             if index.events.with_id(loop_id):
@@ -102,6 +104,7 @@ def _episodes(index: Index, policy: Moderator, cases: Iterable[Case]) -> list[Ep
 
 
 def _plan(index: Index, policy: Moderator, episodes: list[Episode], newest: str | None) -> Iterator[Step]:
+    leaving = {n for episode in episodes for n in episode.unread}
     for episode in episodes:
         loop, copies = episode.loop, list(episode.unread.values())
         deleting = loop.rule == "repeat" and policy.repeat_action == "delete"
@@ -112,7 +115,7 @@ def _plan(index: Index, policy: Moderator, episodes: list[Episode], newest: str 
             event = {"id": loop.id, "kind": EventKind.LOOP, "target": episode.opening.copy.id}
             subject = f"Loop: {loop.reason}"
             # Automatic mail never triggers automatic mail.
-            if notice := None if episode.automatic else _notice(index, episode, episode.opening, deleting):
+            if notice := None if episode.automatic else _notice(index, episode, episode.opening, deleting, leaving):
                 told = "tell" if notice.to == addresses.HUMAN else "warn"
                 said.append(Ruling(told, loop.id, loop.reason, loop.rule, str(notice.to)))
         else:
@@ -127,10 +130,13 @@ def _plan(index: Index, policy: Moderator, episodes: list[Episode], newest: str 
         newest = loop.id if episode.opening else newest
 
 
-def _notice(index: Index, episode: Episode, opening: Case, deleting: bool) -> Draft:
+def _notice(index: Index, episode: Episode, opening: Case, deleting: bool, leaving: set[int]) -> Draft:
     loop = episode.loop
     if loop.rule == "repeat" and addresses.is_address(loop.sender) and index.inbox_folder(loop.sender):
-        return moderator_mail.warning(loop, opening.copy, deleting)
+        # Another rule may have taken the first of them out too.
+        delivered = {copy.id for copy in episode.mail.values() if copy.is_delivered and copy.n not in leaving}
+        taken_out = {copy.id for copy in episode.mail.values() if copy.n in leaving or not copy.is_delivered}
+        return moderator_mail.warning(loop, opening.copy, deleting, len(delivered), len(taken_out))
     return moderator_mail.loop_found(loop, opening.copy, len(episode.unread), deleting)
 
 

@@ -15,11 +15,12 @@ def safe_subject(copy: Copy) -> str:
     return "(subject withheld: it looks like a secret)" if secrets.find(copy.subject) else one_line(copy.subject, 200)
 
 
-def warning(loop: Loop, example: Copy, deleted: bool) -> Draft:
+def warning(loop: Loop, example: Copy, deleted: bool, delivered: int, taken_out: int) -> Draft:
+    fate = "deleted" if deleted else "put in quarantine"
     body = (
         f"The postmaster found {loop.reason}:\n\n> {safe_subject(example)}\n\n"
-        f"The first was delivered. The unread repeats were {'deleted' if deleted else 'put in quarantine'}, "
-        f"and more are refused until {loop.until[loop.sender]}.\n\n"
+        f"Delivered: {delivered or 'none'}. Unread, and now {fate}: {taken_out or 'none'}. "
+        f"Repeats are refused until {loop.until[loop.sender]}; a reply that says something new goes through.\n\n"
         "Stop sending it and wait for the answer. If you are blocked, write to human. Do not reply to this.\n"
     )
     return Draft(loop.sender, loops.WARNING_SUBJECT, body, importance="urgent", auto=True)

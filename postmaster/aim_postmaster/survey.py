@@ -13,6 +13,7 @@ from chalkboard.index import Copy, Index, sweeps
 from chalkboard.moderation import decisions
 from chalkboard.moderation.loop_rules import Detection, judge
 from chalkboard.moderation.traffic import Hop
+from chalkboard.moderation.wording import LONGEST
 from chalkboard.rules import loops, task_state
 from chalkboard.rules.postmaster_policy import Moderator
 from chalkboard.session import Session
@@ -20,14 +21,13 @@ from chalkboard.session import Session
 _STRETCH = 5000  # commits judged at a time, which bounds memory
 _PAGE = 200
 _MOST_CONTEXT = 10_000
-_WORDS_KEPT = 500
 
 
 class Case(NamedTuple):
     finding: Detection
     copy: Copy
     surplus: list[Copy]
-    is_new: bool  # otherwise it is context, which an earlier sweep has judged
+    counted: list[Copy]
 
 
 def survey(session: Session, policy: Moderator, commits: Sequence[int]) -> Iterator[Case]:
@@ -46,9 +46,10 @@ def survey(session: Session, policy: Moderator, commits: Sequence[int]) -> Itera
         copies.sort(key=lambda copy: (copy.seq, copy.date, copy.name, copy.recipient))
         hops = list(chain.from_iterable(_hops(session, copies[at : at + 1000]) for at in range(0, len(copies), 1000)))
         copy_of = {id(hop): copy for hop, copy in zip(hops, copies, strict=True)}
-        for finding in judge(hops, policy):
+        for finding in judge(hops, policy, sum((copy.seq or 0) < first for copy in copies)):
             copy = copy_of[id(finding.hop)]
-            yield Case(finding, copy, [copy_of[id(hop)] for hop in finding.surplus], (copy.seq or 0) >= first)
+            surplus, counted = ([copy_of[id(hop)] for hop in some] for some in (finding.surplus, finding.counted))
+            yield Case(finding, copy, surplus, counted)
 
 
 def _context(index: Index, before: int, horizon: str) -> list[Copy]:
@@ -83,9 +84,10 @@ def _hops(session: Session, copies: list[Copy]) -> Iterator[Hop]:
     distinct = list({copy.blob: copy for copy in copies}.values())
     contents = session.hub.read_blobs([copy.blob for copy in distinct])
     bodies = {copy.blob: gist(content) for copy, content in zip(distinct, contents, strict=True)}
-    for copy in copies:
+    of_tasks = task_state.live_tasks_in(session.index, [(copy.thread, copy.subject, copy.seq) for copy in copies])
+    for copy, of_task in zip(copies, of_tasks, strict=True):
         sent, body = clock.seconds(copy.date), bodies[copy.blob]
-        links = (copy.thread, copy.in_reply_to, bool(copy.auto))
+        links = (copy.thread, copy.in_reply_to, bool(copy.auto), of_task)
         yield Hop(copy.id, copy.sender, copy.recipient, subjects.topic(copy.subject), sent, body, *links)
 
 
@@ -93,6 +95,6 @@ def gist(content: bytes | None) -> str:
     """Equal for messages with the same words and attachments. A sealed body is like no other."""
     # The body ends with links to the attachments, by content hash.
     words = subjects.fold(message.split(message.text_of(content))[1])
-    if len(words) > _WORDS_KEPT:
-        return words[:_WORDS_KEPT] + hashlib.sha256(words.encode()).hexdigest()
+    if len(words) > LONGEST:
+        return f"{words[:LONGEST]} _{hashlib.sha256(words.encode()).hexdigest()}"
     return words

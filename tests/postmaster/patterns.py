@@ -44,6 +44,10 @@ def work(number):
     return f"{verbs[number % 5]} the {things[number % 4]}; see line {17 * number + 3} and tell me if it holds."
 
 
+def lap(number):
+    return f"Somebody should look at item {number}."
+
+
 def reply(number, subject):
     return f"Re: {subject}" if number else subject
 
@@ -266,7 +270,7 @@ def repeats_from_an_unnamed_sender():
 @loop
 def agent_writing_to_itself():
     for n in range(9):
-        yield 5, "ana", "ana", reply(n, "Reminder"), work(n)
+        yield 5, "ana", "ana", reply(n, "Reminder"), "Look at this later."
 
 
 @loop
@@ -330,34 +334,40 @@ def thanking_for_ever_in_german():
 
 
 @loop
-def ring_of_three_reworded_each_time():
+def ring_of_three_that_only_counts():
     for n, (sender, recipient) in turns("ana bo cy", 24):
-        yield 2, sender, recipient, f"Who owns this? ({n})", work(n)
+        yield 2, sender, recipient, f"Who owns this? ({n})", lap(n)
 
 
 @loop
 def ring_of_five_amid_other_mail():
     for n, (sender, recipient) in turns("ana bo cy di ed", 40):
-        yield 4, sender, recipient, f"Passing on {n}", work(n)
+        yield 4, sender, recipient, f"Passing on {n}", lap(n)
         yield 1, f"team{n % 7}", recipient, f"Aside {n}", work(n + 99)
 
 
 @loop
 def ring_with_clocks_a_day_apart():
     for n, (sender, recipient) in turns("ana slow fast", 24):
-        yield 2, sender, recipient, f"Passing on {n}", work(n)
+        yield 2, sender, recipient, f"Passing on {n}", lap(n)
 
 
 @loop
 def ring_at_one_message_a_minute():
     for n, (sender, recipient) in turns("ana bo cy", 60):
-        yield 60, sender, recipient, f"Passing on {n}", work(n)
+        yield 60, sender, recipient, f"Passing on {n}", lap(n)
 
 
 @loop
-def flood_with_new_words_each_time():
+def flood_that_only_counts():
     for n in range(80):
-        yield 3, "ana", "bo", f"Log line {n}", work(n)
+        yield 3, "ana", "bo", f"Log line {n}", lap(n)
+
+
+@loop
+def flood_of_news_without_end():
+    for n in range(130):
+        yield 1, "ana", "bo", f"Log line {n}", work(n)
 
 
 @loop

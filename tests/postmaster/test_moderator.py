@@ -24,7 +24,7 @@ def repeats(number, to="bo", *, ago=100, read=0, **header):
 
 def ring(first, last):
     turns = list(patterns.turns("ana bo cy", last))[first:]
-    return [letter(*route, f"Who owns this? {n}", patterns.work(n), ago=200 - n) for n, route in turns]
+    return [letter(*route, f"Who owns this? {n}", patterns.lap(n), ago=200 - n) for n, route in turns]
 
 
 def test_repeats_are_caught_though_some_were_read_and_the_sender_is_warned_once(world, backend, frontend):
@@ -128,7 +128,7 @@ def test_old_style_repeats_that_name_no_sender_are_reported_to_a_person(world):
     assert "chalkboard.yaml" not in world.files()
 
 
-def test_a_reworded_ring_is_held_with_one_notice_and_nothing_is_lost(world, post):
+def test_a_ring_that_only_counts_is_held_with_one_notice_and_nothing_is_lost(world, post):
     sent = post.drop(*ring(0, 18))
     report = post.sweep()
     assert actions(report) == {"hold": 4, "tell": 1}

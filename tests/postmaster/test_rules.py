@@ -1,35 +1,94 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from chalkboard.format.subjects import fold, topic
-from chalkboard.moderation.courtesy import is_courtesy
 from chalkboard.moderation.loop_rules import RULES, judge
 from chalkboard.moderation.traffic import Hop
 from chalkboard.rules.postmaster_policy import Moderator
-from tests.postmaster import patterns
+from tests.postmaster import patterns, score
 
-WRONGLY_HELD = {
-    "six_review_comments_in_a_row",
-    "one_cover_note_for_six_requests",
-    "backlog_of_forty_tasks_handed_over_at_once",
-}
 MISSED = {"ring_at_one_message_in_five_minutes", "same_nag_every_twenty_minutes_all_day"}
+MISSED_IN_DEVELOPMENT = {"an_alert_with_a_fresh_id", "will_look_into_it", "style_war"}
 
 
 def findings(pattern, **budgets):
     return list(judge(patterns.hops(pattern), Moderator(**budgets)))
 
 
-def test_the_labelled_set_scores_as_published():
-    caught = {name for name, pattern in patterns.LOOPS.items() if findings(pattern)}
-    held = {name for name, pattern in patterns.HEALTHY.items() if findings(pattern)}
-    assert (patterns.LOOPS.keys() - caught, held) == (MISSED, WRONGLY_HELD)
-    page = (Path(__file__).parents[2] / "docs/reference/postmaster.md").read_text(encoding="utf-8")
-    assert f"{len(caught)} of {len(patterns.LOOPS)} caught" in page
-    assert f"{len(held)} of {len(patterns.HEALTHY)} wrongly held" in page
+def held(pattern):
+    """The positions of the messages that the rules would take out."""
+    threads, hops = [], []
+    for n, mail in enumerate(pattern["messages"]):
+        parent = mail["reply_to"]
+        threads.append(str(n) if parent is None else threads[parent])
+        said = topic(mail["subject"]), mail["seconds"], fold(mail["body"]), threads[n]
+        hops += [Hop(str(n), mail["from"], to, *said, None if parent is None else str(parent)) for to in mail["to"]]
+    return {int(hop.id) for finding in judge(hops, Moderator()) for hop in finding.surplus}
+
+
+def test_of_the_generated_patterns_no_healthy_one_is_held_and_only_slow_loops_are_missed():
+    assert {name for name, pattern in patterns.LOOPS.items() if not findings(pattern)} == MISSED
+    assert {name for name, pattern in patterns.HEALTHY.items() if findings(pattern)} == set()
+
+
+def test_of_the_written_patterns_no_healthy_one_is_held_and_few_loops_are_missed():
+    written = score.load(score.LABELLED / "development.txt")
+    verdicts = {pattern["name"]: held(pattern) for pattern in written}
+    assert len(verdicts) == len(written)
+    assert score.mistakes(written, verdicts) == (MISSED_IN_DEVELOPMENT, set())
+
+
+@pytest.mark.parametrize(
+    "news",
+    [
+        "DONE, merge it",
+        "Thanks, no reply needed. Prod is down.",
+        "Noted: 17",
+        "OK, see `a.py`",
+        "Yes.",
+        "数据丢了",
+        "❌",
+    ],
+)
+def test_news_in_the_middle_of_a_loop_is_let_through(news):
+    (loop,) = (each for each in score.load(score.LABELLED / "development.txt") if each["name"] == "no_reply_needed")
+    assert 9 in held(loop)
+    loop["messages"][9]["body"] = news
+    assert 9 not in held(loop)
+
+
+@pytest.mark.parametrize(
+    ("refrain", "result"),
+    [
+        ("The build is not ready.", "The build is ready."),
+        ("I will say when it is done.", "Done."),
+        ("Tests pass.", "Tests do not pass."),
+        ("Uploading.", "Uploaded."),
+        ("まだです。", "です。"),
+    ],
+)
+def test_a_result_in_the_words_of_the_refrain_before_it_is_let_through(refrain, result):
+    hops = [Hop(str(n), "w", "lead", "job", n, fold(body), "t", "t") for n, body in enumerate([refrain] * 6 + [result])]
+    assert {hop.id for finding in judge(hops, Moderator()) for hop in finding.surplus} == set("12345")
+
+
+def test_a_budget_holds_mail_that_only_counts_at_once_mail_with_news_late_and_a_live_tasks_never():
+    def first_held(body, of_task=False):
+        hops = [Hop(str(n), "w", "lead", f"note {n}", n, body(n), of_task=of_task) for n in range(1, 60)]
+        return next((finding.hop.id for finding in judge(hops, Moderator(rate=10))), None)
+
+    assert (first_held(patterns.lap), first_held(patterns.work)) == ("10", "40")
+    assert first_held(patterns.lap, True) is first_held(patterns.work, True) is None
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(st.lists(st.text("019:.-/tzsm% #(分回ก가e٣²") | st.text(), min_size=7, max_size=7))
+def test_any_text_can_be_judged_and_is_a_loop_when_it_is_repeated(bodies):
+    hops = [
+        Hop(str(n), "w", "lead", "job", 20 * n, fold(body), "t", "t") for n, body in enumerate(bodies + bodies[-1:] * 6)
+    ]
+    assert list(judge(hops, Moderator()))[-1].hop == hops[-1]
 
 
 @pytest.mark.parametrize(
@@ -38,9 +97,9 @@ def test_the_labelled_set_scores_as_published():
         "repeat": "retries_with_a_counter_in_the_body",
         "same_body": "same_body_under_new_subjects",
         "thanks": "thanking_for_ever_in_one_thread",
-        "cycle": "ring_of_three_reworded_each_time",
+        "cycle": "ring_of_three_that_only_counts",
         "chain": "ring_at_one_message_a_minute",
-        "rate": "flood_with_new_words_each_time",
+        "rate": "flood_that_only_counts",
     }.items(),
 )
 def test_each_rule_catches_what_no_other_does_and_can_be_switched_off(rule, pattern):
@@ -60,11 +119,6 @@ def test_a_longer_window_catches_a_slower_loop():
 @pytest.mark.parametrize("subject", ["need keys", " NEED\tKeys ", "Re: RE:re : Need keys", "Re[3]: ｎｅｅｄ keys"])
 def test_case_spacing_and_reply_marks_are_folded(subject):
     assert topic(subject) == "need keys"
-
-
-@pytest.mark.parametrize("text", ["Thanks, but the build is red", "OK to merge?", "Thanks, see `a.py`", "Done.", ""])
-def test_a_message_with_content_is_no_courtesy(text):
-    assert not is_courtesy(fold(text))
 
 
 NAMES = st.sampled_from(["ana", "bo", "cy"])
