@@ -1,5 +1,6 @@
 import asyncio
 import json
+import subprocess
 import sys
 import threading
 from contextlib import closing
@@ -282,3 +283,24 @@ def test_doctor_starts_the_registered_server_and_calls_a_tool(backend):
     registered = backend.folder / ".cursor" / "mcp.json"
     registered.write_text(registered.read_text().replace("--host", "--bogus"))
     assert "the server did not answer" in backend.aim("doctor", status=1).out
+
+
+@pytest.mark.slow
+def test_a_host_that_gave_up_on_its_first_question_is_served_the_older_protocol(backend):
+    server, client = backend.start("mcp", stdin=subprocess.PIPE), {"name": "host", "version": "1"}
+    envelope = {"protocolVersion": "2026-07-28", "clientInfo": client, "clientCapabilities": {}}
+
+    def ask(method, **params):
+        server.stdin.write(json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": params}).encode())
+        server.stdin.write(b"\n")
+        server.stdin.flush()
+        return json.loads(server.stdout.readline())["result"]
+
+    found = ask("server/discover", _meta={f"io.modelcontextprotocol/{name}": each for name, each in envelope.items()})
+    assert "2026-07-28" in found["supportedVersions"]
+    agreed = ask("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
+    assert agreed["protocolVersion"] == "2025-11-25"
+    server.stdin.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}\n')
+    assert ask("tools/call", name="start", arguments={})["structuredContent"]["team"] == "backend"
+    server.stdin.close()
+    assert (server.wait(60), server.stderr.read()) == (0, b"")

@@ -1,5 +1,6 @@
 """What reaches the model in the real hosts. Pytest does not find this file by itself: run `make hosts`."""
 
+import json
 import os
 import re
 import shlex
@@ -12,12 +13,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from aim_cli.hosts.catalog import HOSTS
 from aim_daemon import nudge
 from chalkboard.base import TryLater
 from chalkboard.roster import presence
 from tests.real_hosts import isolation
 from tests.real_hosts.model import Model
-from tests.real_hosts.programs import PROGRAMS
+from tests.real_hosts.programs import PATIENCE, PROGRAMS
 from tests.support.world import Agent, git, wait_until
 
 isolation.require_only_loopback()
@@ -126,6 +128,17 @@ def test_copilot_is_not_held_up_by_claude_s_hooks(shop, name):
     assert time.monotonic() - finished[0] < EXIT_SECONDS
 
 
+@pytest.mark.parametrize("name", ["copilot"])
+def test_copilot_gets_the_tools_from_a_server_that_is_slow_to_start(shop, name):
+    shop.lead.aim("setup", name, "--unattended")
+    path = shop.lead.folder / HOSTS[name].mcp_file
+    entry = (settings := json.loads(path.read_text()))["mcpServers"]["chalkboard"]
+    entry |= {"command": "sh", "args": ["-c", 'sleep 11; exec "$@"', "sh", entry["command"], *entry["args"]]}
+    path.write_text(json.dumps(settings))
+    shop.host.run(shop.lead.folder, *sending(shop.host))
+    assert senders(shop) == {"By shell": "lead", "By tool": "lead"}
+
+
 @pytest.mark.parametrize(("name", "inner"), [("claude", "claude"), ("claude", "codex"), ("codex", "gemini")])
 def test_a_child_agent_does_not_become_its_parent(shop, name, inner):
     for each in (name, inner):
@@ -140,7 +153,11 @@ def test_a_child_agent_does_not_become_its_parent(shop, name, inner):
         model.play(*sending(child))
         variables = [f"{key}={value}" for key, value in child.env.items()]
         line = shlex.join(["env", *variables, inner, *child.headless, "Help."]) + " </dev/null"
-        heard = shop.host.run(shop.lead.folder, shop.host.shell(f"{line}; aim mail send peer 'By parent'"))
+
+        def linger():  # Codex comes back to the model after 30 seconds, whether or not the command has ended
+            wait_until(lambda: any("By parent" in subject for subject in shop.lead.world.log()), PATIENCE)
+
+        heard = shop.host.run(shop.lead.folder, shop.host.shell(f"{line}; aim mail send peer 'By parent'"), linger)
     assert address_in(heard) == "lead"
     assert (address := address_in(model.heard())).startswith("lead#")
     assert senders(shop) == {"By shell": address, "By tool": address, "By parent": "lead"}

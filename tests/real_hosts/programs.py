@@ -71,6 +71,8 @@ class Claude(Program):
     def trust(self, *folders):
         self.env |= {"ANTHROPIC_BASE_URL": self.model.url, "ANTHROPIC_AUTH_TOKEN": "none"}
         self.env |= {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1", "ENABLE_TOOL_SEARCH": "false"}
+        # After five seconds it would ask the model without our tools, and the stand-in cannot ask to wait for them.
+        self.env |= {"MCP_CONNECT_TIMEOUT_MS": "60000", "MCP_TIMEOUT": "60000"}
         projects = {str(folder): {"hasTrustDialogAccepted": True} for folder in folders}
         self.save(".claude.json", {"hasCompletedOnboarding": True, "projects": projects})
         self.save(".claude/settings.json", {"enabledMcpjsonServers": ["chalkboard"]})

@@ -12,7 +12,7 @@ from mcp.server.mcpserver.exceptions import ResourceError, ToolError
 from mcp.types import CallToolResult, InputRequiredResult, TextContent, Tool, ToolAnnotations
 from pydantic import ValidationError
 
-from aim_daemon.mcp import answers
+from aim_daemon.mcp import answers, stdio
 from aim_daemon.mcp.tools import LOOK_ONLY, Tools
 from aim_daemon.mcp.workers import Workers
 from chalkboard.base import ChalkboardError, Refused, TryLater, inert_json, one_line
@@ -78,6 +78,9 @@ class Server(MCPServer[None]):
             )
         _add_resources(self, workers)
         self.prompt()(handoff)
+
+    async def run_stdio_async(self) -> None:
+        await stdio.serve(self._lowlevel_server)
 
     async def list_tools(self) -> list[Tool]:
         """Without what a model can do without. The bounds are still checked, and named in a refusal."""
