@@ -19,14 +19,14 @@ _FOLD_ROUNDS = 5
 _LULL_SECONDS = 3  # a fold holds the lock, so it waits for a lull on this machine
 
 
-def variables(hub: Hub, *, fetch: bool = False, repack: bool = False) -> dict[str, str]:
+def variables(hub: Hub, *, fetch: bool = False, fold: bool = True, repack: bool = False) -> dict[str, str]:
     """What tells COMMAND its work. Not arguments: the URL may hold a credential."""
     location = hub.location
-    order = [location.name, location.urls, location.path and str(location.path), fetch, repack]
+    order = [location.name, location.urls, location.path and str(location.path), fetch, fold, repack]
     return {**hub.environment.variables, "AIM_CHORES": json.dumps(order), "AIM_STATE_DIR": str(hub.environment.state)}
 
 
-def start(hub: Hub, *, fetch: bool = False, repack: bool = False) -> None:
+def start(hub: Hub, *, fetch: bool = False, fold: bool = True, repack: bool = False) -> None:
     if hub.environment.get("AIM_NO_BACKGROUND"):
         return
     with suppress(TryLater):
@@ -35,7 +35,7 @@ def start(hub: Hub, *, fetch: bool = False, repack: bool = False) -> None:
         null = subprocess.DEVNULL
         subprocess.Popen(
             COMMAND,
-            env=variables(hub, fetch=fetch, repack=repack),
+            env=variables(hub, fetch=fetch, fold=fold, repack=repack),
             stdin=null,
             stdout=null,
             stderr=null,
@@ -70,12 +70,13 @@ def fold(hub: Hub) -> None:
 
 def run(environment: Environment, keep_up: Callable[[Hub], None]) -> None:
     """In the process that `start` made. `keep_up` writes a checkpoint, if one is due and this machine may."""
-    name, urls, path, wants_fetch, wants_repack = json.loads(environment.get("AIM_CHORES"))
+    name, urls, path, wants_fetch, wants_fold, wants_repack = json.loads(environment.get("AIM_CHORES"))
     hub = Hub(Location(name, tuple(urls), Path(path) if path else None), environment)
     with suppress(ChalkboardError, OSError), files.locked(hub.folder / "lock-chores", 0):
         if wants_fetch:
             hub.sync()
-        fold(hub)
+        if wants_fold:
+            fold(hub)
         if wants_repack:
             repack(hub)
             keep_up(hub)

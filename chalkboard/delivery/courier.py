@@ -14,7 +14,6 @@ from chalkboard.format import Commit
 from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import failures
 from chalkboard.git.failures import HubDamaged, HubError, MirrorDamaged
-from chalkboard.index import staging
 from chalkboard.index.database import IndexDamaged
 from chalkboard.operations import UnknownPayload
 from chalkboard.rules import hub_policy
@@ -113,17 +112,24 @@ class Courier:
             doorbell.ring(hub, self.delivered)
         with suppress(TryLater, OSError):
             repack = before > 0 and hub.index.last_seq // _COMMITS_BETWEEN_REPACKS > before // _COMMITS_BETWEEN_REPACKS
-            if self.overflowed or repack or (self.delivered and hub.index.spent_overflow_refs()):
-                from chalkboard.delivery import chores
+            untidy = self.overflowed or bool(self.delivered and hub.index.spent_overflow_refs())
+            if untidy or repack:
+                from chalkboard.delivery import chores, crowding
 
-                chores.start(hub, repack=repack)
+                if (fold := untidy and crowding.should_fold(hub.index)) or repack:
+                    chores.start(hub, fold=fold, repack=repack)
 
     def fetch(self) -> None:
         from chalkboard.delivery import fetching
 
         queued = set(self.hub.outbox.names())
         fetching.refresh(self.hub)
-        self.fetched, self._queued_before_fetch = True, queued
+        self._note_fetch(queued)
+
+    def _note_fetch(self, queued_before: set[str]) -> None:
+        self.fetched, self._queued_before_fetch = True, queued_before
+        if self.hub.index.overflow_refs():
+            (self.hub.folder / "overflow-shown").touch()
 
     def _catch_up(self) -> None:
         from chalkboard.delivery import fetching
@@ -164,7 +170,7 @@ class Courier:
                     early.take_in()
                 return True
             early.take_in()
-        self.fetched, self._queued_before_fetch = True, early.queued_before
+        self._note_fetch(early.queued_before)
         # Another tip shows what became of the push. The same tip may be from before it landed.
         if failure and index.tip == tip:
             if failure.code in _CLOSED_DOORS:
@@ -271,6 +277,8 @@ class Courier:
                         hub.transport.push(shas[-1], hub.mirror.branch, tip, bulky=plan.is_bulky)
                 except HubError as failure:
                     return plan, failure
+                from chalkboard.index import staging
+
                 staging.confirm(index, shas)
                 self.delivered += commits
 
@@ -286,6 +294,8 @@ class Courier:
             return plan
         if obstacle := hub_policy.why_read_only(index):
             raise TryLater(obstacle.cause, obstacle.advice, code=obstacle.code)
+        from chalkboard.index import staging
+
         with hub.mirror.reader() as read:
             staged = staging.Staging(index, hub.mirror, read, folding=fold)
             plan.folds.extend(staged.fold(commit) for commit in overflow if fold)
@@ -339,6 +349,7 @@ class Courier:
         """Whether others can fetch what was just pushed to `ref`. Some hosts take such refs and never list them."""
         hub = self.hub
         if self._noted("overflow-shown", _HOST_KNOWN_SECONDS):
+            self._catch_up()
             return True
         self.fetch()
         shown = ref in hub.index.overflow_refs() or hub.index.has_operation(operation)
@@ -348,8 +359,15 @@ class Courier:
                 hub.transport.delete([ref])
         return shown
 
+    def _signs_of_a_crowd(self) -> set[str]:
+        if not self.hub.index.overflow_refs():
+            return set()
+        from chalkboard.delivery import crowding
+
+        return crowding.signs(self.hub.index)
+
     def _overflow_at_once(self) -> bool:
-        if not self._noted("contended", _CONTENDED_SECONDS):
+        if not (self._noted("contended", _CONTENDED_SECONDS) or (self.fetched and self._signs_of_a_crowd())):
             return False
         entries = self._pending()
         if not all(_may_overflow(entry) and not entry.suspect for entry in entries):
@@ -375,7 +393,6 @@ class Courier:
         except HubError:
             self._overflow_refused = True
             return False
-        self._catch_up()
         if not self._is_readable(ref, commits[-1].operation):
             return False
         if lost_race:
@@ -431,9 +448,10 @@ class Courier:
         elif current := self.hub.outbox.current(entry):
             self.hub.outbox.update(current._replace(suspect=True))
 
-    def delete_spent_overflow(self) -> None:
+    def delete_spent_overflow(self, *, all_of_it: bool) -> None:
         """Best effort, and a push of its own, so that it can never fail a delivery."""
-        spent = self.hub.index.spent_overflow_refs()
+        kept = set() if all_of_it else self._signs_of_a_crowd()
+        spent = [ref for ref in self.hub.index.spent_overflow_refs() if ref not in kept]
         with suppress(HubError):
             while spent and time.monotonic() < self.deadline:
                 self.hub.transport.delete(spent[:_DELETED_AT_ONCE])

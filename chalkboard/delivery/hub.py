@@ -117,7 +117,7 @@ class Hub:
                         budget.require_turn(self)
                     courier.deliver(insist_on_folding=now)
                 if fold:
-                    courier.delete_spent_overflow()
+                    courier.delete_spent_overflow(all_of_it=now)
             except (IndexDamaged, MirrorDamaged):
                 raise
             except TryLater as delay:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from unittest import mock
@@ -11,6 +12,7 @@ import pytest
 from chalkboard import Draft
 from chalkboard.api import PostOffice
 from chalkboard.base import ids
+from chalkboard.delivery import chores, crowding
 from chalkboard.delivery.courier import Courier
 from chalkboard.mail import sending
 from chalkboard.operations import Operation, UnknownPayload
@@ -95,6 +97,59 @@ def test_mail_right_after_a_lost_race_does_not_race(world, contended):
     sent = [frontend.send("backend", subject) for subject in ("first", "second")]
     assert len(overflow_refs(world)) == 2
     assert [mail["id"] for mail in backend.check()] == sent
+
+
+def leave_signs(world, count, age=0):
+    """Spent refs, as that many senders would have left `age` seconds ago."""
+    when = time.time_ns() - age * 10**9
+    refs = "".join(f"create refs/chalkboard/overflow/{when + n:020}-{ids.new_id()} HEAD\n" for n in range(count))
+    git(world.hub, "update-ref", "--stdin", input=refs.encode())
+
+
+@pytest.fixture
+def patient_crowd(monkeypatch):
+    """Signs that last however slowly the test runs."""
+    monkeypatch.setattr(crowding, "_RECENT_SECONDS", 1000)
+    monkeypatch.setattr(crowding, "_SECONDS_BETWEEN_FOLDERS", 2000)
+
+
+@pytest.mark.parametrize(("count", "age", "races"), [(5, 0, False), (4, 0, True), (9, 2000, True), (9, -2000, True)])
+def test_in_a_crowd_mail_does_not_race(world, patient_crowd, count, age, races):
+    server = world.serve()
+    backend, frontend = world.agent("backend", "one"), world.agent("frontend", "two")
+    leave_signs(world, count, age)
+    frontend.aim("who")
+    frontend.cool()
+    server.connections = server.pushes = 0
+    sent = frontend.send("backend")
+    assert (server.connections, server.pushes, len(world.mail())) == (2, 1, races)
+    assert [mail["id"] for mail in backend.check()] == [sent]
+
+
+def test_in_a_crowd_mail_is_still_judged_by_a_fresh_fetch(world, patient_crowd):
+    world.serve()
+    backend, frontend = world.agent("backend", "one"), world.agent("frontend", "two")
+    leave_signs(world, 9)
+    frontend.aim("who")
+    backend.aim("pause", "frontend", "--reason", "Stop")
+    assert frontend.json("mail", "send", "backend", "Hi", status=None)["error"]["code"] == "paused"
+    assert len(overflow_refs(world)) == 9
+
+
+def test_few_of_a_crowd_fold_and_they_leave_its_signs(world, patient_crowd, backend, frontend):
+    leave_signs(world, 9)
+    leave_signs(world, 3, age=2000)
+    hub = frontend.session().hub
+    with mock.patch.object(chores, "start") as start, mock.patch.object(crowding, "should_fold", return_value=False):
+        frontend.cool()
+        frontend.send("backend")
+    assert (start.called, world.mail()) == (False, [])
+    with mock.patch("os.urandom", side_effect=[n.to_bytes(4) for n in range(100)]):
+        assert sum(crowding.should_fold(hub.index) for _ in range(100)) == 5
+    hub.sync(fold=True)
+    assert (len(world.mail()), len(overflow_refs(world))) == (1, 10)
+    frontend.aim("mail", "flush")
+    assert overflow_refs(world) == []
 
 
 def test_a_heap_of_spent_refs_is_deleted_a_few_at_a_time(world, backend):
