@@ -12,7 +12,7 @@ from chalkboard.roster.listing import Member
 from chalkboard.rules import decision_log, leases, questions
 from chalkboard.rules.task_state import TaskSurvey
 from chalkboard.session import Session, View
-from chalkboard.tasks import claiming, departures, task_brief
+from chalkboard.tasks import departures
 
 Source = TypeVar("Source")
 
@@ -106,8 +106,17 @@ def _sections(session: Session) -> list[Section]:
         return _request(session, copy, "accepted" if copy in promised else None)
 
     def task(row: TaskRow) -> Line:
+        from chalkboard.tasks import task_brief
+
         found = survey.task(row)
         return Line(task_brief.line(found), found.as_json())
+
+    def ready() -> list[TaskRow]:
+        if not survey.open:
+            return []
+        from chalkboard.tasks import claiming
+
+        return claiming.waiting_for_me(session)
 
     held = [row for row in survey.open if row.owner == me]
     asked = sorted((row for row in survey.open if row.requester == me != row.owner), key=lambda row: not row.owner)
@@ -135,7 +144,7 @@ def _sections(session: Session) -> list[Section]:
             [leases.judged(session.index, lease) for lease in leases.live(session.index, holder=session.address)],
             lambda lease: Line(lease.describe(), lease.as_json()),
         ),
-        section("ready", "Tasks that you could take", do("task claim"), claiming.waiting_for_me(session), task),
+        section("ready", "Tasks that you could take", do("task claim"), ready(), task),
         section("requested", "Tasks that you asked for", do("status"), asked, task),
         section(
             "decisions",

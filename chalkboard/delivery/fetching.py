@@ -9,7 +9,6 @@ from chalkboard.delivery import losses, repair
 from chalkboard.format import Unreadable
 from chalkboard.git.failures import MirrorDamaged
 from chalkboard.git.mirror import remove_tree
-from chalkboard.index import follow
 
 if TYPE_CHECKING:
     from chalkboard.delivery.hub import Hub
@@ -33,6 +32,8 @@ def conclude(hub: "Hub", began: float) -> None:
 
 def catch_up(hub: "Hub", refs: dict[str, str] | None = None) -> None:
     """Bring the index level with the mirror. `refs` are the mirror's, if they have just been listed."""
+    from chalkboard.index import follow
+
     index = hub.index
     old_tip, first = index.tip, index.commit(1)
     with losses.watching(hub):
@@ -64,6 +65,8 @@ def replace_mirror(hub: "Hub") -> None:
 
 
 def rebuild_index(hub: "Hub") -> None:
+    from chalkboard.index import follow
+
     hub.index.discard()
     remove_tree(hub.derived)
     try:

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from chalkboard.base import addresses, clock, do, ids, one_line, quote
-from chalkboard.delivery import losses, repair
+from chalkboard.delivery import losses
 from chalkboard.format import EventKind
 from chalkboard.index import Copy, Event, ended_leases
 from chalkboard.mail import mailbox, render
@@ -79,6 +79,8 @@ def _of_losses(session: Session) -> Iterator[Notice]:
                 f"HUB REWRITTEN: at {when} the hub was found to have lost history, as after a purge or a restore from "
                 "backup. Mail may be gone, or be shown again. What it lost of yours is in " + do("mail outbox") + "."
             )
+            from chalkboard.delivery import repair
+
             if repair.kept_copy(hub, old_tip).exists():
                 text += session.say(" The old history is kept on this machine: see " + do("doctor") + ".")
             yield Notice(ids.derived_id("rewritten", when, old_tip), "rewritten", hub.location.name, text)

@@ -9,7 +9,7 @@ from chalkboard.base import Refused, do, limits, one_line
 from chalkboard.format import State, documents, message
 from chalkboard.index import Copy
 from chalkboard.rules import mail_state, verdicts
-from chalkboard.session import Session, signing
+from chalkboard.session import Session
 
 
 class Mail(NamedTuple):
@@ -106,6 +106,8 @@ def summary(session: Session, copy: Copy) -> Mail:
 
 
 def _unsealed(session: Session, mail: Mail, sealed: bytes) -> bytes:
+    from chalkboard.session import signing
+
     plain = signing.unseal(session, sealed) if session.workspace.address else None
     if plain is None:
         raise Refused(

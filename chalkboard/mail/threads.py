@@ -1,20 +1,22 @@
 """Replying, and reading an exchange in reply order."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from chalkboard.base import Refused, TryLater, Wording, addresses, count, do, ids, one_line, tip
 from chalkboard.format import State, subjects
 from chalkboard.format.documents import Fields
 from chalkboard.index import Copy, Index, work
 from chalkboard.index.tables import END
-from chalkboard.mail import mailbox, present, reading, render, sending, unread_report
+from chalkboard.mail import present, render
 from chalkboard.mail.draft import Draft
 from chalkboard.mail.present import Mail
-from chalkboard.mail.sending import Sent
 from chalkboard.rules import directory, pauses
 from chalkboard.rules.verdicts import Trust
 from chalkboard.session import Session, View
+
+if TYPE_CHECKING:
+    from chalkboard.mail.sending import Sent
 
 
 class Thread(NamedTuple):
@@ -77,6 +79,8 @@ def copies_of(index: Index, key: str, reader: str | None = None) -> list[Copy]:
 
 def key_of(session: Session, reference: str, offline: TryLater | None = None) -> str:
     """The key of the thread that `reference` names, or that holds the message whose id starts with it."""
+    from chalkboard.mail import mailbox
+
     copies, wanted = session.index.copies, ids.as_id(reference) or reference
     if not (copies.in_thread(one_line(reference), 1) or copies.first(wanted) or copies.ids_starting(wanted, 1)):
         offline = session.fetch_history(offline=offline) or offline
@@ -127,19 +131,27 @@ def _others(session: Session, mail: Mail, warnings: list[str]) -> list[str]:
 def _answerable(copies: list[Copy], reader: str) -> list[Copy]:
     """The reader's own copies, or else anybody's."""
     if not (readable := [copy for copy in copies if not copy.problem]):
+        from chalkboard.mail import unread_report
+
         raise unread_report.unreadable(copies[0])
     return [copy for copy in readable if copy.recipient == reader] or readable
 
 
 def reply_recipients(session: Session, prefix: str, to: Sequence[str], *, everyone: bool) -> list[str]:
     """The names that `reply` would address, as of the last sync. Raises Refused."""
+    from chalkboard.mail import mailbox
+
     parent = _answerable(mailbox.find(session, prefix), session.address)[0]
     mail = present.summary(session, parent)
     return [*(to or _audience(session, parent, mail)), *(_others(session, mail, []) if everyone else ())]
 
 
-def reply(session: Session, prefix: str, draft: Draft, *, everyone: bool = False, extra: Fields | None = None) -> Sent:
+def reply(
+    session: Session, prefix: str, draft: Draft, *, everyone: bool = False, extra: Fields | None = None
+) -> "Sent":
     """Send `draft` in answer to a message, which supplies the recipient and subject if it has none."""
+    from chalkboard.mail import reading, sending
+
     view, copies = reading.find(session, prefix)
     candidates = _answerable(copies, view.team)
     parent, warnings = candidates[0], list[str]()

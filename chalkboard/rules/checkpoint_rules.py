@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from chalkboard.base import addresses
 from chalkboard.format import documents, layout, sshsig
 from chalkboard.format.checkpoint import VERSION
-from chalkboard.index import Index, follow
+from chalkboard.index import Index
 from chalkboard.rules import hub_policy
 from chalkboard.rules.key_history import NOW, KeyHistory, signer_of
 
@@ -33,6 +33,8 @@ def _covered(index: Index) -> int:
     """The number of the commit that the hub's checkpoint names; 0 if it has none that a newcomer could use."""
     if not (heading := index.document(layout.CHECKPOINT)) or heading.fields.get("version") != VERSION:
         return 0
+    from chalkboard.index import follow
+
     seq = index.seq_of(documents.string(heading.fields.get("commit"))) or 0
     # A merge may reach far back, and a newcomer must then fetch as far.
     merged = index.seq_of(next(iter(follow.turns(index)), None)) or 0
@@ -60,6 +62,8 @@ def keys_digest(index: Index, seq: int) -> str:
     """Of all that decides who holds a name, who owns the hub and who its people are, up to that commit."""
     versions = [*index.documents("teams", ever=True), *index.versions(layout.POLICY)]
     files = sorted((one.seq, one.path, one.blob) for one in versions if one.seq <= seq and not one.problem)
+    from chalkboard.index import follow
+
     turns = [(merge, turn.followed) for merge, turn in follow.turns(index).items() if (index.seq_of(merge) or 0) <= seq]
     return hashlib.sha256(json.dumps([files, turns]).encode()).hexdigest()[:32]
 

@@ -63,8 +63,6 @@ def find(pid: int) -> Process | None:
 
 def _scope() -> list[str]:
     """Where a process id means what it does here: the machine, its namespace, and this boot of them."""
-    import platform
-
     namespace = boot = ""
     if sys.platform == "linux":
         with suppress(OSError):
@@ -72,7 +70,11 @@ def _scope() -> list[str]:
             # The number of a namespace is used again, but not the moment at which its first process started.
             first = find(1)
             boot = f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()} {first and first.started}"
-    return [platform.node(), namespace, boot]
+    if sys.platform == "win32":
+        import platform
+
+        return [platform.node(), namespace, boot]
+    return [os.uname().nodename, namespace, boot]
 
 
 def ancestors() -> Iterator[Process]:

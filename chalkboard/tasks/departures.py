@@ -7,12 +7,10 @@ from contextlib import suppress
 from chalkboard.base import ChalkboardError, clock, first_few
 from chalkboard.format import EventKind
 from chalkboard.index import Copy, work
-from chalkboard.operations.gone import GonePayload
 from chalkboard.roster import presence
 from chalkboard.roster.presence import Activity
 from chalkboard.rules import directory, pauses, questions, waits
-from chalkboard.session import Session, signing
-from chalkboard.tasks import task_mail
+from chalkboard.session import Session
 
 
 def _exited_at(session: Session, address: str) -> float | None:
@@ -64,6 +62,10 @@ def _report(session: Session, address: str) -> None:
     given.pop(address, None)
     if not given and not work.held_tasks(index, address):
         return
+    from chalkboard.operations.gone import GonePayload
+    from chalkboard.session import signing
+    from chalkboard.tasks import task_mail
+
     what = "has retired" if directory.retirement(index, address) else "has gone"
     body = f"Its work waits for a takeover of {address}, or for its return."
     mail = [

@@ -76,8 +76,12 @@ def _run_without_click(arguments: list[str]) -> int | None:
             from aim_cli import guard_hook
 
             return guard_hook.check()
+        case ["postmaster", "sweep"]:
+            from aim_cli import sweeping
+
+            return sweeping.sweep_once(sweeping.setup(None, None))
         case (
-            ["mail", "send" | "check" | "list", *rest]
+            ["mail", "send" | "check" | "list" | "search", *rest]
             | ["task", "claim" | "done", *rest]
             | ["reserve" | "resume" | "status" | "who", *rest]
         ):

@@ -3,13 +3,14 @@
 Anything else, a mistake included, is declined before it has any effect, and takes the ordinary way.
 """
 
-from aim_cli import context, output, posting
+from aim_cli import context, output
 from chalkboard import actions
 
 _SHARED = {"--json": "json", "--hub": "hub", "--as": "address"}
 _OPTIONS = {"mail send": ("--no-ack", "--body-file", "--idempotency-key", "--thread"), "task done": ("--note",)}
 # How many words each takes, if any.
 _WORDS = {"mail send": range(2, 4), "reserve": range(1, 1 << 20), "task claim": range(2), "task done": range(1, 2)}
+_WORDS["mail search"] = _WORDS["reserve"]
 
 
 def run(command: str, arguments: list[str]) -> int | None:
@@ -29,7 +30,11 @@ def run(command: str, arguments: list[str]) -> int | None:
     values: dict[str, object] = {"whole": output.wants_json()} if command == "mail check" else {}
     if command == "reserve":
         values = {"patterns": words}
+    elif command == "mail search":
+        values = {"text": words}
     elif command == "mail send":
+        from aim_cli import posting
+
         body = posting.typed_body(words[2] if words[2:] else None, given.get("--body-file"))
         values = {"to": words[0], "subject": words[1], "body": body, "ack": False if "--no-ack" in given else None}
         values |= {"thread": given.get("--thread"), "idempotency_key": given.get("--idempotency-key")}

@@ -97,6 +97,17 @@ def doorbell_options(function: Function) -> Function:
     return _shared("--doorbell", metavar="URL", help=text)(function)
 
 
+def dry_run_option(function: Function) -> Function:
+    return click.option("--dry-run", is_flag=True, help="Change nothing, and explain each verdict.")(function)
+
+
+def postmaster_options(function: Function) -> Function:
+    notify = "Run this shell command when there is new mail for a person. The facts are in its environment."
+    api_url = "The API of GitHub Enterprise (https://HOST/api/v3) or Gitea (https://HOST/api/v1)."
+    function = click.option("--notify", metavar="COMMAND", help=notify)(function)
+    return click.option("--api-url", metavar="URL", help=api_url)(function)
+
+
 def _parameter(action: type[Action[Any]], name: str, given: Input) -> click.Parameter:
     kind, default = get_args(action.fields[name])[0], getattr(action, name, None)
     may_be_none = NoneType in get_args(kind)

@@ -2,23 +2,12 @@
 
 from itertools import groupby
 
-import click
-
-from aim_cli import context, output, parsing
+from aim_cli import context, output
 from aim_postmaster.bridge import access
 from aim_postmaster.report import Report
-from aim_postmaster.sweep import Alert, Setup
+from aim_postmaster.sweep import Alert, Setup, sweep
 from chalkboard.base import count, first_few, one_line
 from chalkboard.mail import render
-
-dry_run_option = click.option("--dry-run", is_flag=True, help="Change nothing, and explain each verdict.")
-
-
-def setup_options(function: parsing.Function) -> parsing.Function:
-    notify = "Run this shell command when there is new mail for a person. The facts are in its environment."
-    api_url = "The API of GitHub Enterprise (https://HOST/api/v3) or Gitea (https://HOST/api/v1)."
-    function = click.option("--notify", metavar="COMMAND", help=notify)(function)
-    return click.option("--api-url", metavar="URL", help=api_url)(function)
 
 
 def setup(api_url: str | None, notify: str | None) -> Setup:
@@ -53,13 +42,17 @@ def remarks(report: Report) -> list[str]:
     return [f"warning: {warning}" for warning in [*report.warnings, *([report.fault] if report.fault else [])]]
 
 
-def finish(report: Report, idle: str, *, only_bridge: bool = False) -> None:
-    """Print the report. A failing bridge fails a whole sweep only if mail is waiting on it."""
+def finish(report: Report, idle: str, *, only_bridge: bool = False) -> int:
+    """Print it, and give the exit status. A failing bridge fails a whole sweep only if mail is waiting on it."""
     waiting = sum(verdict.action == "wait" for verdict in report.verdicts)
     output.emit(report.as_json(), "\n".join(describe(report)) or idle)
     for remark in remarks(report):
         output.remark(remark)
     if waiting:
         output.remark(f"Nobody has been told yet about {count(waiting, 'message')}. Nothing is lost.")
-    if report.fault and (waiting or only_bridge):
-        raise click.exceptions.Exit(report.fault.ending)
+    return report.fault.ending if report.fault and (waiting or only_bridge) else 0
+
+
+def sweep_once(chosen: Setup, *, dry_run: bool = False) -> int:
+    report = sweep(context.open_session(), chosen, dry_run=dry_run)
+    return finish(report, f"Nothing to do: looked at {count(report.examined, 'new message')}.")

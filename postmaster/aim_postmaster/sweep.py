@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from aim_postmaster import moderator
-from aim_postmaster.bridge import run as bridge
 from aim_postmaster.bridge import tickets
 from aim_postmaster.moderator_mail import safe_subject
 from aim_postmaster.report import Bookmark, Report, Ruling
@@ -52,6 +51,8 @@ def sweep(
             moderator.report_overdue(session, report)
             _clear_leases(session, report)
         if postmaster_policy.bridge(index).enabled:
+            from aim_postmaster.bridge import run as bridge
+
             bridge.run(session, report, setup.api_url, backlog=backlog)
         elif not moderate and not setup.notify:
             cause = " ".join(["This hub has no bridge to an issue tracker.", *report.warnings])

@@ -263,7 +263,9 @@ def test_a_send_is_the_same_with_and_without_click(backend, frontend, words):
     assert quick.call_args.args[0].workspace == slow.call_args.args[0].workspace
 
 
-@pytest.mark.parametrize("words", ["mail check", "mail check --json --as backend", "mail list --json", "reserve a b"])
+@pytest.mark.parametrize(
+    "words", ["mail check", "mail check --json --as backend", "mail list --json", "reserve a b", "mail search a b"]
+)
 def test_an_everyday_command_is_the_same_action_with_and_without_click(frontend, words):
     with mock.patch("aim_cli.context.perform", return_value=0) as perform:
         with mock.patch("aim_cli.express.run", return_value=None):

@@ -12,7 +12,7 @@ from chalkboard.delivery import watcher
 
 @click.command("daemon")
 @click.option("--interval", default="5", show_default=True, metavar="MINUTES", help="Between sweeps; 0.5 and 30s work.")
-@sweeping.setup_options
+@parsing.postmaster_options
 @parsing.common_options
 def command(interval: str, api_url: str | None, notify: str | None) -> None:
     """Sweep again and again, until stopped.

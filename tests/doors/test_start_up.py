@@ -1,0 +1,65 @@
+"""What a command leaves unimported, and that it still works when it is wanted."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from aim_cli.hosts import light_json
+
+_USE_EACH = """
+from aim_cli import postponing
+postponing.postpone_imports()
+import locale, pathlib, struct, subprocess, sys, threading, urllib.parse
+assert not {"ipaddress", "selectors", "_struct"} & sys.modules.keys()
+found = []
+threads = [threading.Thread(target=lambda: found.append(subprocess.PIPE)) for _ in range(8)]
+[thread.start() for thread in threads], [thread.join() for thread in threads]
+assert found == [-1] * 8 and subprocess.Popen is sys.modules["subprocess"].Popen
+assert (pathlib.Path.cwd() / "a b").as_uri().endswith("/a%20b") and urllib.parse.unquote("%41") == "A"
+from struct import pack
+assert pack("B", 65) == b"A" and locale.getencoding() and not hasattr(locale, "nothing")
+"""
+
+
+def test_a_postponed_module_is_imported_when_it_is_used():
+    subprocess.run([sys.executable, "-c", _USE_EACH], check=True)
+
+
+@pytest.mark.parametrize(
+    ("words", "unwanted"),
+    [
+        ("mail send backend Hi", {"chalkboard.index.follow"}),
+        ("mail check", {"chalkboard.index.absorb", "chalkboard.session.signing", "selectors"}),
+        ("mail search word", {"chalkboard.mail.sending"}),
+        ("who", {"chalkboard.index.absorb", "selectors"}),
+        ("postmaster sweep", {"aim_postmaster.bridge.run"}),
+    ],
+)
+def test_an_everyday_command_imports_little(backend, frontend, words, unwanted):
+    said = frontend.run(*words.split(), env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    imported = {line.split("|")[-1].strip() for line in said.splitlines()}
+    assert "chalkboard.delivery.hub" in imported
+    assert not imported & {"click", "ipaddress", *unwanted}
+
+
+_VALUES = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
+    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
+    max_leaves=8,
+)
+
+
+@given(_VALUES, st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]))
+@example({"a": "é"}, "utf-8")
+def test_a_hook_reads_json_as_the_standard_reader_does(value, encoding):
+    assert light_json.loads(f" {json.dumps(value)}\r\n".encode(encoding)) == value
+
+
+@pytest.mark.parametrize("text", ["", "{", '{"a": "b}', '{"a": 1} {}', "{1}"])
+def test_what_is_not_json_is_a_value_error_before_json_is_imported(text):
+    code = f"from aim_cli.hosts import light_json; light_json.loads({text.encode()!r})"
+    assert b"JSONDecodeError" in subprocess.run([sys.executable, "-c", code], capture_output=True).stderr
