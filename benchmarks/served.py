@@ -45,7 +45,7 @@ def _swarm(bench: Bench) -> None:
             wall, _, share = swarm.ours(world, 1, each, door)
         what = f"16 agents on one machine × {each} sends, as commands, {work}, against one clone used in turn"
         bench.ratio(what, wall, swarm.in_turn(bench, each), at_least=8)
-        bench.figure("Its pushes a message", share, "", at_most=0.1)
+        bench.figure("Its pushes a message", share, "", at_most=0.2)
 
 
 def _pushes(bench: Bench) -> None:

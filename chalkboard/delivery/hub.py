@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from chalkboard.base import ChalkboardError, Environment, Refused, TryLater, clock, files, limits
-from chalkboard.delivery import budget, lingering, lock
+from chalkboard.delivery import budget, lock
 from chalkboard.delivery.outbox import Entry, Outbox
 from chalkboard.git.failures import CREDENTIALS, MISSING, TIMEOUT, UNREACHABLE, MirrorDamaged
 from chalkboard.git.location import Location
@@ -46,6 +46,7 @@ class Hub:
         self.environment = environment
         self.folder = environment.state / "hubs" / location.key
         self.derived = self.folder / "derived"  # for caches, which are deleted when history is rewritten
+        self.pledges = self.folder / "pledges"  # a daemon holds a lock here for as long as it reaches the hub
         self.bridged = self.folder / "bridged"  # touched whenever the bridge has run here without a fault
         self.rewrites = self.folder / "rewrites"  # a line for each that was seen: when, the old tip, the new tip
         chosen = environment.get("AIM_TIMEOUT")
@@ -102,7 +103,7 @@ class Hub:
             return self.is_fresh(time.time() - asked + max_age)
 
         def has_work() -> bool:
-            if not now and self.outbox.names() and lingering.seconds_left(self):
+            if not now and self.lingering():
                 return False
             if only_for:
                 return any(entry.operation.actor == only_for for entry in self.outbox.entries())
@@ -167,9 +168,17 @@ class Hub:
             for entry in entries
         ]
 
+    def lingering(self) -> float:
+        """For how many seconds all that is queued may still wait for a push to share. 0 if nothing is queued."""
+        if not (self.pledges.exists() and self.outbox.names()):
+            return 0
+        from chalkboard.delivery import lingering
+
+        return lingering.seconds_left(self)
+
     def deliver_soon(self, entries: Sequence[Entry], *, once: bool = False) -> list[Outcome]:
         """Like `deliver`, but what may linger under a daemon's pledge counts as delivered."""
-        lingers = all(entry.operation.payload.may_linger() for entry in entries) and lingering.seconds_left(self)
+        lingers = all(entry.operation.payload.may_linger() for entry in entries) and self.lingering()
         return [Outcome()] * len(entries) if lingers else self.deliver(entries, once=once)
 
     def decide(self, operation: Operation[Payload]) -> None:

@@ -1,7 +1,6 @@
 """Read marks and receipts wait a little in the outbox for a push to share, while a daemon can see to them."""
 
 import time
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from chalkboard.base import files
@@ -12,14 +11,8 @@ if TYPE_CHECKING:
 _INSISTING = ("AIM_REQUIRE_HUB", "AIM_NO_DAEMON")
 
 
-def pledges(hub: "Hub") -> Path:
-    """A daemon holds a lock here for as long as it reaches the hub."""
-    return hub.folder / "pledges"
-
-
 def seconds_left(hub: "Hub") -> float:
-    """For how long all that is queued may still wait. 0 if anything must go now, or nothing is queued."""
-    if not any(map(files.is_locked, pledges(hub).glob("*"))) or any(map(hub.environment.is_on, _INSISTING)):
+    if not any(map(files.is_locked, hub.pledges.glob("*"))) or any(map(hub.environment.is_on, _INSISTING)):
         return 0
     left = []
     for entry in hub.outbox.entries():

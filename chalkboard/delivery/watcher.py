@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from chalkboard.base import ChalkboardError, Refused, TryLater, clock, files
-from chalkboard.delivery import doorbell, lingering
+from chalkboard.delivery import doorbell
 from chalkboard.delivery.hub import FRESH_SECONDS, Hub
 from chalkboard.format import layout
 from chalkboard.git import failures
@@ -125,7 +125,7 @@ class Watcher:
             self._refs, self._news_at = refs, time.time() if refs else self._news_at
         queued = set(self.hub.outbox.names())
         if queued - self._queued and not self._throttled():
-            self._deliver_at = time.monotonic() + (lingering.seconds_left(self.hub) or _HEAD_START)
+            self._deliver_at = time.monotonic() + (self.hub.lingering() or _HEAD_START)
         self._queued = queued
         if not queued:
             self.delay, self._stalls = None, 0
@@ -181,7 +181,7 @@ class Watcher:
         if self._news_at == news_at:
             self._news_at = None
         self._queued &= set(self.hub.outbox.names())
-        pause = problem.details.get("retry_after") if problem else lingering.seconds_left(self.hub) or None
+        pause = problem.details.get("retry_after") if problem else self.hub.lingering() or None
         if pause is None:
             self._stalls += 1
             pause = backoff(self._stalls, self.interval)

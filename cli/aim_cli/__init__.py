@@ -15,7 +15,7 @@ def main() -> None:
 
         quick.main(arguments[1:])
     unwritten = None
-    if sys.platform in ("linux", "darwin") and os.path.isdir(os.path.join(state := state_folder(), "serving")):
+    if _has_pool(state := state_folder()):
         from aim_cli import handover
 
         if isinstance(outcome := handover.offer(state), int):
@@ -41,6 +41,21 @@ def state_folder() -> str:
         usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/state"
         base = os.environ.get("XDG_STATE_HOME") or usual
     return os.path.join(os.path.expanduser(base), "aim-chalkboard", "state")
+
+
+def _has_pool(state: str) -> bool:
+    try:
+        return sys.platform != "win32" and any(name.endswith(".sock") for name in os.listdir(f"{state}/serving"))
+    except OSError:
+        return False
+
+
+def read_start(path: str, size: int) -> bytes:
+    """Of a file that the user has named, where - is stdin."""
+    if path == "-":
+        return sys.stdin.buffer.read(size)
+    with open(path, "rb") as file:
+        return file.read(size)
 
 
 def _leave(status: int) -> None:

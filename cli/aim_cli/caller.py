@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from aim_cli import read_start
+
 
 class Caller:
     def __init__(self, notes: Mapping[str, Any] | None = None) -> None:
@@ -12,9 +14,7 @@ class Caller:
         """Only a worker has anyone to tell."""
 
     def read_body(self, path: str, size: int) -> bytes:
-        from aim_cli import handover
-
-        return bytes(self.notes["body"]) if "body" in self.notes else handover.read_start(path, size)
+        return bytes(self.notes["body"]) if "body" in self.notes else read_start(path, size)
 
     def show(self, status: int, mark: Mapping[str, object] | None) -> None:
         """Return once what has been printed has left the caller. `mark` is all that then remains to be done."""

@@ -10,6 +10,8 @@ import marshal
 import os
 import sys
 
+from aim_cli import read_start
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -70,13 +72,6 @@ def hear(connection: _socket.socket) -> "Any":
         return content
 
     return marshal.loads(exactly(int.from_bytes(exactly(4))))
-
-
-def read_start(path: str, size: int) -> bytes:
-    if path == "-":
-        return sys.stdin.buffer.read(size)
-    with open(path, "rb") as file:
-        return file.read(size)
 
 
 class Handover:

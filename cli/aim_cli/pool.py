@@ -40,9 +40,9 @@ def _import_commands() -> None:
 
 
 class Pool:
-    def __init__(self, start: str) -> None:
+    def __init__(self, start: str, lock: int) -> None:
         self._lock, self._path = Path(f"{start}.lock"), Path(f"{start}.sock")
-        self._held = self._lock.stat()
+        self._descriptor, self._held = lock, os.fstat(lock)
         self._events = selectors.SelectSelector()
         self._listener: socket.socket | None = None
         self._workers: set[socket.socket] = set()
@@ -78,7 +78,9 @@ class Pool:
         self._listener.setblocking(False)
         self._events.register(self._listener, selectors.EVENT_READ)
 
-    def run(self, lock: int) -> None:
+    def run(self) -> None:
+        if not self._has_lock():
+            return
         self._listen()
         self._events.register(0, selectors.EVENT_READ)
         tick_at = time.monotonic() + _TICK_SECONDS
@@ -91,7 +93,7 @@ class Pool:
                     self._hear(channel)
                 if self._listener in ready:
                     with suppress(OSError):  # the command does its own work
-                        self._dispatch(lock)
+                        self._dispatch()
                 if time.monotonic() >= tick_at:
                     if not self._is_current():
                         return
@@ -127,12 +129,12 @@ class Pool:
         if not self._path.exists():
             self._listen()
 
-    def _dispatch(self, lock: int) -> None:
+    def _dispatch(self) -> None:
         assert self._listener
         # Before accepting, so that the new worker has no copy of the connection.
         if not self._idle and len(self._workers) < _MOST_WORKERS:
             with suppress(OSError):
-                self._fork(lock)
+                self._fork()
         connection = self._listener.accept()[0]
         if not self._idle:
             connection.close()
@@ -141,7 +143,7 @@ class Pool:
         self._in_transit[channel] = connection
         socket.send_fds(channel, [b"\0"], [connection.fileno()])
 
-    def _fork(self, lock: int) -> None:
+    def _fork(self) -> None:
         from aim_cli import worker
 
         ours, theirs = socket.socketpair()
@@ -150,7 +152,7 @@ class Pool:
                 try:
                     for inherited in filter(None, (ours, self._listener, *self._workers, *self._in_transit.values())):
                         inherited.close()
-                    os.close(lock)
+                    os.close(self._descriptor)
                     os.dup2(1, 0)
                     os.dup2(1, 2)
                     worker.work(theirs, self._held)
@@ -179,7 +181,7 @@ def _main(state: str) -> None:
         time.sleep(0.01)
     _clear_other_versions(path)
     _import_commands()
-    Pool(start).run(lock)
+    Pool(start, lock).run()
 
 
 if __name__ == "__main__":

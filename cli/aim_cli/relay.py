@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path, PureWindowsPath
 from typing import Any, BinaryIO, Literal
 
-from aim_cli import context, handover, output
+from aim_cli import context, output
 from aim_cli.context import Terminal
 from chalkboard import actions
 from chalkboard.actions import Action, Answer, Input, Sandboxed
@@ -132,6 +132,8 @@ def _queued(session: Session, parameters: dict[str, Any]) -> Answer[None]:
 
 def execute(session: Session, request: BinaryIO, late: bool, go_on: Callable[[], bool]) -> Served:
     """The daemon's side: each request has a process to itself, which can be stopped if its command leaves."""
+    from aim_cli import handover
+
     arguments = ["mail", "relay", f"--program={session.workspace.shell.program}", *["--late"] * late]
     root, variables = session.workspace.root, dict(session.workspace.for_children().variables)
     # Files, since a grandchild such as Git's credential cache would hold a pipe open.

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 from chalkboard.base import files
-from chalkboard.delivery import chores, lingering
+from chalkboard.delivery import chores
 from chalkboard.delivery.hub import FRESH_SECONDS, Hub
 from chalkboard.git import runner
 
@@ -20,7 +20,7 @@ if os.path.isdir(sys.argv[1]) and any(".read." in name or ".receipt." in name fo
 
 class Pledge:
     def __init__(self, hub: Hub, name: str) -> None:
-        self._hub, self._path = hub, lingering.pledges(hub) / name
+        self._hub, self._path = hub, hub.pledges / name
         self._held: int | None = None
         self._heir: subprocess.Popen[bytes] | None = None
 

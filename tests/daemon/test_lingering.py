@@ -5,7 +5,6 @@ from unittest import mock
 import pytest
 
 from chalkboard.base import files
-from chalkboard.delivery import lingering
 from chalkboard.operations.read import ReadPayload
 from chalkboard.operations.receipt import ReceiptPayload
 from tests.support import crashing
@@ -14,7 +13,7 @@ from tests.support.world import wait_until
 
 
 def pledged(agent):
-    wait_until(lambda: any(map(files.is_locked, lingering.pledges(agent.session().hub).glob("*"))))
+    wait_until(lambda: any(map(files.is_locked, agent.session().hub.pledges.glob("*"))))
 
 
 def linger(monkeypatch, *, mark, receipt):
@@ -85,7 +84,7 @@ def test_nothing_waits_for_a_daemon_that_cannot_reach_the_hub_or_where_the_hub_i
     sent = sender.send("backend", "Unreachable")
     daemon.session.hub.sync = mock.Mock(side_effect=OSError("This daemon has no credentials"))
     daemon.watcher.expect_news()
-    wait_until(lambda: not any(map(files.is_locked, lingering.pledges(daemon.session.hub).glob("*"))))
+    wait_until(lambda: not any(map(files.is_locked, daemon.session.hub.pledges.glob("*"))))
     reader.check()
     assert world.log()[-1].startswith("Read")
     server.status = 503

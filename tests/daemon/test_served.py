@@ -194,6 +194,27 @@ def test_another_version_does_its_own_work(office):
     assert "keeper" in office.keeper.run("who", env={"PYTHONPATH": str(other)}).out
 
 
+def test_an_upgrade_gets_a_new_pool(world, backend):
+    installed = shutil.copytree(Path(aim_cli.__file__).parent, world.root / "installed" / "aim_cli")
+    this = {"PYTHONPATH": str(installed.parent)}
+    backend.start("mail", "daemon", env=this)
+
+    def says():
+        return backend.run("mail", "send", "a", "b", "-", program=ONLY_SERVED, env=this, status=None).err
+
+    wait_until(lambda: "To read the body" in says())
+    (installed / "posting.py").write_text((installed / "posting.py").read_text().replace("To read the body", "Anew"))
+    wait_until(lambda: "Anew" in says())
+
+
+def test_without_a_daemon_a_command_imports_nothing_for_one(world, backend):
+    backend.daemon()
+    backend.aim("mail", "daemon", "stop")
+    asked = ("-m", "aim_cli", "mail", "send", "human", "Hi", "--body-file", "-")
+    imported = backend.run(*asked, program=[sys.executable, "-X", "importtime"]).err
+    assert "chalkboard.mail.sending" in imported and not re.search("handover|lingering|_socket", imported)
+
+
 def test_a_worker_holds_nothing_of_earlier_commands_but_an_index(office):
     def held():
         served(office.keeper, "mail", "check")

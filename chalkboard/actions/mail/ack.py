@@ -4,7 +4,6 @@ from typing import Annotated
 from chalkboard.actions import Action, Answer, Input, Sandboxed, argument
 from chalkboard.base import Refused, addresses, do, ids
 from chalkboard.delivery.hub import Outcome
-from chalkboard.delivery.lingering import seconds_left
 from chalkboard.format import State, subjects
 from chalkboard.index import Copy
 from chalkboard.mail import compose, mailbox, present, render, unread_report
@@ -91,7 +90,7 @@ def _plan(session: Session, copies: list[Copy], note: str | None) -> tuple[Recei
             code="sealed",
         )
     mark = mailbox.read_mark(unread) if unread else None
-    lingers = any(each.target == copy.id for each in session.queued(ReceiptPayload)) and seconds_left(session.hub)
+    lingers = any(each.target == copy.id for each in session.queued(ReceiptPayload)) and session.hub.lingering()
     if not note and (lingers or all(other.settled_by for other in copies)):
         return Receipt(copy.id, "already_acknowledged"), mark
     if copy.legacy and not (copy.sender and (note or copy.owed)):
