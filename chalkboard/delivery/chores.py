@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from chalkboard.base import ChalkboardError, Environment, TryLater, files
+from chalkboard.delivery import crowding
 from chalkboard.delivery.hub import Hub
 from chalkboard.git import runner
 from chalkboard.git.location import Location
@@ -61,11 +62,15 @@ def fold(hub: Hub) -> None:
     for round_number in range(1, _FOLD_ROUNDS + 1):
         if not hub.folder.exists() or not (hub.index.overflow_refs() or hub.outbox.names()):
             return
+        tip, is_last = hub.index.tip, round_number == _FOLD_ROUNDS
         # Wait out the rush that caused the overflow; one fold then serves every sender.
         time.sleep(round_number * (1 + os.urandom(1)[0] / 64))
         with suppress(TryLater, FileNotFoundError):
-            if files.age(hub.folder / "changed") >= _LULL_SECONDS or round_number == _FOLD_ROUNDS:
-                hub.sync(fold=True)
+            if files.age(hub.folder / "changed") >= _LULL_SECONDS or is_last:
+                hub.sync()
+                # In a crowd, whoever last moved the branch has folded, and will most likely do so again.
+                if is_last or hub.index.tip == tip or not crowding.signs(hub.index):
+                    hub.sync(_LULL_SECONDS, fold=True)
 
 
 def run(environment: Environment, keep_up: Callable[[Hub], None]) -> None:

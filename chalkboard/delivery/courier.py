@@ -34,6 +34,7 @@ _BLIPS_RETRIED = 2
 _COMMITS_BETWEEN_REPACKS = 250
 _DELETED_AT_ONCE = 10  # a host may run a silent hook for each ref, and the push must end before our timeout
 _CONTENDED_SECONDS = 10  # after a lost race, new mail overflows for this long without racing first
+_BUSY_MACHINES, _BUSY_SECONDS = 5, 30  # a hub that was this busy at the last sync has moved since
 _HOST_KNOWN_SECONDS = 3600  # for this long, a host is taken to go on showing overflow refs, or hiding them
 
 
@@ -152,6 +153,7 @@ class Courier:
             and hub.is_fresh(math.inf)
             and not hub.index.overflow_refs()  # the swap does not cover these, and an owner may have purged one
             and not self._noted("contended", _CONTENDED_SECONDS)
+            and hub.index.recent_pushes((hub.synced_at or 0) - _BUSY_SECONDS)[0] < _BUSY_MACHINES
             and not any(one.operation.attended or one.operation.payload.takes_turns or one.suspect for one in entries)
         )
 
@@ -452,10 +454,12 @@ class Courier:
         """Best effort, and a push of its own, so that it can never fail a delivery."""
         kept = set() if all_of_it else self._signs_of_a_crowd()
         spent = [ref for ref in self.hub.index.spent_overflow_refs() if ref not in kept]
+        wanted = len(spent)
         with suppress(HubError):
             while spent and time.monotonic() < self.deadline:
                 self.hub.transport.delete(spent[:_DELETED_AT_ONCE])
                 del spent[:_DELETED_AT_ONCE]
-                self._catch_up()
                 if self._pending():
-                    return  # mail is waiting for the lock
+                    break  # mail is waiting for the lock
+        if len(spent) < wanted:
+            self._catch_up()

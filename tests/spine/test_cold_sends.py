@@ -88,6 +88,16 @@ def test_a_hub_that_has_moved_is_fetched_once_and_takes_one_push(world, server, 
     assert_level(world, frontend)
 
 
+def test_a_hub_that_was_busy_is_fetched_first(world, server, frontend):
+    for number in range(8):
+        commit = f"commit refs/heads/main\ncommitter m{number} <a@b.invalid> {2**31 - 9 + number} +0000\ndata 0\n"
+        git(world.hub, "fast-import", "--quiet", input=f"{commit}from refs/heads/main^0\n".encode())
+    frontend.aim("who")
+    world.commit({"notes.txt": "moved"})
+    frontend.cool()
+    assert cost(server, lambda: frontend.send("backend")) == (2, 1)
+
+
 def test_mail_is_sent_though_only_the_fetch_fails(world, server, frontend):
     git(world.hub, "config", "http.uploadpack", "false")
     frontend.send("backend")

@@ -152,6 +152,23 @@ def test_few_of_a_crowd_fold_and_they_leave_its_signs(world, patient_crowd, back
     assert overflow_refs(world) == []
 
 
+@pytest.mark.parametrize(("rivals", "folded_after"), [(0, 1), (2, 3), (5, 5)])
+def test_a_fold_gives_way_to_another_in_a_crowd_but_not_for_ever(world, patient_crowd, backend, rivals, folded_after):
+    frontend, unfolded = world.agent("frontend", "two"), []
+    leave_signs(world, 9)
+    frontend.cool()
+    frontend.send("backend")
+
+    def sleep(seconds):
+        unfolded.append(not world.mail())
+        if len(unfolded) <= rivals:
+            world.commit({"notes.txt": ids.new_id()})
+
+    with mock.patch.multiple(chores, _LULL_SECONDS=0, time=mock.Mock(sleep=sleep)):
+        chores.fold(frontend.session().hub)
+    assert (sum(unfolded), len(world.mail())) == (folded_after, 1)
+
+
 def test_a_heap_of_spent_refs_is_deleted_a_few_at_a_time(world, backend):
     """Gitea runs a silent hook for each ref, so one push for them all would time out, and do so every time."""
     refs = "".join(f"create refs/chalkboard/overflow/{n} HEAD\n" for n in range(45))
