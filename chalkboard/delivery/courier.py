@@ -53,6 +53,10 @@ def _may_overflow(entry: Entry) -> bool:
     return entry.operation.payload.may_overflow(entry.operation.actor)
 
 
+def _needs_a_fetch(entry: Entry) -> bool:
+    return entry.operation.attended or entry.operation.payload.takes_turns or entry.suspect
+
+
 class Courier:
     """One turn at the lock. With `once`, a lost race is not run again."""
 
@@ -139,22 +143,21 @@ class Courier:
 
     def fetch_and_deliver(self) -> None:
         """For a view that may be out of date. Where it may as well be current, the push does not wait for the fetch."""
-        if not self._may_push_unseen(entries := self._pending()):
+        entries = self._pending() if self._may_be_current() else []
+        if not entries or any(map(_needs_a_fetch, entries)):
             self.fetch()
         elif self._push_beside_fetch(entries):
             return
         self.deliver()
 
-    def _may_push_unseen(self, entries: Sequence[Entry]) -> bool:
+    def _may_be_current(self) -> bool:
         hub = self.hub
-        return bool(
-            entries
-            and not hub.location.path  # it has no connection to save
+        return (
+            not hub.location.path  # it has no connection to save
             and hub.is_fresh(math.inf)
             and not hub.index.overflow_refs()  # the swap does not cover these, and an owner may have purged one
             and not self._noted("contended", _CONTENDED_SECONDS)
             and hub.index.recent_pushes((hub.synced_at or 0) - _BUSY_SECONDS)[0] < _BUSY_MACHINES
-            and not any(one.operation.attended or one.operation.payload.takes_turns or one.suspect for one in entries)
         )
 
     def _push_beside_fetch(self, entries: Sequence[Entry]) -> bool:
