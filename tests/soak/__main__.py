@@ -1,4 +1,4 @@
-"""The full soak: `python -m tests.soak`. Exits 1 if a promise was broken, or if too few messages were sent in time."""
+"""The full soak: `python -m tests.soak`. Exits 1 if a promise was broken, or if too little was done in time."""
 
 import argparse
 import shutil
@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from tests.soak import checker, planting
+from tests.soak.clients import looper
 from tests.soak.evidence import Evidence
 from tests.soak.swarm import Plan, Swarm
 from tests.support.gitea import Gitea
@@ -16,6 +17,7 @@ from tests.support.world import compile_source
 
 
 def judge(folder, wanted):
+    """`wanted` has the least that each figure must be."""
     evidence = Evidence(folder)
     figures, broken = checker.figures(evidence), checker.violations(evidence)
     for name, number in figures.items():
@@ -23,14 +25,22 @@ def judge(folder, wanted):
     for name in (promise.__name__ for promise in checker.PROMISES):
         found = broken.get(name, [])
         print(f"{name.replace('_', ' ')}: {f'BROKEN {len(found)} times' if found else 'kept'}")
-        print(*(f"  {violation[:400]}\n" for violation in found[:20]), sep="", end="")
-    if short := figures["messages accepted"] < wanted:
-        print(f"Fewer than {wanted:,} messages were accepted in time. Allow more --seconds.")
-    if broken or short:
+        print(*(f"  {violation[:400]}\n" for violation in found[:20]), sep="", end="", flush=True)
+    if short := [f"{least:,} {name}" for name, least in wanted.items() if figures.get(name, 0) < least]:
+        print(f"The run fell short of {'; '.join(short)}. Allow more --seconds.")
+    if broken:
         return False
     missed = planting.overlooked(folder)
     print(f"The checker missed {', '.join(missed) or 'none'} of {len(planting.FAULTS)} planted faults.")
-    return not missed
+    return not (missed or short)
+
+
+def _wanted(plan):
+    at_all = ["merges", "pauses", "checkpoints", "of them from a checkpoint", "background processes", "copies pruned"]
+    at_all += ["commands served by a daemon"]
+    at_all += [f"rulings by the rule {rule}" for rule in (*looper.RULES, "signature")]
+    quotas = {"messages accepted": plan.messages, "leases granted": plan.leases, "claims granted": plan.claims}
+    return quotas | dict.fromkeys(at_all, 1)
 
 
 def main():
@@ -43,7 +53,7 @@ def main():
     parser.add_argument("--check", type=Path, metavar="EVIDENCE", help="only judge the evidence of an earlier run")
     options = parser.parse_args()
     if options.check:
-        return 0 if judge(options.check, 0) else 1
+        return 0 if judge(options.check, {}) else 1
     plan = Plan(*(getattr(options, name) for name in Plan._fields))
     if not 2 <= plan.machines <= plan.agents:
         parser.error("it takes at least 2 machines, and an agent for each")
@@ -56,10 +66,10 @@ def main():
     print(f"{plan} in {root}", flush=True)
     swarm = Swarm(plan, root, lambda text: print(text, flush=True))
     swarm.run()
-    print(f"{time.monotonic() - began:.0f} s in all. Faults: {dict(sorted(swarm.faults.items()))}")
-    if not swarm.faults["full disk"]:
+    print(f"{time.monotonic() - began:.0f} s in all. Faults: {dict(sorted(swarm.faults.counts.items()))}")
+    if not swarm.faults.counts["full disk"]:
         print("No disk was filled: that takes the right to mount a tmpfs.")
-    passed = judge(swarm.evidence, plan.messages)
+    passed = judge(swarm.evidence, _wanted(plan))
     if passed and not options.keep:
         shutil.rmtree(root, ignore_errors=True)
     else:

@@ -1,55 +1,48 @@
 """One run: set the swarm up, let it work under faults, end the faults, and collect the evidence."""
 
 import json
-import random
-import signal
 import subprocess
 import time
-from collections import Counter
 from contextlib import ExitStack
 from typing import NamedTuple
 
-from tests.soak import plain_git
+from tests.soak.clients import looper, plain_git
+from tests.soak.control import Control
+from tests.soak.faults import Faults
+from tests.soak.host import Host
 from tests.soak.machines import Client, Machine
 from tests.soak.proxy import Proxy
-from tests.support.gitea import Gitea
 
-# In shares of the skew that leases are promised to tolerate, so that no two differ by all of it.
-_SMALL_SKEWS = (0, 0.9, 0.3, 0.6, 0.1, 0.8)
-_WILD_SKEWS = (26 * 3600, -3 * 3600)  # these machines take no leases
-_FAULTS = {"kill agent": 50, "kill daemon": 12, "kill postmaster": 8, "storm": 10, "full disk": 16, "restart hub": 3}
-_PATIENCE = 300
+# Those under 1 are shares of the skew that leases are promised to tolerate, so that no two differ by all of it.
+# The others are seconds, and such a machine takes no leases.
+_SKEWS = (0, 0.9, 26 * 3600, 0.3, 0.6, -3 * 3600, 0.1, 0.8)
+_PATIENCE = 600
+_ALL = "100000"
+_VIEWS = (("task", "list"), ("postmaster", "held", "--limit", _ALL))
 
 
 class Plan(NamedTuple):
     seed: int = 1
     agents: int = 32
-    machines: int = 8
+    machines: int = 4
     messages: int = 10_000
-    seconds: float = 1500  # the work ends then, even if too few messages were sent
+    batch: int = 50  # the most messages in one call of the library
+    leases: int = 1000
+    claims: int = 1000
+    seconds: float = 2400  # the work ends then, even if too little was done
     fault_seconds: float = 4  # the mean time between faults
-    think_seconds: float = 3  # the mean time between an agent's commands
+    think_seconds: float = 0.5  # the mean time between an agent's commands, on its machine's shift
+    round_seconds: float = 60  # in which each machine has a shift. It also paces all who are not agents
     lease_seconds: int = 60
-    all_hooks: bool = False  # with all of Gitea's hooks, a push costs the hub three times as much
-
-
-class _Host(Gitea):
-    def _invocation(self, *arguments):
-        """Linux shares the processors out by session, and in ours the hub would get a fortieth."""
-        return super()._invocation(*arguments) | {"start_new_session": True}
-
-    def lighten(self):
-        """Each hook starts Gitea's whole program. These two guard pull requests and feed web pages, unused here."""
-        for hook in ("update", "post-receive"):
-            (self.folder / f"data/gitea-repositories/{self.admin}/hub.git/hooks" / hook).unlink()
+    hooks: bool = False  # with Gitea's hooks, a push costs the hub many times as much
 
 
 class Swarm:
     def __init__(self, plan, root, say=lambda text: None):
         self.plan, self.root, self.say = plan, root, say
-        self.choose, self.faults = random.Random(plan.seed), Counter()
-        self.evidence, self.control = root / "evidence", root / "control"
+        self.evidence, self.control = root / "evidence", Control(root / "control")
         self.outputs = self.evidence / "outputs"
+        self.quotas = {"mail": plan.messages, "lease": plan.leases, "claim": plan.claims}
         self.cleanup = ExitStack()
 
     def run(self):
@@ -61,6 +54,14 @@ class Swarm:
             self._settle()
             self._collect()
 
+    def _machine(self, name, skew):
+        environment = {"AIM_HUB": self.url, "AIM_PROJECT": "shop", "TMPDIR": str(self.outputs)}
+        environment |= {"AIM_API_URL": f"http://127.0.0.1:{self.proxy.port}/api/v1", "GH_TOKEN": self.gitea.token}
+        seconds = skew * min(60, self.plan.lease_seconds / 10) if abs(skew) < 1 else skew
+        machine = Machine(self.root / name, seconds, environment)
+        self.cleanup.callback(machine.close)
+        return machine
+
     def _client(self, name, machine, folder=None):
         client = Client(name, machine, folder or machine.workspace(name), self.outputs)
         self.cleanup.callback(client.kill)
@@ -69,126 +70,130 @@ class Swarm:
     def _build(self):
         plan = self.plan
         self.outputs.mkdir(parents=True)
-        self.control.mkdir()
-        self.gitea = self.cleanup.enter_context(_Host())
+        self.control.folder.mkdir()
+        self.gitea = self.cleanup.enter_context(Host())
         self.gitea.create_user("oncall")
         self.direct_url = self.gitea.create_repository("hub", private=False, collaborators=["oncall"])
         self.proxy = self.cleanup.enter_context(Proxy(self.gitea.port, plan.seed))
         self.url = self.direct_url.replace(f":{self.gitea.port}/", f":{self.proxy.port}/")
-        environment = {"AIM_HUB": self.url, "AIM_PROJECT": "shop", "TMPDIR": str(self.outputs)}
-        environment |= {"AIM_API_URL": f"http://127.0.0.1:{self.proxy.port}/api/v1", "GH_TOKEN": self.gitea.token}
-        skews = [*(share * min(60, plan.lease_seconds / 10) for share in _SMALL_SKEWS), *_WILD_SKEWS]
-        self.machines = []
-        for number in range(plan.machines):
-            skew = skews[number % len(skews)]
-            self.machines.append(Machine(self.root, number, skew, environment))
-            self.cleanup.callback(self.machines[-1].close)
+        self.machines = [self._machine(f"machine{n}", _SKEWS[n % len(_SKEWS)]) for n in range(plan.machines)]
+        home = self.machines[0]
         self.agents = [self._client(f"agent{n:02}", self.machines[n % plan.machines]) for n in range(plan.agents)]
         self.daemons = [
             self._client(f"daemon-{agent.name}", agent.machine, agent.folder)
             for agent in self.agents[: plan.machines * 3 // 4]
         ]
         self.postmasters = [self._client(f"postmaster{n}", self.machines[n]) for n in range(2)]
-        self.plain = self._client(plain_git.NAME, self.machines[0], self.root / "plain")
+        self.overseer, self.looper = self._client("overseer", home), self._client(looper.TEAM, home)
+        self.people = [self._client(name, home, self.root / name) for name in plain_git.PULLS]
+        self.job = self._client("ci", self._machine("throwaway", 0.5))
+        self.faults = Faults(self)
 
     def _all(self, started):
         for client in list(started):
             client.wait(_PATIENCE)
 
+    def _as_owner(self, *commands):
+        self.overseer.aim(*commands).wait(_PATIENCE)
+        return self.overseer.last_result()
+
+    def _policy(self):
+        """Every rule of the moderator keeps its count. Its times are shorter, since days pass in minutes here."""
+        length = self.plan.round_seconds
+        spans = {"window": 2 * length, "burst_window": length, "urgent_unread": length}
+        policy = {f"moderator.{name}": f"{round(seconds)}s" for name, seconds in spans.items()}
+        policy |= {"require_signatures": "true", "bridge.assignees": "oncall"}
+        return policy | {"push_budget": str(round(720 / length))}
+
     def _join(self):
-        owner, *others = self.agents
-        # Random traffic is a loop to these rules, and held mail would never be read.
-        policy = {f"moderator.{rule}": "off" for rule in ("rate", "cycle", "chain")}
-        policy |= {"bridge.assignees": "oncall", "push_budget": str(round(6 / self.plan.think_seconds))}
-        commands = [("hub", "policy", *setting) for setting in policy.items()]
-        welcome = ("mail", "send", plain_git.NAME, "Welcome", "--create")
-        owner.aim(("init", "--team", owner.name), *commands, welcome).wait(_PATIENCE)
-        if not self.plan.all_hooks:
+        welcome = ("mail", "send", ",".join(plain_git.PULLS), "Welcome", "--create")
+        self._as_owner(("init", "--team", self.overseer.name), welcome)
+        if not self.plan.hooks:
             self.gitea.lighten()
-        for first in range(0, len(others), 4):
-            self._all(agent.aim(("init", "--team", agent.name)) for agent in others[first : first + 4])
+        self._as_owner(*(("hub", "policy", *setting) for setting in self._policy().items()))
+        for client, team in ((self.job, self.job.name), (self.postmasters[1], "postmaster")):
+            client.environment["AIM_KEY"] = self._as_owner(("key", "issue", team))["secret"]
+        self.job.environment |= {"CI": "true", "AIM_REQUIRE_HUB": "1"}
+        joining = [*self.agents, self.looper]
+        for first in range(0, len(joining), 4):
+            self._all(client.aim(("init", "--team", client.name)) for client in joining[first : first + 4])
         self._all(agent.aim(("mail", "flush")) for agent in self.agents[: self.plan.machines])
-        self._clone(self.url, self.plain.folder)
+        self.control.keep("invitation", self._as_owner(("hub", "invite"))["invitation"])
+        for person in self.people:
+            self._clone(self.url, person.folder)
 
     def _clone(self, *words):
         subprocess.run(["git", "clone", "-q", *words], check=True, env=self.machines[0].environment)
 
-    def _start(self):
-        plan, names = self.plan, [agent.name for agent in self.agents]
-        served = [daemon.machine for daemon in self.daemons]
-        common = {"seed": plan.seed, "control": str(self.control)}
-        for number, agent in enumerate(self.agents):
-            orders = {
-                "name": agent.name,
-                "others": [name for name in (*names, plain_git.NAME) if name != agent.name],
-                # Without a daemon each command is a push of its own, and the hub takes only about one a second.
-                "think": plan.think_seconds * (1 if agent.machine in served else 12),
-                "opens": number == 0,
-                "lease_seconds": 0 if agent.machine.skew in _WILD_SKEWS else plan.lease_seconds,
-                "areas": max(1, plan.agents // 10),
-                "shared": number % 5 == 4,
-            }
-            agent.start("tests.soak.agent", common | orders)
-        for daemon in self.daemons:
-            daemon.start("aim_cli", "mail", "daemon", "--interval", f"{10 * plan.think_seconds}s")
-        for postmaster in self.postmasters:
-            postmaster.start("aim_cli", "postmaster", "daemon", "--interval", f"{15 * plan.think_seconds}s")
-        self.plain.start("tests.soak.plain_git", common | {"others": names, "think": 10 * plan.think_seconds})
+    def _orders(self, client, **own):
+        plan, machine = self.plan, client.machine
+        shift = self.machines.index(machine) if machine in self.machines else 0
+        return {
+            "name": client.name,
+            "seed": plan.seed,
+            "control": str(self.control.folder),
+            "agents": [agent.name for agent in self.agents],
+            "guests": [guest.name for guest in (*self.people, self.job) if guest is not client],
+            "think": plan.think_seconds,
+            "shift": (shift, plan.machines, plan.round_seconds / plan.machines),
+            "quotas": self.quotas,
+            "batch": plan.batch,
+            "lease_seconds": plan.lease_seconds if abs(machine.skew) < 60 else 0,
+            "areas": max(8, plan.agents * 2),
+            "has_daemon": any(daemon.machine is machine for daemon in self.daemons),
+        } | own
 
-    def _tally(self, kind):
-        path = self.control / f"tally-{kind}"
-        return path.stat().st_size if path.exists() else 0
+    def _start(self):
+        length, common = self.plan.round_seconds, {"seed": self.plan.seed, "control": str(self.control.folder)}
+        for daemon in self.daemons:
+            daemon.start("aim_cli", "mail", "daemon", "--interval", f"{length / 2}s")
+        for postmaster in self.postmasters:
+            postmaster.start("aim_cli", "postmaster", "daemon", "--interval", f"{2 * length}s")
+        for number, agent in enumerate(self.agents):
+            agent.start("tests.soak.clients.agent", self._orders(agent, shared=number % 5 == 4))
+        self.overseer.start("tests.soak.clients.overseer", self._orders(self.overseer, think=length / 6))
+        self.looper.start("tests.soak.clients.looper", common | {"think": length})
+        for person in self.people:
+            orders = {"name": person.name, "others": [agent.name for agent in self.agents], "think": 2 * length}
+            person.start("tests.soak.clients.plain_git", common | orders)
+
+    def _empty_throwaway(self):
+        self.job.machine.wipe()
+        self.job.machine.workspace(self.job.name)
+        return self.job
+
+    def _is_finished(self):
+        """Each kind of thing happens at least once, even in the shortest run."""
+        wanted = dict.fromkeys(("pause", "loop", "job", *plain_git.PULLS), 1) | self.quotas
+        return self.faults.are_all_tried() and all(self.control.count(kind) >= least for kind, least in wanted.items())
 
     def _work(self):
+        ticket = {"to": ["human"], "subject": "[TICKET] The first", "body": "Hello"}
+        self.agents[0].aim(("mail", "send", "human", ticket["subject"], "Hello"), letters=[ticket]).wait(_PATIENCE)
+        self._oldest = self.agents[0].last_result()["id"]
         self._start()
-        began = reported = time.monotonic()
-        weights = {kind: weight for kind, weight in _FAULTS.items() if kind != "full disk" or self.machines[0].mounted}
-        owed = self.choose.sample(list(weights), len(weights))  # each kind happens at least once
-        while time.monotonic() - began < self.plan.seconds:
-            worked = self._tally("mail") >= self.plan.messages and self._tally("ticket") and self._tally("lease")
-            if worked and not owed and self.proxy.dropped:
-                break
-            self.proxy.loss = 0.02
-            time.sleep(self.choose.uniform(0, 2 * self.plan.fault_seconds))
-            for client in (*self.agents, *self.daemons, *self.postmasters):
-                if (status := client.process.poll()) is not None:
-                    client.note(f"ended by itself with {status}")
+        began = reported = job_due = time.monotonic()
+        while (now := time.monotonic()) - began < self.plan.seconds and not self._is_finished():
+            for client in (*self.agents, *self.daemons, *self.postmasters, self.overseer, self.looper):
+                if not client.is_running():
+                    client.note(f"ended by itself with {client.process.returncode}")
                     client.start()
-            self._inflict(owed.pop() if owed else self.choose.choices(list(weights), list(weights.values()))[0])
-            if time.monotonic() - reported > 30:
-                reported = time.monotonic()
-                self.say(f"{reported - began:.0f} s: {self._tally('mail'):,} messages accepted")
-        self.proxy.loss = 0
-        self.faults["dropped connection"] = len(self.proxy.dropped)
-
-    def _inflict(self, kind):
-        self.faults[kind] += 1
-        lasting = self.choose.uniform(0.5, 2) * self.plan.fault_seconds
-        if kind == "storm":
-            self.proxy.loss = 0.7
-            time.sleep(lasting)
-        elif kind == "full disk":
-            machine = self.choose.choice(self.machines)
-            machine.fill(self.choose.choice((0, 0, 4096, 16384, 65536, 262144)))
-            time.sleep(lasting)
-            machine.free()
-        elif kind == "restart hub":
-            self.gitea.restart()
-        else:
-            group = {"kill agent": self.agents, "kill daemon": self.daemons, "kill postmaster": self.postmasters}[kind]
-            # Most agents are waiting at any moment; one that is calling Git makes a better victim.
-            order, children = self.choose.sample(group, len(group)), self.choose.random() < 0.5
-            victim = next((client for client in order if client.is_busy()), order[0])
-            victim.kill(children)
-            if (status := victim.process.returncode) != -signal.SIGKILL:
-                victim.note(f"ended by itself with {status}")
-            victim.start()
+            if self.job.is_running():
+                job_due = now + 1.5 * self.plan.round_seconds
+            elif now >= job_due:
+                self._empty_throwaway().start("tests.soak.clients.job", self._orders(self.job))
+            self.faults.inflict_next()
+            if now - reported > 30:
+                reported = now
+                counts = ", ".join(f"{kind} {self.control.count(kind):,}" for kind in (*self.quotas, "job"))
+                self.say(f"{now - began:.0f} s: {counts}")
+        self.faults.end()
 
     def _settle(self):
         """Only commands that a user would run on any day. Nothing is repaired."""
         self.say("Ending the faults, and letting the mail drain.")
-        (self.control / "stop").touch()
-        self._all([*self.agents, self.plain])
+        self.control.stop()
+        self._all([*self.agents, *self.people, self.overseer, self.looper, *[self.job] * self.job.is_running()])
         for client in (*self.daemons, *self.postmasters):
             client.kill()
         flush, per_machine = ("mail", "flush"), self.agents[: self.plan.machines]
@@ -196,13 +201,23 @@ class Swarm:
             agent.aim(flush).wait(_PATIENCE)
         # A claim that one postmaster took before it was killed is carried on by that one only.
         for postmaster in (*self.postmasters, *self.postmasters):
-            postmaster.aim(*[("postmaster", "sweep")] * (1 + self._tally("ticket") // 40), flush).wait(_PATIENCE)
-        self.plain.start().wait(_PATIENCE)
+            sweeps = [("postmaster", "sweep")] * (1 + self.control.count("ticket") // 40)
+            postmaster.aim(*sweeps, flush).wait(_PATIENCE)
+        for person in self.people:
+            person.start().wait(_PATIENCE)
+        reading = ("mail", "check", "--limit", _ALL)
         for machine in self.machines:
-            reading = ("mail", "check", "--limit", "100000")
-            self._all(agent.aim(reading) for agent in self.agents if agent.machine is machine)
+            self._all(agent.aim(reading) for agent in (*self.agents, self.overseer) if agent.machine is machine)
+        self.looper.aim(*((*reading, "--as", address) for address in (looper.TEAM, *looper.ADDRESSES))).wait(_PATIENCE)
+        joining = ("init", "--team", self.job.name, "--invitation", self._as_owner(("hub", "invite"))["invitation"])
+        self._empty_throwaway().aim(joining, reading, flush).wait(_PATIENCE)
         for agent in per_machine:
-            agent.aim(flush, ("mail", "outbox", "--all"), ("doctor",)).wait(_PATIENCE)
+            agent.aim(flush).wait(_PATIENCE)
+        self.say("Asking each machine what it sees, and auditing the history on a new one.")
+        self.job.aim(*_VIEWS, ("mail", "read", self._oldest, "--peek"), ("doctor", "--audit"), last=True)
+        for agent in per_machine:
+            agent.aim(*_VIEWS, ("mail", "outbox", "--all"), ("doctor",), last=True).wait(_PATIENCE)
+        self.job.wait(_PATIENCE)
 
     def _collect(self):
         self._clone("--mirror", self.direct_url, self.evidence / "hub.git")

@@ -13,14 +13,17 @@ def test_a_small_swarm_keeps_every_promise_and_the_checker_notices_planted_fault
     from tests.soak.evidence import Evidence
     from tests.soak.swarm import Plan, Swarm
 
-    plan = Plan(agents=3, machines=2, messages=30, seconds=300, fault_seconds=0.5, think_seconds=0.2, lease_seconds=10)
+    sizes = {"agents": 3, "machines": 2, "messages": 550, "batch": 300, "leases": 1, "claims": 1}
+    plan = Plan(**sizes, seconds=600, fault_seconds=0.5, think_seconds=0.1, round_seconds=4, lease_seconds=10)
     swarm = Swarm(plan, tmp_path)
     swarm.run()
-    assert {"kill agent", "kill daemon", "kill postmaster", "restart hub"} <= swarm.faults.keys()
+    assert {"kill agent", "kill daemon", "kill postmaster", "restart hub"} <= swarm.faults.counts.keys()
     evidence = Evidence(swarm.evidence)
     assert checker.violations(evidence) == {}
-    assert checker.figures(evidence)["messages accepted"] >= plan.messages
-    assert checker.figures(evidence)["leases granted"]
+    figures = checker.figures(evidence)
+    for name in ("leases granted", "claims granted", "pauses", "throwaway machines that joined", "checkpoints"):
+        assert figures[name], name
+    assert figures["messages accepted"] >= plan.messages
     assert planting.overlooked(swarm.evidence) == []
 
 

@@ -12,14 +12,8 @@ def note(**record):
     print(json.dumps(record | {"at": time.monotonic(), "clock": time.time()}), flush=True)
 
 
-def letter(choose: random.Random, subject, recipients):
+def letter(choose: random.Random, subject, recipients, counts=(1, 1, 1, 1, 1, 2, 3)):
     """The subject must be new, as the checker knows a message by it."""
     body = f"{subject}: {' '.join(choose.choices(_WORDS, k=choose.randint(1, 40)))} end"
-    to = choose.sample(recipients, min(len(recipients), choose.choice((1, 1, 1, 1, 1, 2, 3))))
+    to = choose.sample(recipients, min(len(recipients), choose.choice(counts)))
     return {"subject": subject, "to": to, "body": body}
-
-
-def tally(folder, kind, number=1):
-    """Tell the supervisor how far the run has come. The checker does not rely on this."""
-    with open(folder / f"tally-{kind}", "ab") as file:
-        file.write(b"." * number)
