@@ -105,7 +105,12 @@ _SIGNS: tuple[tuple[str, str, str, Hint | str], ...] = (
         "kept changing while we pushed",
         "Try again shortly.",
     ),
-    (RACE, r"cannot lock ref|failed to update ref|failed to lock", "has its branch locked", "Try again shortly."),
+    (
+        RACE,
+        r"cannot lock ref|failed to update ref|failed to lock",
+        "has its branch locked",
+        "Try again shortly. If it lasts, Git was killed there: whoever runs the host must delete the .lock file.",
+    ),
     (
         UNREACHABLE,
         r"fatal error in commit_refs|internal server error|service unavailable|\[remote rejected\] \(failure\)",

@@ -150,3 +150,16 @@ def test_a_hub_that_wants_a_known_committer_gets_the_user(world, backend):
     set_up_git()
     backend.send("backend")
     assert len(world.mail()) == 1
+
+
+def test_a_lock_that_is_left_on_the_host_is_named_with_its_cure(world):
+    world.serve()
+    backend = world.agent("backend")
+    (lock := world.hub / "HEAD.lock").touch()
+    sent = backend.json("mail", "send", "backend", "Hi", env={"AIM_TIMEOUT": "1"})
+    assert sent["status"] == "queued"
+    assert "HEAD.lock" in sent["reason"]
+    assert "whoever runs the host must delete" in sent["reason"]
+    lock.unlink()
+    backend.aim("mail", "flush")
+    assert len(world.mail("inbox/backend/")) == 1
