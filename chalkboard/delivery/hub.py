@@ -97,7 +97,7 @@ class Hub:
         any push; `fold` asks for a push for that alone. `now` sets the push budget aside, and insists on the fold.
         With `only_for`, an address that is about to submit, others' entries are left to share that push.
         """
-        asked = time.time()
+        asked, actors = time.time(), dict[str, str]()
 
         def current() -> bool:
             return self.is_fresh(time.time() - asked + max_age)
@@ -106,7 +106,10 @@ class Hub:
             if not now and self.lingering():
                 return False
             if only_for:
-                return any(entry.operation.actor == only_for for entry in self.outbox.entries())
+                names = self.outbox.names()
+                new = self.outbox.each([name for name in names if name not in actors])
+                actors.update((entry.name, entry.operation.actor) for entry in new)
+                return only_for in map(actors.get, names)
             return bool(self.outbox.names() or (fold and self.index.overflow_refs()))
 
         def work(courier: "Courier") -> TryLater | None:

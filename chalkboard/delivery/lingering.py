@@ -15,7 +15,7 @@ def seconds_left(hub: "Hub") -> float:
     if not any(map(files.is_locked, hub.pledges.glob("*"))) or any(map(hub.environment.is_on, _INSISTING)):
         return 0
     left = []
-    for entry in hub.outbox.entries():
+    for entry in hub.outbox.each(hub.outbox.names()):
         waited = time.time() - entry.queued_at  # below zero if the clock was set back
         if not 0 <= waited < (longest := entry.operation.payload.may_linger()):
             return 0

@@ -7,7 +7,7 @@ and otherwise it is done. What the hub could still lose is kept for a while in `
 import json
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -78,7 +78,11 @@ class Outbox:
 
     def entries(self) -> list[Entry]:
         """What is queued, oldest first. A file that this version cannot read stays where it is; see `unreadable`."""
-        return [entry for name in self.names() if (entry := _load(self.queue / name))]
+        return list(self.each(self.names()))
+
+    def each(self, names: Iterable[str]) -> Iterator[Entry]:
+        """Read one at a time, since those who wait for the lock ask many times a second, also behind a large batch."""
+        return (entry for name in names if (entry := _load(self.queue / name)))
 
     def queued(self, kind: type[Carried], actor: str | None = None) -> list[Operation[Carried]]:
         loaded = (_load(self.queue / name) for name in self.names() if f".{kind.kind()}." in name)

@@ -6,6 +6,7 @@ import time
 from base64 import b64encode
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -119,15 +120,32 @@ def _attaching(
         raise
 
 
-def _key(session: Session) -> Key | None:
-    key = signing.key_for(session)
-    if not key and KeyHistory(session.index).government().require_signatures:
-        raise Refused(
-            f"This hub requires signatures, and {session.team} has no key.",
-            "Run " + do("init", team=session.team) + ", then send again.",
-            code="no_key",
-        )
-    return key
+class Author:
+    """What all the messages of a batch have in common. Finding it out is a third of the work of one."""
+
+    def __init__(self, session: Session) -> None:
+        self._session, self._has_warnings = session, True
+
+    @cached_property
+    def key(self) -> Key | None:
+        session = self._session
+        key = signing.key_for(session)
+        if not key and KeyHistory(session.index).government().require_signatures:
+            raise Refused(
+                f"This hub requires signatures, and {session.team} has no key.",
+                "Run " + do("init", team=session.team) + ", then send again.",
+                code="no_key",
+            )
+        return key
+
+    @cached_property
+    def context(self) -> Mapping[str, object]:
+        return self._session.workspace.context()
+
+    def warnings(self) -> list[str]:
+        found = signing.warnings(self._session) if self._has_warnings else []
+        self._has_warnings = bool(found)
+        return found
 
 
 def _expiry(typed: str) -> str:
@@ -158,13 +176,15 @@ def payload(
     *,
     key_digest: str | None = None,
     extra: Mapping[str, object] | None = None,
+    author: Author | None = None,
 ) -> SendPayload:
     """For a checked draft whose recipients are resolved. `extra` adds header fields."""
     sender, date = session.address, clock.stamp()
     recipients = [*draft.to, *draft.cc, *draft.bcc]
     if not draft.allow_secret:
         _refuse_secrets(draft, attachments or [], extra or {})
-    key = _key(session)
+    author = author or Author(session)
+    key = author.key
     follows = [] if draft.auto else [draft.in_reply_to, draft.supersedes]
     sealed = draft.seal or sealed_mail.is_required(session.index, sender, recipients, follows)
     sealed_to = sealed_mail.recipient_keys(session.index, recipients) if sealed else []
@@ -190,7 +210,7 @@ def payload(
         "expires": _expiry(draft.expires) if draft.expires else None,
         "sealed": sealing.FORMAT if sealed_to else None,
         "attachments": None,
-        **session.workspace.context(),
+        **author.context,
         **(extra or {}),
     }
 

@@ -11,7 +11,7 @@ from chalkboard.mail.draft import Draft, checked, require_few
 from chalkboard.operations import Operation, Payload
 from chalkboard.operations.send import SendPayload, key_conflict
 from chalkboard.rules import directory, escalation, loops
-from chalkboard.session import Session, signing
+from chalkboard.session import Session
 
 
 class Sent(NamedTuple):
@@ -38,6 +38,7 @@ class _Roster:
 
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.author = compose.Author(session)
         self.fetched = False
         self.offline: TryLater | None = None
         if session.hub.synced_at is None or session.index.tip is None:
@@ -47,7 +48,7 @@ class _Roster:
         if self.fetched or self.offline:
             return False
         self.offline = self.session.hub.try_sync(max_age)
-        self.fetched = not max_age
+        self.fetched, self.author = not max_age, compose.Author(self.session)
         return not self.offline
 
 
@@ -76,6 +77,7 @@ def send(session: Session, draft: Draft, *, extra: Mapping[str, object] | None =
 
     result, outcome = attempt()
     if outcome.refusal and outcome.refusal.code == "seal_again":  # the delivery has fetched the new cards
+        roster.author = compose.Author(session)
         result, outcome = attempt()
     if outcome.refusal:
         raise outcome.refusal
@@ -143,11 +145,13 @@ def _prepare(
 
     def finish() -> _Prepared:
         resolved, warnings = _address(roster, draft, earlier)
-        payload = compose.payload(session, resolved, message_id, attachments, key_digest=digest, extra=extra)
+        payload = compose.payload(
+            session, resolved, message_id, attachments, key_digest=digest, extra=extra, author=roster.author
+        )
         operation = session.operation(
             payload, ids.derived_id(message_id, payload.key.digest) if payload.key else message_id
         )
-        warnings += signing.warnings(session)
+        warnings += roster.author.warnings()
         earlier.append(payload)
         return _Prepared(
             Sent(message_id, "sent", payload.recipients, warnings=warnings), operation, then, bool(draft.in_reply_to)
