@@ -21,7 +21,7 @@ def idle_end(traffic: Traffic, novelty: Novelty, positions: list[int], needed: i
             break
         # Work in few new words, and the thanks that end it, do not add up to a loop.
         said, idleness = novelty.text(position), novelty.idleness(position)
-        is_work = len(said.words) > said.talk or said.things & novelty.new_words(position)
+        is_work = len(said.words) > said.talk or (said.mood != "states" and said.things & novelty.new_words(position))
         score += -0.5 if ends_in_manners and is_work else idleness
         # Where one party brings a new word each time, the other may well have nothing to say but "OK".
         bare[traffic.hops[position].sender] += not novelty.new_words(position)
@@ -67,10 +67,24 @@ def dialogue(traffic: Traffic, novelty: Novelty, budget: int, seconds: float) ->
         return 0
     if turns(latest[-budget:]) == budget and _only_number_each_other(novelty, latest[-budget:]):
         return budget
+    if _is_a_chorus(traffic, novelty, latest, budget):
+        return turns(latest[-budget:])
     run = idle_end(traffic, novelty, latest, budget)
     while run and turns(run) < budget:
         run = idle_end(traffic, novelty, latest, len(run) + 1)
     return turns(run)
+
+
+def _is_a_chorus(traffic: Traffic, novelty: Novelty, latest: list[int], budget: int) -> bool:
+    """Whether these two have gone idle, and one of them is having the same empty exchange with others."""
+    hop = traffic.hops[-1]
+    if any(novelty.of(at) > Says.AN_ANSWER for at in reversed(latest[1 - budget :])):
+        return False
+    for party in (hop.sender, hop.recipient):
+        mail = sorted({*traffic.sent[party][-budget:], *traffic.received[party][-budget:]})[-budget:]
+        if not any(novelty.of(at) or traffic.hops[at].topic != hop.topic for at in mail):
+            return True
+    return False
 
 
 def _only_number_each_other(novelty: Novelty, turns: list[int]) -> bool:

@@ -8,9 +8,10 @@ from chalkboard.moderation.traffic import Hop, Traffic, before
 from chalkboard.moderation.wording import Figure, Wording
 
 _REMEMBERED = 12  # earlier messages that one is compared with
-_PLENTY = 4  # new words that are news in a message of any length
+_PLENTY = 6  # new words that are news in a message of any length
 _LONGEST = 16  # words; more do not dilute a new one any further
 _WORDS_PER_NEW = 4  # a message with one new word in so many is neither idle nor busy
+_BRIEF_RESULT = 2  # words; an answer with more, all its sender's own, only restates
 _WORTH_ANSWERING = 0.3  # the idleness below which a bare answer is of use
 
 
@@ -175,7 +176,9 @@ class Novelty:
             return False  # one form with another value: "API is up" after "API is down"
         if not (body.words or body.names):
             return any(said.words <= each.words for each in earlier)
-        if said.mood in ("asks", "defers"):
+        is_restated = len(body.words) > _BRIEF_RESULT and said.mood != "denies" and bool(self.prompts(position))
+        stated = (each for each in earlier if each.mood == "states")
+        if said.mood in ("asks", "defers") or (is_restated and any(said.deeds <= each.deeds for each in stated)):
             return not (said.words | said.names).difference(*(each.words | each.names for each in earlier))
         # "Tested." is not "Testing.", and "Ready." is neither "Not ready." nor "I will say when it is ready."
         return any(

@@ -1,6 +1,7 @@
 """A message's text, taken apart into what could be news: words that name something, and figures."""
 
 import re
+from bisect import bisect_left
 from collections import defaultdict
 from functools import cache, lru_cache
 from pathlib import Path
@@ -25,6 +26,7 @@ _STAMP = rf"\b(?:(?:{_STAMPED})[ _-]?id|nonce|pid|ref)\W{{1,3}}[\w-]*\d[\w-]*"
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|ure|(?<=\w{5})al|(?<=\w{4})ly)?e?s?$")
 _PLAIN_WORD = r"(?<!\S)(?<!\d )[a-z]{4,}(?=[.,:;!?]?(?!\S))"  # and no unit
 _PLAIN_NAME = r"(?<![^\s`(])[a-z][a-z0-9]*[_./][a-z][a-z_./]*[a-z](?![\w=:-])"  # a path or an identifier
+_ROOT = 5  # letters, and one more in English
 _TERSE = 6  # words; in so few, even "the page" names something
 _SECONDS = {"h": 3600, "m": 60, "分": 60}
 
@@ -73,10 +75,20 @@ def _stem(word: str) -> str:
 
 
 @cache
+def _listed() -> list[str]:
+    return re.sub("#.*", "", Path(__file__).with_name("common_words.txt").read_text(encoding="utf-8")).split()
+
+
+@cache
+def _listed_in_order() -> list[str]:
+    return sorted(_listed())
+
+
+@cache
 def _languages() -> dict[str, Language]:
     found: dict[str, dict[str, set[str]]] = {}
     language = kind = ""
-    for word in re.sub("#.*", "", Path(__file__).with_name("common_words.txt").read_text(encoding="utf-8")).split():
+    for word in _listed():
         if word.startswith("["):
             found[language := word.strip("[]")] = defaultdict(set)
         elif word.endswith(":"):
@@ -141,9 +153,11 @@ def _tokens(text: str, people: frozenset[str]) -> tuple[list[tuple[str, str, re.
     return tokens, max(languages.values(), key=lambda language: len(stems & language.common))
 
 
-@cache
-def _every_common_word() -> frozenset[str]:
-    return frozenset().union(*(language.common | language.order for language in _languages().values()))
+def _is_common_anywhere(stem: str) -> bool:
+    """Without the cost of taking the stem of every word that is listed."""
+    listed = _listed_in_order()
+    near = listed[bisect_left(listed, stem[:-1]) : bisect_left(listed, stem[:-1] + "~")]
+    return any(_stem(word) == stem for word in near)
 
 
 def shows_a_new_word(text: str, earlier: str) -> bool:
@@ -151,7 +165,7 @@ def shows_a_new_word(text: str, earlier: str) -> bool:
     if any(name not in earlier for name in re.findall(_PLAIN_NAME, text)):
         return True
     stems = (_stem(match[0]) for match in re.finditer(_PLAIN_WORD, text) if match[0] not in earlier)
-    return any(stem not in _every_common_word() and stem.rstrip("y") not in earlier for stem in stems)
+    return any(stem[:_ROOT].rstrip("y") not in earlier and not _is_common_anywhere(stem) for stem in stems)
 
 
 def _figure(text: str, match: re.Match[str], is_counted: bool, is_standstill: bool) -> Figure:
@@ -184,7 +198,8 @@ def read(text: str, people: frozenset[str] = frozenset()) -> Wording:
         if kind == "name":
             found["names"].add(stem)
         elif kind == "number":
-            figures.append(_figure(text, match, before in counts or after in counts, is_standstill))
+            is_counted = not counts.isdisjoint((*before.split("_"), after))
+            figures.append(_figure(text, match, is_counted, is_standstill))
         elif kind != "word":
             figures.append(Figure(stem, _seconds(kind, stem)))
         elif stem in language.talk or (not stem.isalpha() and stem in _languages()["en"].talk):
@@ -196,5 +211,8 @@ def read(text: str, people: frozenset[str] = frozenset()) -> Wording:
         elif before in language.points and len(tokens) <= _TERSE and stem not in language.still:
             found["words"].add(stem)
             found["things"].add(stem)
-    words, things, deeds, names = map(frozenset, found.values())
+    # Endings that we do not know are cut off by length.
+    length = _ROOT + (language is _languages()["en"])
+    names = frozenset(found.pop("names"))
+    words, things, deeds = (frozenset(stem[:length] for stem in stems) for stems in found.values())
     return Wording(len(tokens), talk, words, things, deeds, names, tuple(figures), mood)

@@ -2,6 +2,9 @@
 
 FILE is a JSON list of {name, label, messages: [{from, to, subject, body, reply_to, seconds}]}, or is written like
 labelled/development.txt. `label` is loop or healthy, `reply_to` a message's index, and `seconds` counts from the start.
+
+labelled/second-model.json was written and labelled by a model that had not seen the rules, which have since been tuned
+to it.
 """
 
 import json
@@ -41,6 +44,10 @@ def _pattern(heading, *lines):
     return {"name": name, "label": label, "messages": messages}
 
 
+def recipients(mail):
+    return [name.strip() for name in mail["to"].split(",")] if isinstance(mail["to"], str) else mail["to"]
+
+
 def _letters(pattern, prefix):
     """Each pattern has teams of its own, so that one hub can carry them all."""
     messages, sent, now = pattern["messages"], [], int(time.time()) + 0.5
@@ -51,8 +58,7 @@ def _letters(pattern, prefix):
         if parent is not None:
             header |= {"in_reply_to": sent[parent]["id"], "thread": sent[parent].get("thread", sent[parent]["id"])}
         sent.append(header)
-        to = mail["to"].split(",") if isinstance(mail["to"], str) else mail["to"]
-        sender, *to = (name if name == "human" else prefix + name.strip() for name in (mail["from"], *to))
+        sender, *to = (name if name == "human" else prefix + name for name in (mail["from"], *recipients(mail)))
         route = sender, ",".join(to)
         yield letter(*route, mail["subject"], mail["body"], ago=times[-1] - seconds + time.time() - now, **header)
 

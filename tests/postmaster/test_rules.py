@@ -4,27 +4,37 @@ from hypothesis import strategies as st
 
 from chalkboard.format.subjects import fold, topic
 from chalkboard.moderation.loop_rules import RULES, judge
-from chalkboard.moderation.traffic import Hop
+from chalkboard.moderation.novelty import Novelty, Says
+from chalkboard.moderation.traffic import Hop, Traffic
 from chalkboard.rules.postmaster_policy import Moderator
 from tests.postmaster import patterns, score
 
 MISSED = {"ring_at_one_message_in_five_minutes", "same_nag_every_twenty_minutes_all_day"}
-MISSED_IN_DEVELOPMENT = {"an_alert_with_a_fresh_id", "will_look_into_it", "style_war"}
+# The loops that are missed, and the healthy patterns that are held: five new messages with one subject always are.
+MISTAKES = {
+    "development.txt": ({"an_alert_with_a_fresh_id", "will_look_into_it", "style_war"}, set()),
+    "second-model.json": ({"escalating-praise", "rename-flip-flop", "verbose-plan-restating"}, {"findings-burst"}),
+}
 
 
 def findings(pattern, **budgets):
     return list(judge(patterns.hops(pattern), Moderator(**budgets)))
 
 
-def held(pattern):
-    """The positions of the messages that the rules would take out."""
+def hops_of(pattern):
     threads, hops = [], []
     for n, mail in enumerate(pattern["messages"]):
         parent = mail["reply_to"]
         threads.append(str(n) if parent is None else threads[parent])
         said = topic(mail["subject"]), mail["seconds"], fold(mail["body"]), threads[n]
-        hops += [Hop(str(n), mail["from"], to, *said, None if parent is None else str(parent)) for to in mail["to"]]
-    return {int(hop.id) for finding in judge(hops, Moderator()) for hop in finding.surplus}
+        answers = None if parent is None else str(parent)
+        hops += [Hop(str(n), mail["from"], to, *said, answers) for to in score.recipients(mail)]
+    return hops
+
+
+def held(pattern):
+    """The positions of the messages that the rules would take out."""
+    return {int(hop.id) for finding in judge(hops_of(pattern), Moderator()) for hop in finding.surplus}
 
 
 def test_of_the_generated_patterns_no_healthy_one_is_held_and_only_slow_loops_are_missed():
@@ -32,11 +42,21 @@ def test_of_the_generated_patterns_no_healthy_one_is_held_and_only_slow_loops_ar
     assert {name for name, pattern in patterns.HEALTHY.items() if findings(pattern)} == set()
 
 
-def test_of_the_written_patterns_no_healthy_one_is_held_and_few_loops_are_missed():
-    written = score.load(score.LABELLED / "development.txt")
+@pytest.mark.parametrize("file", MISTAKES)
+def test_of_the_written_patterns_only_the_known_ones_are_misjudged(file):
+    written = score.load(score.LABELLED / file)
     verdicts = {pattern["name"]: held(pattern) for pattern in written}
     assert len(verdicts) == len(written)
-    assert score.mistakes(written, verdicts) == (MISSED_IN_DEVELOPMENT, set())
+    assert score.mistakes(written, verdicts) == MISTAKES[file]
+
+
+def test_a_glance_sees_no_news_where_a_reading_sees_none():
+    for pattern in score.load(score.LABELLED / "development.txt"):
+        traffic = Traffic()
+        novelty = Novelty(traffic)
+        for position, hop in enumerate(hops_of(pattern)):
+            traffic.add(hop)
+            assert not novelty.is_plainly_new(position) or novelty.of(position) > Says.AN_ANSWER, hop
 
 
 @pytest.mark.parametrize(
