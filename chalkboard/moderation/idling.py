@@ -1,4 +1,4 @@
-"""Whether a run of messages, ending with the latest, has stopped saying anything. One with a new word never ends it."""
+"""Whether a run of messages, ending with the latest, has stopped saying anything. One with news never ends it."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -8,6 +8,8 @@ from chalkboard.moderation.novelty import Novelty, Says
 from chalkboard.moderation.traffic import BRIEF, Hop, Traffic
 
 _IDLE_SHARE = 0.8
+_CIRCLING_IDLE_SHARE = 0.45
+_CIRCLING_NEW_SHARE = 0.4  # of a sender's words that name something
 
 
 def idle_end(traffic: Traffic, novelty: Novelty, positions: list[int], needed: int) -> list[int]:
@@ -30,6 +32,26 @@ def idle_end(traffic: Traffic, novelty: Novelty, positions: list[int], needed: i
     return []
 
 
+def circles(traffic: Traffic, novelty: Novelty, run: list[int]) -> bool:
+    """Whether each sender keeps coming back to the same things, however freshly worded, and gets no further."""
+
+    def moves_on(at: int) -> bool:
+        return bool(novelty.new_words(at) & (novelty.text(at).things | novelty.text(at).deeds))
+
+    last = novelty.text(run[-1])
+    if moves_on(run[-1]) or not (last.words or last.names) or novelty.idleness(run[-1]) < _IDLE_SHARE:
+        return False
+    if any(novelty.of(at) > Says.SOME_WORDS for at in reversed(run)) or sum(map(moves_on, run)) > len(run) // 4:
+        return False
+    new, used = Counter[str | None](), Counter[str | None]()
+    for at in run:
+        said = novelty.text(at)
+        new[traffic.hops[at].sender] += len(novelty.new_words(at) & said.words)
+        used[traffic.hops[at].sender] += len(said.words | said.names)
+    is_reworded = all(new[sender] <= _CIRCLING_NEW_SHARE * used[sender] for sender in used)
+    return is_reworded and sum(map(novelty.idleness, run)) >= _CIRCLING_IDLE_SHARE * len(run)
+
+
 def unbroken(traffic: Traffic, positions: list[int], seconds: float) -> list[int]:
     """Those since a sender was last silent for so long. The same exchange each day is a routine."""
     later: dict[str | None, float] = {}
@@ -42,10 +64,13 @@ def unbroken(traffic: Traffic, positions: list[int], seconds: float) -> list[int
 
 def monologue(traffic: Traffic, novelty: Novelty, positions: list[int], budget: int, seconds: float) -> list[Hop]:
     """Those that say nothing, if one sender's `positions` end with a message and then only more of the same."""
-    if len(positions) < budget or novelty.is_plainly_new(positions[-1]):
+    if len(positions) < budget:
         return []
     now = traffic.hops[-1].at
     latest = [at for at in positions[-2 * budget :] if abs(now - traffic.hops[at].at) <= seconds]
+    is_unprompted = len(latest) == 2 * budget and not any(map(novelty.prompts, latest[1:]))
+    if is_unprompted and circles(traffic, novelty, latest[1:]):
+        return traffic.at(latest[-1:])
     run = idle_end(traffic, novelty, latest[1:], budget - 1)
     prompts = [*filter(None, map(novelty.prompts, run))]
     is_dialogue = 2 * len(prompts) > len(run)
@@ -61,9 +86,11 @@ def dialogue(traffic: Traffic, novelty: Novelty, budget: int, seconds: float) ->
         return len(list(groupby(hop.sender for hop in traffic.at(positions))))
 
     latest = traffic.between(traffic.hops[-1])[-3 * budget :]
-    if len(latest) < budget or novelty.is_plainly_new(latest[-1]):
+    if len(latest) < budget or turns(latest := unbroken(traffic, latest, seconds)) < budget:
         return 0
-    if turns(latest := unbroken(traffic, latest, seconds)) < budget:
+    if turns(run := latest[-budget - 2 :]) == budget + 2 and circles(traffic, novelty, run):
+        return len(run)
+    if novelty.is_plainly_new(latest[-1]):
         return 0
     if turns(latest[-budget:]) == budget and _only_number_each_other(novelty, latest[-budget:]):
         return budget

@@ -203,7 +203,7 @@ class Novelty:
         most = Says.NOTHING
         for place, figure in enumerate(said.figures):
             is_old = figure.text == last[place].text if last else figure.text in seen
-            if is_old or any(_keeps_time(figure, *clock) for clock in clocks):
+            if is_old or figure.times_a_failure or any(_keeps_time(figure, *clock) for clock in clocks):
                 continue
             digits = re.fullmatch(r"(\d{1,9})(?:st|nd|rd|th)?", figure.text)
             is_next = bool(digits and str(int(digits[1]) - 1) in counted)

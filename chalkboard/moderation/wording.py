@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from functools import cache, lru_cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -34,15 +35,17 @@ Mood = Literal["states", "denies", "asks", "defers"]
 
 
 class Language(NamedTuple):
-    common: frozenset[str]  # with all of the following
+    common: frozenset[str]  # with all of the following but the last three
     talk: frozenset[str]
     asks: frozenset[str]
     counts: frozenset[str]
-    order: frozenset[str]
     denies: frozenset[str]
     defers: frozenset[str]
     points: frozenset[str]
     still: frozenset[str]
+    order: frozenset[str]
+    reruns: frozenset[str]
+    fails: frozenset[str]
 
 
 class Figure(NamedTuple):
@@ -50,6 +53,7 @@ class Figure(NamedTuple):
     seconds: float | None = None  # if it is a time of day or a length of time
     is_tally: bool = False  # should it go up by one, it numbers messages and not work
     is_share: bool = False  # of a stated whole
+    times_a_failure: bool = False  # when, or after how long, which differs at each try
 
 
 class Wording(NamedTuple):
@@ -97,7 +101,7 @@ def _languages() -> dict[str, Language]:
             found[language][kind].add(_stem(word.casefold()))
     return {
         name: Language(
-            frozenset().union(*(words for kind, words in kinds.items() if kind != "order")),
+            frozenset().union(*(words for kind, words in kinds.items() if kind not in Language._fields[-3:])),
             *(frozenset(kinds[kind]) for kind in Language._fields[1:]),
         )
         for name, kinds in found.items()
@@ -192,6 +196,8 @@ def read(text: str, people: frozenset[str] = frozenset()) -> Wording:
     stems = ["", *(stem for _, stem, _ in tokens), ""]
     mood, is_standstill = _mood(text, stems, language), not language.still.isdisjoint(stems)
     counts = language.counts if mood == "states" else language.counts | language.talk
+    has_failed = any(stem in language.fails and word not in ("0", *language.denies) for word, stem in pairwise(stems))
+    counts |= language.reruns if has_failed else frozenset()
     found: dict[str, set[str]] = {"words": set(), "things": set(), "deeds": set(), "names": set()}
     figures, talk = [], 0
     for before, (kind, stem, match), after in zip(stems, tokens, stems[2:], strict=False):
@@ -201,7 +207,7 @@ def read(text: str, people: frozenset[str] = frozenset()) -> Wording:
             is_counted = not counts.isdisjoint((*before.split("_"), after))
             figures.append(_figure(text, match, is_counted, is_standstill))
         elif kind != "word":
-            figures.append(Figure(stem, _seconds(kind, stem)))
+            figures.append(Figure(stem, _seconds(kind, stem), times_a_failure=has_failed))
         elif stem in language.talk or (not stem.isalpha() and stem in _languages()["en"].talk):
             talk += 1
         elif stem not in language.common and not (stem in language.order and after in counts):

@@ -3,8 +3,8 @@
 FILE is a JSON list of {name, label, messages: [{from, to, subject, body, reply_to, seconds}]}, or is written like
 labelled/development.txt. `label` is loop or healthy, `reply_to` a message's index, and `seconds` counts from the start.
 
-labelled/second-model.json was written and labelled by a model that had not seen the rules, which have since been tuned
-to it.
+Each JSON file in labelled/ was written and labelled by a model that had not seen the rules. They have since been tuned
+to all but fresh.json.
 """
 
 import json

@@ -14,6 +14,12 @@ MISSED = {"ring_at_one_message_in_five_minutes", "same_nag_every_twenty_minutes_
 MISTAKES = {
     "development.txt": ({"an_alert_with_a_fresh_id", "will_look_into_it", "style_war"}, set()),
     "second-model.json": ({"escalating-praise", "rename-flip-flop", "verbose-plan-restating"}, {"findings-burst"}),
+    "third-model.json": ({"german-after-you"}, set()),
+    "fourth-model.json": (
+        {"auto-responder-war", "german-nothing-new", "relayed-eta-chase", "reply-all-alignment-storm"},
+        set(),
+    ),
+    "fresh.json": ({"bots-flip-formatting", "chinese-unchanged-poll"}, set()),
 }
 
 
