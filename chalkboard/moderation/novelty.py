@@ -3,9 +3,9 @@
 import re
 from enum import IntEnum
 
-from chalkboard.moderation import wording
+from chalkboard.moderation import substance
+from chalkboard.moderation.substance import Figure, Substance
 from chalkboard.moderation.traffic import Hop, Traffic, before
-from chalkboard.moderation.wording import Figure, Wording
 
 _REMEMBERED = 12  # earlier messages that one is compared with
 _PLENTY = 6  # new words that are news in a message of any length
@@ -46,7 +46,7 @@ class Novelty:
     def __init__(self, traffic: Traffic) -> None:
         self._traffic, self._hops = traffic, traffic.hops
         self._glances: dict[int, bool] = {}
-        self._wholes: dict[int, Wording] = {}
+        self._wholes: dict[int, Substance] = {}
         self._new: dict[int, frozenset[str]] = {}
         self._alone: dict[int, Says] = {}
         self._verdicts: dict[int, Says] = {}
@@ -68,22 +68,22 @@ class Novelty:
             known = " ".join(
                 [f"{hop.sender} {hop.recipient}", *(text for each in earlier for text in (each.topic, each.body))]
             )
-            self._glances[position] = wording.shows_a_new_word(hop.body or hop.topic, known)
+            self._glances[position] = substance.shows_a_new_word(hop.body or hop.topic, known)
         return self._glances[position]
 
     def idleness(self, position: int) -> float:
         """From 1 for a message that says nothing, to -0.5 for one whose words are mostly new."""
         return {Says.NOTHING: 1, Says.AN_ANSWER: 0.5}.get(self.of(position)) or self._thinness(position)
 
-    def read(self, hop: Hop, text: str) -> Wording:
-        return wording.read(text, _people(hop))
+    def read(self, hop: Hop, text: str) -> Substance:
+        return substance.read(text, _people(hop))
 
-    def text(self, position: int) -> Wording:
+    def text(self, position: int) -> Substance:
         """Its body, or else its subject."""
         hop = self._hops[position]
         return self.read(hop, hop.body or hop.topic)
 
-    def whole(self, position: int) -> Wording:
+    def whole(self, position: int) -> Substance:
         if position not in self._wholes:
             hop = self._hops[position]
             subject, body = self.read(hop, hop.topic), self.read(hop, hop.body)
@@ -109,7 +109,7 @@ class Novelty:
         hop = self._hops[position]
         return before(self._traffic.route(hop.sender, hop.recipient), position, _REMEMBERED)
 
-    def _known(self, position: int) -> list[Wording]:
+    def _known(self, position: int) -> list[Substance]:
         return [*map(self.whole, self._earlier(position))]
 
     def _earlier(self, position: int) -> list[int]:

@@ -72,10 +72,10 @@ def environment(folder: Path | str = ".") -> Environment:
     return process.environment(folder, os.environ | given, output.chosen.get("program", "aim"))
 
 
-def session(folder: Path | str = ".", host_session: str | None = None) -> Session:
+def session(folder: Path | str = ".", host_session: str | None = None, *, only_looks: bool = False) -> Session:
     workspace = discover(environment(folder), output.chosen.get("hub"), output.chosen.get("address"), host_session)
     output.chosen["shell"] = workspace.shell
-    if workspace.checkout and workspace.checkout.may_have_lost_guard():
+    if not only_looks and workspace.checkout and workspace.checkout.may_have_lost_guard():
         from chalkboard.reservations import guard_repair
 
         guard_repair.restore(workspace.checkout)

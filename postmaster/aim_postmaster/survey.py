@@ -12,8 +12,8 @@ from chalkboard.format import EventKind, message, subjects
 from chalkboard.index import Copy, Index, sweeps
 from chalkboard.moderation import decisions
 from chalkboard.moderation.loop_rules import Detection, judge
+from chalkboard.moderation.substance import LONGEST
 from chalkboard.moderation.traffic import Hop
-from chalkboard.moderation.wording import LONGEST
 from chalkboard.rules import loops, task_state
 from chalkboard.rules.postmaster_policy import Moderator
 from chalkboard.session import Session

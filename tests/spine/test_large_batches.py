@@ -5,7 +5,7 @@ from unittest import mock
 
 from chalkboard import Draft, PostOffice
 from chalkboard.base import files
-from chalkboard.delivery import lingering, outbox
+from chalkboard.delivery import outbox
 from chalkboard.session import signing
 
 
@@ -28,7 +28,7 @@ def test_waiting_for_the_lock_does_not_read_a_queued_batch_again_and_again(world
     backend = world.agent("backend")
     queue(world, backend, 40)
     hub = backend.session().hub
-    lingering.pledges(hub).mkdir()
+    hub.pledges.mkdir()
     hub.patience, is_held, is_over = 0.3, threading.Event(), threading.Event()
 
     def hold():
@@ -40,7 +40,7 @@ def test_waiting_for_the_lock_does_not_read_a_queued_batch_again_and_again(world
     is_held.wait()
     try:
         with (
-            files.locked(lingering.pledges(hub) / "daemon"),
+            files.locked(hub.pledges / "daemon"),
             mock.patch.object(outbox, "_load", wraps=outbox._load) as load,
         ):
             assert hub.sync(3600, only_for="backend").code == "busy"

@@ -14,7 +14,7 @@ def _findings(with_audit: bool) -> Iterator[Finding]:
     try:
         yield doctor.git_version(context.environment())
         check = "config"
-        session = context.session()
+        session = context.session(only_looks=True)
         yield doctor.configuration(session.workspace)
         check = "state"
         yield from doctor.examine(session)

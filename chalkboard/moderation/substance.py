@@ -56,7 +56,7 @@ class Figure(NamedTuple):
     times_a_failure: bool = False  # when, or after how long, which differs at each try
 
 
-class Wording(NamedTuple):
+class Substance(NamedTuple):
     size: int  # in words, of every kind
     talk: int  # how many of them are manners, or about the conversation
     words: frozenset[str]  # stems of those that are not common
@@ -188,7 +188,7 @@ def _mood(text: str, stems: list[str], language: Language) -> Mood:
 
 
 @lru_cache(1024)
-def read(text: str, people: frozenset[str] = frozenset()) -> Wording:
+def read(text: str, people: frozenset[str] = frozenset()) -> Substance:
     """`text` is folded. To name one of `people` is only to greet them."""
     text = re.sub(r"\b(?:ca|wo|(\w+))n['’]t\b", r"\1 not", re.sub(_STAMP, " ", text[: 2 * LONGEST]))
     text = re.sub(r"(?<=\w)['’](?:s|re|ll|ve|d|m)\b", "", text)
@@ -221,4 +221,4 @@ def read(text: str, people: frozenset[str] = frozenset()) -> Wording:
     length = _ROOT + (language is _languages()["en"])
     names = frozenset(found.pop("names"))
     words, things, deeds = (frozenset(stem[:length] for stem in stems) for stems in found.values())
-    return Wording(len(tokens), talk, words, things, deeds, names, tuple(figures), mood)
+    return Substance(len(tokens), talk, words, things, deeds, names, tuple(figures), mood)
