@@ -16,7 +16,7 @@ class PauseAgents(Action[Paused], command="pause", sandboxed=Sandboxed.ASKS):
     """
 
     target: Annotated[str | None, argument("[ADDRESS]")] = None
-    reason: Annotated[str | None, Input("What the agents are told.", "WHY")] = None
+    reason: Annotated[str | None, Input("What the agents are told. Required, except with --undo.", "WHY")] = None
     undo: Annotated[bool, Input("Lift the pause.")] = False
 
     def check(self) -> None:

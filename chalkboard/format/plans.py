@@ -218,7 +218,7 @@ def _from_markdown(text: str) -> TaskPlan:
         front, text = documents.load(found[1]), text[found.end() :]
     blocks, opening, skipped = _blocks(text)
     front |= {line[1]: line[2] or "" for line in map(_FIELD_LINE.fullmatch, map(str.rstrip, opening)) if line}
-    tasks, finished = [], set()
+    tasks, finished, keys = [], set(), []
     for first, lines in blocks[: 2 * limits.PLAN_TASKS]:
         is_done = bool((box := _CHECKBOX.match(first)) and box[1] != " ")
         first = first[box.end() if box else 0 :].strip()
@@ -231,10 +231,14 @@ def _from_markdown(text: str) -> TaskPlan:
             (more.setdefault(name, []) if name else body).append(value)
         fields |= {name: ", ".join(filter(None, values)) for name, values in more.items()}
         task = _task(fields | {"body": textwrap.dedent("\n".join(body))}, repr(one_line(first, 80)), set())
+        keys.append(task.key)
         if is_done:
             finished.add(task.key.lower())
         else:
             tasks.append(task)
+    if re.findall(r"(?m)^(\d+)[.)] ", text) == (numbers := [str(number + 1) for number in range(len(keys))]):
+        numbered = {number: key for number, key in zip(numbers, keys, strict=True) if number not in keys}
+        tasks = [task._replace(after=[numbered.get(key.lstrip("#"), key) for key in task.after]) for task in tasks]
     return TaskPlan(tasks, _limit(front), frozenset(finished), skipped=skipped)
 
 

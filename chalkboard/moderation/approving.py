@@ -52,6 +52,8 @@ def give(
         raise Refused(f"{earlier.person} has said no, which is final.", "The agent can ask again.", code="denied")
     if answer == YES and copy.state == State.WITHDRAWN:
         raise Refused(f"{question.asker} has withdrawn that question.", "It can ask again.", code="withdrawn")
+    if answer == YES and (person := approvals.who_denied_the_like(index, question)):
+        session.warn(f"{person} has said no to the same question from {question.asker}.")
     signer = person_keys.ask_person(session, statement(question, verdicts.of(index, copy).trust, answer, note))
     event = {"id": ids.new_id(), **approvals.event_fields(index, question, answer, note)}
     word = "Approved" if answer == YES else "Denied"

@@ -7,9 +7,11 @@ from chalkboard.base import addresses, clock, count, first_few, one_line
 from chalkboard.format import EventKind
 from chalkboard.index import Event, Index, commit_log, work
 from chalkboard.mail import render
+from chalkboard.moderation import approving
 from chalkboard.roster import presence, sightings
 from chalkboard.roster.sightings import Sighting
 from chalkboard.rules import decision_log, directory, key_requests, leases, pauses, questions, verdicts, waits
+from chalkboard.rules.approvals import Question
 from chalkboard.rules.key_history import KeyHistory
 from chalkboard.rules.task_state import Task, TaskState, TaskSurvey
 from chalkboard.rules.task_steps import Awaited, TaskStep
@@ -20,6 +22,7 @@ from chalkboard.tasks import departures, task_brief
 BUDGET = 4000  # characters
 _AGENTS = 40
 _HAPPENINGS = 200
+_QUESTIONS = 5
 
 
 class OpenTask(NamedTuple):
@@ -88,6 +91,7 @@ class HubStatus(NamedTuple):
     needs_person: list[str]
     happened: list[Happening] | None
     pauses: list[PauseNow]
+    to_approve: list[Question]
 
     def as_json(self) -> dict[str, object]:
         return self.view.as_json() | {
@@ -104,6 +108,7 @@ class HubStatus(NamedTuple):
     def _sections(self) -> list[list[str]]:
         alarms = [f"DEADLOCK: {' waits for '.join([*ring, ring[0]])}" for ring in self.deadlocks]
         alarms += [f"Needs a person: {'; '.join(self.needs_person)}"] * bool(self.needs_person)
+        alarms += [f"{each.asker} asks to approve {each.id} > {one_line(each.subject, 60)}" for each in self.to_approve]
         agents = [f"{agent.address} {agent.activity}" for agent in self.agents]
         agents += [f"and {self.other_agents:,} more"] * bool(self.other_agents)
         holding = [
@@ -213,5 +218,5 @@ def status(session: Session, view: View, since: str | None) -> HubStatus:
     waiting = [(wait, what(wait)) for wait in current if wait.target not in blocked]
     happened = None if since is None else _happened(index, since)
     others = max(0, len(everyone) - _AGENTS)
-    alarms = waits.deadlocks(current), _needs_person(index)
-    return HubStatus(view, counts, tasks, agents, others, waiting, *alarms, happened, pauses_now(session))
+    alarms, asked = (waits.deadlocks(current), _needs_person(index)), approving.waiting(index)[:_QUESTIONS]
+    return HubStatus(view, counts, tasks, agents, others, waiting, *alarms, happened, pauses_now(session), asked)

@@ -7,7 +7,7 @@ import hashlib
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -191,6 +191,18 @@ def _unfetched(
         advice = "Fetch and merge it first" if work.pushed else f"Ask {work.actor} to push it, and merge it first"
         return _sentence(work.branch, f" of {work.actor} ({work.commit[:10]})", paths, advice)
     return ""
+
+
+def prerequisites(session: Session, branches: Mapping[str, str]) -> list[str]:
+    """Advice to merge those of `branches` that this checkout lacks. Each is given with the task that it was for."""
+    if not (branches and (checkout := session.workspace.checkout)):
+        return []
+    ahead = {tip.name: tip for tip in branch_work.tips(checkout, "--no-merged=HEAD")[::-1]}
+    return [
+        f"The work of {key} is on the branch {spell(ahead[name].shown)}, which you lack. Merge it if you need it."
+        for name, key in branches.items()
+        if name in ahead and name != checkout.branch
+    ]
 
 
 def warnings(session: Session, held: Sequence[Lease]) -> list[str]:

@@ -76,6 +76,13 @@ def of(index: Index, question: Question) -> Approval:
     return min(found, key=lambda approval: approval.answer == YES, default=Approval(question.id))
 
 
+def who_denied_the_like(index: Index, question: Question) -> str | None:
+    """The person who last said no to the same words from the same asker."""
+    events = [event for event in index.events.every(EventKind.APPROVAL) if event.text("question") == question.text]
+    alike = [approval for asked, approval in _counted(index, events) if asked.asker == question.asker]
+    return next((approval.person for approval in reversed(alike) if approval.answer == NO), None)
+
+
 def of_commit(index: Index, commit: str, text: str | None = None) -> tuple[Question, Approval] | None:
     """The last question about `commit` to have been answered; with `text`, the last in those words."""
     events = [event for event in index.events.every(EventKind.APPROVAL) if event.text("commit") == commit]

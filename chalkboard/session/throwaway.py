@@ -36,7 +36,7 @@ def dies_here(key: Key) -> bool:
 def only_key_warning(*teams: str, is_owner: bool, is_mine: bool = True) -> Hint:
     """`is_owner` is about the first team."""
     loss = (
-        f"{teams[0] if teams[1:] else 'it'} owns the hub, so nobody could ever approve another key or change the owners"
+        f"nobody could ever approve another key or change the owners, since {teams[0]} owns the hub"
         if is_owner
         else f"{'their' if teams[1:] else 'its'} mail would be unsigned until a hub owner approves another key"
     )

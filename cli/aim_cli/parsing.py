@@ -46,8 +46,10 @@ class Commands(click.Group):
             from difflib import get_close_matches
 
             names = {name: name for name in self.list_commands(ctx)}
-            if isinstance(mail := self.get_command(ctx, "mail"), Commands):  # `aim send` is the commonest slip
-                names = {name: f"mail {name}" for name in mail.list_commands(ctx)} | names
+            for word in ("mail", "task"):  # `aim send` is the commonest slip
+                if isinstance(group := self.get_command(ctx, word), Commands):
+                    names = {name: f"{word} {name}" for name in group.list_commands(ctx)} | names
+            names |= {"unpause": "pause --undo"} if "pause" in names else {}
             names |= {"inbox": names["check"]} if "check" in names and "send" in names else {}
             if near := get_close_matches(typed, names, 1, 0.7):
                 ctx.fail(f"No such command {typed!r}. Did you mean `{ctx.command_path} {names[near[0]]}`?")

@@ -30,5 +30,9 @@ def test_help_explains_one_command(newcomer, words):
     assert newcomer.aim("help", *words).out == newcomer.aim(*words, "--help").out
 
 
-def test_help_for_a_mistyped_command_suggests_the_right_one(newcomer):
-    assert "aim mail send" in newcomer.aim("help", "send", status=2).err
+@pytest.mark.parametrize(
+    ("typed", "meant"), [("send", "mail send"), ("plan", "task plan"), ("unpause", "pause --undo")]
+)
+def test_a_mistyped_command_suggests_the_right_one(newcomer, typed, meant):
+    assert f"`aim {meant}`" in newcomer.aim("help", typed, status=2).err
+    assert f"`aim {meant}`" in newcomer.aim(typed, status=2).err

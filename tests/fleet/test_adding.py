@@ -154,3 +154,19 @@ def test_tmux_starts_each_agent_once_as_itself(world, lead):
     assert again["started"] == ["lead#w3"]
     wait_until(lambda: seen.exists() and sorted(seen.read_text().split()) == ["lead#w3", "w1", "w2"])
     assert tmux("list-windows", "-t", again["tmux_session"], "-F", "#W").split() == [b"w1", b"w2", b"lead+w3"]
+
+
+def test_a_new_fleet_is_told_to_enrol_a_person_and_its_workers_what_to_merge(world, lead):
+    assert "aim person add NAME" in lead.aim("fleet", "add", "w1", "w2").err
+    w1, w2 = add(lead, "w1", "w2").values()
+    lead.aim("task", "add", "Table", "--key", "db", "--files", "schema.sql")
+    lead.aim("task", "add", "Endpoint", "--key", "api", "--after", "db")
+    lead.aim("task", "claim", "db", cwd=w1)
+    (w1 / "schema.sql").write_text("create table orders ();\n")
+    assert "not committed: schema.sql. Commit that" in lead.aim("task", "done", "db", cwd=w1).err
+    git(w1, "add", "schema.sql")
+    git(w1, "commit", "-q", "--no-verify", "-m", "Table")
+    assert "The work of db is on the branch w1, which you lack" in lead.aim("task", "claim", "api", cwd=w2).err
+    git(w2, "merge", "-q", "w1")
+    assert "lack" not in lead.aim("task", "claim", "api", cwd=w2).err
+    assert "db done w1 > Table [branch w1]" in lead.aim("task", "list").out

@@ -39,6 +39,15 @@ def test_a_yes_ends_the_resumed_question_and_a_no_takes_it_back(world, lead):
     assert "no tampering" in lead.aim("doctor", "--audit", status=None).out
 
 
+def test_status_shows_each_question_and_a_yes_is_warned_of_a_no_to_the_same_words(world, lead):
+    first, second = (ask(lead, "May I force-push?", key=None)["id"] for _ in range(2))
+    assert f"backend asks to approve {second} > May I force-push?" in lead.aim("status").out
+    as_person(lead, "approve", first, "--no")
+    with typing(PASSPHRASE):
+        assert "lead has said no to the same question from backend" in lead.aim("approve", second).err
+    assert "asks to approve" not in lead.aim("status").out
+
+
 def test_a_wrong_passphrase_signs_nothing(world, lead):
     asked, tip = ask(lead)["id"], world.tip()
     assert as_person(lead, "approve", asked, passphrase="guess", status=1)["error"]["code"] == "wrong_passphrase"

@@ -159,3 +159,12 @@ def test_a_beads_export_keeps_its_ids_blockers_and_order_of_priority(crew):
 def test_what_stands_among_the_tasks_but_is_not_one_is_named(text):
     plan = plans.read(text)
     assert ([task.title for task in plan.tasks], plan.skipped) == (["Build"], ["Test it"])
+
+
+def test_a_numbered_list_may_name_its_items_by_number():
+    plan = plans.read("1. Orders table\n2. api: Serve it (after 1)\n3. Explain it\n   after: #1, 2\n", "plan.md")
+    assert [(task.key, task.after) for task in plan.tasks] == [
+        ("orders-table", []),
+        ("api", ["orders-table"]),
+        ("explain-it", ["orders-table", "api"]),
+    ]

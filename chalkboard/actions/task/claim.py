@@ -24,7 +24,8 @@ class ClaimTask(Action[Task], command="task claim", sandboxed=Sandboxed.ASKS):
         brief = task_brief.brief(session, row)
         shown = brief._replace(steps=brief.steps[:-1])  # the last is this claim
         held = task_state.leases_of(session.index, row)
-        session.warn(*(warnings := unmerged.warnings(session, held)[:5]))
+        before = {step.branch: step.key for step in brief.results if step.branch}
+        session.warn(*(warnings := (unmerged.warnings(session, held) or unmerged.prerequisites(session, before))[:5]))
         then = session.say("When it is finished: " + do("task done", row.name, note="RESULT"))
         return Answer(brief.task, brief.as_json() | {"warnings": warnings}, f"{shown.describe(session.say)}\n{then}")
 

@@ -20,7 +20,8 @@ class FinishTask(Action[Ended], command="task done", sandboxed=Sandboxed.QUEUES)
     def run(self, session: Session) -> Answer[Ended]:
         ended = ending.end(session, self.task_key, TaskStep.DONE, self.note)
         if self.list_changes and (left := ending.left_uncommitted(session, ended.key)):
-            session.warn(f"not committed, so the next task will not find it: {first_few([*map(one_line, left)], 5)}")
+            names = first_few([*map(one_line, left)], 5)
+            session.warn(f"not committed: {names}. Commit that on this branch now, or the next task will not find it.")
         return answer(ended)
 
     def for_sandbox(self, *, late: bool) -> Self:

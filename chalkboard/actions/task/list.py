@@ -1,7 +1,7 @@
 from typing import Annotated
 
 from chalkboard.actions import Action, Answer, Input, Sandboxed
-from chalkboard.base import tip
+from chalkboard.base import one_line, tip
 from chalkboard.index import work
 from chalkboard.rules.task_state import Task, TaskSurvey
 from chalkboard.session import Session
@@ -19,8 +19,13 @@ class ListTasks(Action[list[Task]], command="task list", sandboxed=Sandboxed.ASK
         survey, total = TaskSurvey(index), sum(work.stage_counts(index).values())
         most = self.limit or (total if self.whole else 50)
         rows = survey.open[:most] + work.ended_tasks(index, max(0, most - len(survey.open)))
-        tasks = [survey.task(row) for row in sorted(rows, key=lambda row: (row.seq, row.position))]
-        lines = [view.describe()] * bool(view.offline) + ([*map(task_brief.line, tasks)] or ["There is no task."])
+        rows.sort(key=lambda row: (row.seq, row.position))
+        tasks, lines = [*map(survey.task, rows)], [view.describe()] * bool(view.offline)
+        for row, task in zip(rows, tasks, strict=True):
+            step = None if row.is_open or self.whole else task_brief.last_step(index, row)
+            where = f" [branch {one_line(step.branch, 60)}]" if step and step.branch else ""
+            lines.append(task_brief.line(task) + where)
+        lines += ["There is no task."] * (not tasks)
         if remaining := total - len(tasks):
             lines.append(session.say(f"{remaining:,} more" + tip("limit", "; raise {} to see them")))
         found = {"tasks": [task.as_json() for task in tasks], "remaining": remaining}

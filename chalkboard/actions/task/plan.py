@@ -16,6 +16,8 @@ class LoadPlan(Action[list[str]], command="task plan", sandboxed=Sandboxed.ASKS)
       tasks:
         - {key: db, title: Add the orders table, files: [db/]}
         - {key: api, title: Serve /orders, after: [db], to: backend, body: "..."}
+
+    In Markdown, a task is a heading or a list item, such as `## api: Serve /orders`, over lines such as `after: db`.
     """
 
     text: Annotated[str, Input(listed=False)]

@@ -7,7 +7,7 @@ import click
 
 from aim_cli import context, output, parsing
 from aim_cli.hosts.catalog import HOSTS
-from chalkboard.base import Refused
+from chalkboard.base import Refused, theirs
 from chalkboard.base.hints import shell_word
 from chalkboard.session import Session
 from chalkboard.session.workspace import Workspace
@@ -81,6 +81,7 @@ def add(names: tuple[str, ...], host: str | None, tmux: bool) -> None:
     """
     from aim_cli import tmux_windows
     from chalkboard.fleet import enlisting
+    from chalkboard.rules.people import People
 
     if tmux and not host:
         raise click.UsageError("--tmux needs --host, to know what to start.")
@@ -95,6 +96,9 @@ def add(names: tuple[str, ...], host: str | None, tmux: bool) -> None:
     if host:
         workspaces = [session.workspace, *(berth.workspace for berth in berths)]
         session.remark(*dict.fromkeys(remark for workspace in workspaces for remark in _set_up(workspace, host)))
+
+    if any(berth.created for berth in berths) and not People(session.index).exist():
+        session.remark("To approve and pause as a person, run " + theirs("person add", "NAME") + " before they start.")
 
     agents = [
         {"address": each.address, "folder": str(each.workspace.root), "branch": each.branch, "created": each.created}
