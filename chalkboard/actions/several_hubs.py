@@ -56,7 +56,8 @@ def gathered(covered: Sequence[Covered], parts: Parts[Value], *, found: bool = T
     failure = down if not found or all(each.offline for each in covered) else None
     fields = covering.heading(covered) | covering.merged([(each, done.json) for each, done in parts])
     texts = [f"[{each.name}] {done.text}" for each, done in parts]
-    texts += [f"[{each.name}] Could not be read. {each.offline}" for each in covered if each not in answered]
+    silent = [each for each in covered if each not in answered]  # in a wait, also those with no news
+    texts += [f"[{each.name}] Could not be read. {each.offline}" for each in silent if each.offline]
     marks = [done.mark.token.replace(hub=each.name) for each, done in parts if isinstance(done.mark, MarkRead)]
     return Answer(
         parts[0][1].value,

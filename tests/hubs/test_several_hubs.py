@@ -83,6 +83,15 @@ def test_wait_wakes_for_mail_on_the_other_hub(lead, maintainer):
     assert lead.check() == []
 
 
+def test_a_wait_names_another_hub_only_if_that_has_news_or_is_down(world, lead, maintainer):
+    maintainer.send("lead", "Far")
+    said = lead.aim("wait").out
+    assert "Far" in said and "[home]" not in said
+    maintainer.send("lead", "Again")
+    with world.offline():
+        assert "[home] Could not be read. The hub" in lead.aim("wait").out
+
+
 def test_repository_and_branch_reach_another_hub_only_if_asked(world, lead, maintainer, oss):
     lead.send("maintainer", "Hello", "--hub", "oss")
     lead.aim("--hub", "oss", "task", "add", "Docs", "--key", "docs", "--to", "lead", "--files", "docs/")
