@@ -15,6 +15,7 @@ from chalkboard.session import Session, processes
 UNHEARD_SECONDS = 86400  # after this, a run whose process cannot be seen from here is unknown
 _KEPT_SECONDS = 30 * 86400
 _GLANCE_SECONDS = 5
+_LAST_WORDS_SECONDS = 60
 
 
 class Activity(StrEnum):
@@ -117,6 +118,14 @@ def _last_wait(session: Session, address: str) -> float | None:
             if files.is_locked(lock):
                 return lock.stat().st_mtime
     return None
+
+
+def is_back(exited: float, active: float) -> bool:
+    """Whether activity on the hub shows that an agent has come back, without hooks or on another machine.
+
+    What it had queued may land a little after its exit, and a kill is dated a little early.
+    """
+    return active > exited + _LAST_WORDS_SECONDS
 
 
 def has_stopped_waiting(session: Session, address: str) -> bool:

@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from chalkboard.delivery.watcher import Watcher
 
 _ORDER = list(Activity)
-_LAST_WORDS = 60  # what an agent had queued may reach the hub a little after it has exited
 
 
 class Sighting(NamedTuple):
@@ -51,9 +50,8 @@ def of_all(session: Session, addresses: Sequence[str], *, ask_doorbell: bool = T
         if best and best[0] != Activity.EXITED:
             return Sighting(*best, online=True)
         active = directory.last_active(session.index, address)
-        if best and (active or 0) <= best[1] + _LAST_WORDS:
+        if best and not presence.is_back(best[1], active or 0):
             return Sighting(*best, online=False)
-        # It may have come back without hooks, or on another machine.
         return Sighting(None, active, False if called else None)
 
     return {address: sighting(address) for address in addresses}

@@ -66,6 +66,12 @@ def deadlocks(waits: Sequence[Wait]) -> list[list[str]]:
     return list({frozenset(ring): ring for ring in reversed(list(rings)) if ring}.values())[::-1]
 
 
+def has_returned(index: Index, address: str, exited: float) -> bool:
+    """Whether `address` was reported gone after it `exited`, and has acted since."""
+    events = mail_state.genuine_events(index, address, EventKind.GONE)
+    return bool(events) and (index.commit_time(events[-1].seq) or 0) >= int(exited) and not departure(index, address)
+
+
 def departure(index: Index, address: str) -> Event | None:
     """The word that `address` has gone, unless it has been back since."""
     events = mail_state.genuine_events(index, address, EventKind.GONE)

@@ -15,9 +15,10 @@ from chalkboard.session import Session
 
 def _exited_at(session: Session, address: str) -> float | None:
     """Not if it has used the hub since, as it may without hooks."""
-    seen = presence.of(session, address)
-    has_exited = seen and seen.activity == Activity.EXITED and session.index.last_commit_time(address) <= seen.since
-    return seen.since if seen and has_exited else None
+    index, seen = session.index, presence.of(session, address)
+    if not seen or seen.activity != Activity.EXITED or presence.is_back(seen.since, index.last_commit_time(address)):
+        return None
+    return None if waits.has_returned(index, address, seen.since) else seen.since
 
 
 def absence(session: Session, address: str) -> str | None:

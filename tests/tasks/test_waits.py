@@ -1,6 +1,8 @@
 """Waits that end, or say why they cannot."""
 
 import json
+import time
+from unittest import mock
 
 import pytest
 
@@ -115,6 +117,35 @@ def test_when_an_agent_has_gone_its_requester_is_told_once_and_its_tasks_files_a
     assert lead.json("wait", "--for", "T1", status=75)["ended"] == "gone"
     assert lead.json("reservations")["leases"] == []
     assert [lease["pattern"] for lease in w2.json("task", "takeover", "w1", "--reason", "Gone")["leases"]] == ["x.py"]
+
+
+def _exited(agent, seconds_ago):
+    with mock.patch("time.time", return_value=time.time() - seconds_ago):
+        presence.note(agent.session(), "run", presence.Activity.EXITED)
+
+
+def test_a_commit_just_after_an_exit_does_not_hide_it_and_a_return_is_not_another_exit(world, crew):
+    """A kill is dated by the last hook, which came before the claim. A read mark, too, can land after an exit."""
+    lead, w1, _ = crew
+    neighbour = world.agent("w3", "w1")
+    lead.aim("task", "add", "Table", "--key", "T1")
+    w1.aim("task", "claim")
+    _exited(w1, 5)
+    neighbour.check()
+    assert [mail["subject"] for mail in lead.check() if not mail.get("quiet")] == ["w1 has gone, leaving T1"]
+    w1.send("w2", "Back, without hooks")
+    neighbour.check()
+    assert lead.check() == []
+    assert neighbour.json("wait", "--for", "T1", *NOW, status=75)["ended"] == "timed_out"
+
+
+def test_an_agent_that_works_on_without_hooks_has_not_gone(world, crew):
+    lead, w1, _ = crew
+    _exited(w1, 3600)
+    lead.aim("task", "add", "Table", "--key", "T1")
+    w1.aim("task", "claim")
+    assert world.agent("w3", "w1").json("wait", "--for", "T1", *NOW, status=75)["ended"] == "timed_out"
+    assert "Gone: w1" not in world.log()
 
 
 def test_a_request_that_was_accepted_stays_on_both_sides_until_it_is_done(crew):
