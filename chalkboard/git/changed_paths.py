@@ -95,9 +95,13 @@ def lacking_on(checkout: Checkout, remote: str, alterations: Sequence[Alteration
     return [one for one in alterations if one.commit in new]
 
 
-def unpublished(checkout: Checkout) -> list[Alteration]:
-    """All that is on no remote: edits, staged or not, new files, and the commits of every local branch."""
+def uncommitted(checkout: Checkout) -> list[Alteration]:
+    """Edits, staged or not, and new files."""
     new = checkout.git("ls-files", "-z", "--others", "--exclude-standard").split("\0")
     loose = [*_diff(checkout), *(VersionChange(path, "", "") for path in new if path)]
-    committed = pushed(checkout, [("HEAD", ""), ("--branches", "")])
-    return [*(Alteration(change, "") for change in loose), *staged(checkout), *committed]
+    return [*(Alteration(change, "") for change in loose), *staged(checkout)]
+
+
+def unpublished(checkout: Checkout) -> list[Alteration]:
+    """All that is on no remote: what is not committed, and the commits of every local branch."""
+    return [*uncommitted(checkout), *pushed(checkout, [("HEAD", ""), ("--branches", "")])]

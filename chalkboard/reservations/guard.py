@@ -9,6 +9,7 @@ from chalkboard.delivery.hub import Hub
 from chalkboard.git import changed_paths
 from chalkboard.git.branch_work import SUBMODULE
 from chalkboard.git.changed_paths import Alteration
+from chalkboard.git.checkout import Checkout
 from chalkboard.git.location import locate
 from chalkboard.reservations import projects
 from chalkboard.reservations.projects import Project
@@ -145,6 +146,15 @@ def _trespasses(
         Conflict(lease, sorted({one.change.path for one in listed if one in new})) for lease, listed in left.items()
     ]
     return [conflict for conflict in found if conflict.paths]
+
+
+def pending(checkout: Checkout) -> list[Alteration]:
+    """What a check by hand judges. Where no hook follows it, `git commit -a` or jj may take more than is staged."""
+    from chalkboard.reservations import git_hooks
+
+    if checkout.uses_jj:
+        return changed_paths.unpublished(checkout)
+    return (changed_paths.uncommitted if git_hooks.are_switched_off(checkout) else changed_paths.staged)(checkout)
 
 
 def mode_of(git_settings: dict[str, str], environment: Environment) -> GuardMode:

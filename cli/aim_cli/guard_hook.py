@@ -21,15 +21,14 @@ def _updates() -> list[tuple[str, str]]:
 
 
 def check(commits: str | None = None) -> int:
-    """Judge `commits`, or else what is staged. jj stages nothing, so under it all that is not yet pushed is judged."""
+    """Judge `commits`, or else what is about to be committed."""
     try:
         session = context.session()
         checkout = session.workspace.require_checkout()
         # A range is listed at once, so that a wrong one shows even on a day when nobody holds a lease.
         listed = None if commits is None else changed_paths.in_range(checkout, commits).copy
-        pending = partial(changed_paths.unpublished if checkout.uses_jj else changed_paths.staged, checkout)
         end = commits and (commits.rpartition("..")[2] or "HEAD")
-        verdict = guard.check(session, listed or pending, checkout.settings(), end=end)
+        verdict = guard.check(session, listed or partial(guard.pending, checkout), checkout.settings(), end=end)
     except Refused as error:
         verdict = guard.GuardResult(problem=str(error.worded(output.say)))
     output.emit(verdict.as_json(), verdict.describe(output.say))

@@ -112,6 +112,13 @@ def test_a_shell_that_switches_hooks_off_is_told_so_and_offered_a_check(alice):
     (warning,) = alice.json("guard", "install", env=off)["warnings"]
     assert "runs no hooks" in warning and "aim guard check" in warning
     assert git_hooks.is_installed(alice.session().workspace.checkout)
+    alice.aim("reserve", "src", "--as", "carol")
+    write(alice, "README.md", "free")
+    alice.aim("guard", "check", env=off)
+    for name in ("src/new.py", "src/util.py"):
+        write(alice, name, "not staged")
+    assert alice.json("guard", "check", env=off, status=1)["conflicts"][0]["paths"] == ["src/new.py", "src/util.py"]
+    alice.aim("guard", "check")  # here the hook will see what is committed
 
 
 def test_installing_in_one_worktree_guards_them_all(world, alice):

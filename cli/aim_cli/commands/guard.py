@@ -16,7 +16,7 @@ command = parsing.Commands(["guard"])
 def check(commits: str | None, warn_only: bool) -> int:
     """Check the staged changes against other people's leases, as the pre-commit hook does.
 
-    Under jj, which runs no hooks, it checks all that is not yet pushed.
+    Under jj, which runs no hooks, it checks all that is not yet pushed; with hooks switched off, every edit.
     Exits 0 if they are clear, 1 on a conflict, and 75 if it could not check.
     """
     if commits is not None and (".." not in commits or commits.startswith("-")):
