@@ -231,3 +231,10 @@ def test_an_open_session_is_nudged_or_woken_but_never_loses_a_draft_and_a_kill_i
     assert model.heard().count(notice) == 1
     os.killpg(int(window.tmux("display-message", "-p", "#{pane_pid}")), signal.SIGKILL)
     wait_until(lambda: activity(shop.lead) == "exited")
+
+
+def test_the_manual_gives_the_versions_that_are_run_here_and_none_for_the_rest():
+    page = (Path(__file__).parents[2] / "docs/reference/hosts.md").read_text(encoding="utf-8")
+    pinned = {name: program.package.rpartition("@")[2] for name, program in PROGRAMS.items()}
+    listed = dict(re.findall(r"^\| `(\w+)` \|.*\| (\S+) \|$", page, re.MULTILINE))
+    assert listed == dict.fromkeys(HOSTS, "None") | pinned
