@@ -1,7 +1,9 @@
 """All that the library knows of the process that it runs in. `chalkboard.process` makes one from the real thing."""
 
+import errno
 import json
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -31,9 +33,24 @@ class Environment(NamedTuple):
         return self.folder / Path(typed).expanduser()
 
     def which(self, program: str) -> str | None:
-        import shutil
+        if sys.platform == "win32":
+            # Windows and `shutil.which` would look in the current folder first, where a clone could have put one.
+            listed = os.get_exec_path(self.variables if self.get("PATH") else None)
+            folders = [Path(folder) for folder in listed if os.path.isabs(folder)]
+            stems = [self.path(program)] if os.path.dirname(program) else [folder / program for folder in folders]
+            endings = (self.get("PATHEXT") or ".com;.exe;.bat;.cmd").lower().split(os.pathsep)
+            endings = [""] if program.lower().endswith(tuple(endings)) else endings
+            return next(filter(os.path.isfile, (f"{stem}{ending}" for stem in stems for ending in endings)), None)
+        else:  # noqa: RET505 (mypy skips only whole branches)
+            import shutil
 
-        return shutil.which(str(self.path(program)) if os.path.dirname(program) else program, path=self.get("PATH"))
+            return shutil.which(str(self.path(program)) if os.path.dirname(program) else program, path=self.get("PATH"))
+
+    def executable(self, name: str) -> str:
+        """How to name a program of the PATH when starting it. Raises FileNotFoundError where starting it would."""
+        if found := self.which(f"{name}.exe") if sys.platform == "win32" else name:
+            return found
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), name)
 
     def user_settings(self) -> dict[str, Any]:
         """The only file that may name a command to run, or an address that receives a token."""

@@ -31,7 +31,7 @@ class Checkout(NamedTuple):
         """Unlike calls to the hub, this keeps the environment: `git commit -a` and `git commit FILE` stage into a
         temporary index that only GIT_INDEX_FILE names. Importing GitPython would double the guard's time.
         """
-        command, variables = ["git", *arguments], self.environment.variables
+        command, variables = [self.environment.executable("git"), *arguments], self.environment.variables
         done = subprocess.run(command, cwd=self.root, env=variables, input=feed.encode(), capture_output=True)
         if done.returncode not in accept:
             said = one_line(done.stderr.decode(errors="replace").strip(), 300)

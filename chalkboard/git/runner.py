@@ -47,15 +47,6 @@ def detached() -> dict[str, Any]:
         return {"start_new_session": True}
 
 
-def _program(environment: Environment) -> str:
-    if sys.platform == "win32":
-        # Windows would look in the current folder first, where a clone could have put a git.exe.
-        found = (Path(folder, "git.exe") for folder in os.get_exec_path(environment.variables) if os.path.isabs(folder))
-        return str(next((path for path in found if path.is_file()), "git"))
-    else:  # noqa: RET505
-        return "git"
-
-
 def _start(
     environment: Environment,
     arguments: Sequence[str],
@@ -76,9 +67,8 @@ def _start(
         variables |= {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
     inherited = (inherit,) if inherit is not None and sys.platform != "win32" else ()
     try:
-        return subprocess.Popen(
-            [_program(environment), *_OPTIONS, *arguments], env=variables, pass_fds=inherited, **detached(), **streams
-        )
+        command = [environment.executable("git"), *_OPTIONS, *arguments]
+        return subprocess.Popen(command, env=variables, pass_fds=inherited, **detached(), **streams)
     except FileNotFoundError:
         raise Refused("Git is not on PATH.", "Install Git 2.39 or newer.", code="no_git") from None
 
@@ -87,7 +77,11 @@ def stop(process: "subprocess.Popen[bytes]") -> None:
     if process.poll() is not None:
         return
     if sys.platform == "win32":
-        subprocess.run(["taskkill", "/T", "/F", "/PID", str(process.pid)], capture_output=True, check=False)
+        import ctypes
+
+        system = ctypes.create_unicode_buffer(260)
+        ctypes.windll.kernel32.GetSystemDirectoryW(system, len(system))
+        subprocess.run([Path(system.value, "taskkill.exe"), "/T", "/F", "/PID", str(process.pid)], capture_output=True)
     else:
         # SIGTERM first: it lets Git remove its lock files.
         with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):

@@ -97,8 +97,9 @@ def _sign_with_ssh_keygen(key: Key, data: bytes, namespace: str) -> str:
     path = key.path
 
     # An empty passphrase makes a locked key fail instead of prompting. A key held by ssh-agent needs none.
-    command = ["ssh-keygen", "-q", "-Y", "sign", "-P", "", "-n", namespace, "-f", str(path)]
+    options = ["-q", "-Y", "sign", "-P", "", "-n", namespace, "-f", str(path)]
     try:
+        command = [key.environment.executable("ssh-keygen"), *options]
         done = subprocess.run(command, input=data, env=key.environment.variables, capture_output=True, timeout=30)
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Refused(f"ssh-keygen could not sign with {path}: {error}.", "Install OpenSSH 8.2 or later.") from None

@@ -36,8 +36,8 @@ class PersonKey(Key):
         if self.seed:
             return sshsig.sign(self.seed, data, namespace)
         # It asks for the touch, and for any PIN, on the terminal itself.
-        command = ["ssh-keygen", "-Y", "sign", "-n", namespace, "-f", str(self.path)]
         try:
+            command = [self.environment.executable("ssh-keygen"), "-Y", "sign", "-n", namespace, "-f", str(self.path)]
             done = subprocess.run(command, input=data, env=self.environment.variables, stdout=subprocess.PIPE)
         except OSError as error:
             raise Refused(f"ssh-keygen could not run: {error.strerror}.", "Install OpenSSH 8.2 or later.") from None

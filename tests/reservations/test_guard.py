@@ -1,10 +1,12 @@
 import shutil
+import sys
+from pathlib import Path
 from unittest import mock
 
 import pytest
 
 from tests.reservations.shop import LINES, clock_ahead, commit, try_git, write
-from tests.support.world import git
+from tests.support.world import git, here
 
 BLOCKED = 3
 
@@ -32,6 +34,17 @@ def test_editing_renaming_or_deleting_a_reserved_file_is_blocked(alice, bob):
     write(bob, "README.md")
     allowed = try_git(bob, "commit", "-qam", "Mine")
     assert (allowed.returncode, allowed.stderr) == (0, "")
+
+
+def test_a_git_that_came_with_the_project_is_not_run(alice, bob):
+    """Windows looks for a program in the current folder first."""
+    alice.aim("reserve", "src")
+    write(bob, "src/util.py")
+    git(bob.folder, "add", "-A")
+    shutil.copy(sys.executable, bob.folder / ("git.exe" if sys.platform == "win32" else "git"))
+    assert conflicting(bob) == ["src/util.py"]
+    with bob.active():
+        assert Path(here().which("git")).absolute().parent != bob.folder
 
 
 def test_adding_or_renaming_into_a_reserved_folder_conflicts(alice, bob):

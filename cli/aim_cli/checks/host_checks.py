@@ -15,6 +15,7 @@ from aim_cli.hosts.commandline import Call
 from aim_cli.hosts.settings import InstalledHook
 from aim_cli.hosts.settings_files import SettingsFiles
 from aim_cli.hosts.waking import WAKE
+from chalkboard import process
 from chalkboard.base import ChalkboardError, Hint, count, ids, one_line, theirs
 from chalkboard.diagnostics.doctor import Finding, Health
 from chalkboard.session import Session
@@ -90,7 +91,8 @@ def _try_hook(root: Path, host: Host, installed: InstalledHook) -> str | None:
     event = quick.HostEvent([host.name], fields)
     shell = ["/bin/sh", "-c", line]
     if sys.platform == "win32":
-        shell = installed.call.words if host.name == "claude" else ["powershell", "-NoProfile", "-Command", line]
+        powershell = process.environment().which("powershell.exe") if host.name != "claude" else None
+        shell = [powershell, "-NoProfile", "-Command", line] if powershell else installed.call.words
     pipe, deadline = subprocess.PIPE, time.monotonic() + settings.HOOK_TIMEOUT
     given: bytes | None = json.dumps(fields).encode()
     # The agent that runs `doctor` has variables of its own host, which would mislead the hook.
