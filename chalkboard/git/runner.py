@@ -31,6 +31,8 @@ _NO_ASKPASS = {"GIT_ASKPASS": "", "SSH_ASKPASS_REQUIRE": "never"}
 # Git takes /dev/null on Windows too.
 _OPTIONS = ("-c", "core.hooksPath=/dev/null", "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 
+_WAIT_STEP = 0.2 if sys.platform == "win32" else None  # there, Ctrl-C and a daemon's stop do not interrupt a wait
+
 
 class Finished(NamedTuple):
     status: int | None  # None when it was stopped for silence
@@ -192,7 +194,9 @@ def remote(
         with _watched(process, patience, progress) as stopped:
             if started:
                 started(process)
-            process.wait()
+            while process.returncode is None:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(_WAIT_STEP)
         file.seek(0)
         said = file.read().decode(errors="replace")
     with suppress(OSError):

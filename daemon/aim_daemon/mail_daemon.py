@@ -288,8 +288,11 @@ class Daemon:
         self.stopping = True
         self._wake()
         # The loop is waiting for the hub. Delivery is safe to break off at any point.
-        if not self._ended.wait(_STOP_PATIENCE) and sys.platform != "win32" and self._on_main_thread:
-            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
+        if not self._ended.wait(_STOP_PATIENCE) and self._on_main_thread:
+            if sys.platform == "win32":
+                signal.raise_signal(signal.SIGTERM)
+            else:
+                signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
 
     def _keep_serving(self) -> None:
         while not self.stopping:

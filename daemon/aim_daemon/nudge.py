@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from chalkboard.base import Refused, TryLater, one_line
 from chalkboard.base.hints import Shell, Step
+from chalkboard.git import runner
 
 ECHO_PATIENCE = 5.0
 # Agents take an Enter that follows text at once for part of a paste.
@@ -166,7 +167,9 @@ def run_command(
         try:
             status = child.wait(timeout)
         except subprocess.TimeoutExpired:
-            if sys.platform != "win32":
+            if sys.platform == "win32":
+                runner.stop(child)  # with what cmd has started
+            else:
                 with suppress(ProcessLookupError):
                     os.killpg(child.pid, signal.SIGKILL)
             child.kill()
