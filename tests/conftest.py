@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -41,7 +42,7 @@ def pytest_configure():
     compile_source()
     # Git's many small files and our fsyncs make the suite several times slower on a disk.
     memory = "/dev/shm"
-    if "TMPDIR" not in os.environ and os.access(memory, os.W_OK):
+    if sys.platform == "linux" and "TMPDIR" not in os.environ and os.access(memory, os.W_OK):
         mount = os.statvfs(memory)
         if mount.f_bavail * mount.f_frsize > 2 << 30 and not mount.f_flag & os.ST_NOEXEC:
             tempfile.tempdir = os.environ["TMPDIR"] = memory

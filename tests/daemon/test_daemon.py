@@ -16,9 +16,10 @@ from chalkboard.base.errors import TryLater
 from chalkboard.delivery import watcher
 from chalkboard.mail import sending
 from chalkboard.mail.draft import Draft
+from tests.support.serving import NOT_SERVED, ONLY_SERVED
 from tests.support.world import wait_until
 
-posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs signals, a shell or deleting a folder in use")
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM, and keeps a folder in use")
 
 
 def holds(agent, text):
@@ -109,7 +110,6 @@ def test_mail_held_by_the_push_budget_is_delivered_by_the_daemon(world, backend,
     wait_until(lambda: len(world.mail()) == len(statuses))
 
 
-@posix_only
 def test_of_five_daemons_one_runs_and_it_ends_with_its_workspace(backend):
     daemons = [backend.start("mail", "daemon", "--interval", "0.5s") for _ in range(5)]
     wait_until(lambda: sum(daemon.poll() is None for daemon in daemons) == 1 and holds(backend, "No unread"))
@@ -117,9 +117,10 @@ def test_of_five_daemons_one_runs_and_it_ends_with_its_workspace(backend):
     for daemon in set(daemons) - {survivor}:
         assert daemon.returncode == 1 and b"already running" in daemon.stderr.read()
     assert backend.json("mail", "daemon", "status")["pid"] == survivor.pid
-    shutil.rmtree(backend.folder)
+    gone = backend.folder / "core" if sys.platform == "win32" else backend.folder  # Windows keeps a current folder
+    shutil.rmtree(gone)
     assert survivor.wait(60) == 0
-    assert not backend.folder.exists()
+    assert not gone.exists()
 
 
 def test_start_status_and_stop(world, backend):
@@ -135,20 +136,31 @@ def test_start_status_and_stop(world, backend):
     backend.aim("mail", "daemon", "status", status=1)
 
 
+def test_a_command_beside_a_daemon_is_served_or_on_windows_does_its_own_work(backend, frontend):
+    can_serve = sys.platform != "win32"
+    backend.daemon()
+    backend.run("mail", "list", program=ONLY_SERVED, status=0 if can_serve else NOT_SERVED)
+    sent = backend.run("mail", "send", "frontend", "Either way", "--json")
+    assert (sent.json["status"], sent.err) == ("sent", "")
+    assert [mail["id"] for mail in frontend.check()] == [sent.json["id"]]
+    status = backend.daemon_status()
+    assert (bool(status["serving"]), status["problems"]) == (can_serve, [])
+
+
 def test_a_start_that_fails_says_why(backend):
     assert "not a NATS URL" in backend.aim("mail", "daemon", "start", "--doorbell", "http://x/y", status=1).err
     assert "zero" in backend.aim("mail", "daemon", "--interval", "0", status=1).err
     assert "not a duration" in backend.aim("mail", "daemon", "--interval", "soon", status=1).err
 
 
-@posix_only
-def test_a_daemon_stops_while_the_hub_hangs(world):
+@pytest.mark.parametrize("way", ["command", pytest.param("signal", marks=posix_only)])
+def test_a_daemon_stops_while_the_hub_hangs(world, way):
     server = world.serve()
     backend = world.agent("backend")
     server.hang, before = True, server.connections
     daemon = backend.start("mail", "daemon", env={"AIM_TIMEOUT": "10m"})
     wait_until(lambda: server.connections > before)
-    daemon.terminate()
+    daemon.terminate() if way == "signal" else backend.aim("mail", "daemon", "stop")
     assert daemon.wait(30) == 0
 
 
@@ -172,12 +184,12 @@ def test_the_log_rotates(backend, daemon_for, monkeypatch):
     assert len(logs) == 3 and all(len(log.read_bytes()) < 600 and b"\x1b" not in log.read_bytes() for log in logs)
 
 
-@posix_only
 def test_notify_runs_once_for_each_message_but_not_for_quiet_mail(world, backend, frontend, daemon_for, monkeypatch):
     monkeypatch.setattr(announcer, "BETWEEN_NUDGES", 0)
     heard = world.root / "heard"
     heard.touch()
-    notify = f'echo "$AIM_MAIL_FROM $AIM_MAIL_IDS" >> "{heard}"'
+    facts = "%AIM_MAIL_FROM% %AIM_MAIL_IDS%" if sys.platform == "win32" else "$AIM_MAIL_FROM $AIM_MAIL_IDS"
+    notify = f'echo {facts}>> "{heard}"'
     daemon = daemon_for(backend, notify=notify)
     frontend.send("backend", "Only news", "--quiet")
     first = frontend.send("backend", "Act")

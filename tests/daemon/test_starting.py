@@ -1,17 +1,20 @@
 """The daemon's --start."""
 
+import json
 import sys
 import time
 from unittest import mock
 
-import pytest
-
 from aim_daemon import starter
 from chalkboard.roster import presence
 from chalkboard.roster.presence import Activity
-from tests.support.world import wait_until
+from tests.support.world import shell_line, wait_until
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the commands are written for sh")
+
+def noting(what="'started'", then=""):
+    """A command that adds a line to `starts`."""
+    code = f"import json, os, time; print({what}, file=open('starts', 'a'), flush=True); {then}"
+    return shell_line(sys.executable, "-S", "-c", code)
 
 
 def starting(agent, command):
@@ -30,27 +33,28 @@ def later(seconds):
 
 
 def test_the_daemon_starts_the_agent_as_itself_with_no_senders_words(backend, frontend, daemon_for):
-    daemon_for(backend, start='env > variables; echo "$AIM_TEAM $AIM_WORK_FROM $AIM_WORK_IDS" >> starts')
+    daemon_for(backend, start=noting("json.dumps(dict(os.environ))"))
     frontend.send("backend", "No hurry", "--quiet")
     sent = frontend.send("backend", "Zanzibar")
-    assert wait_until(lambda: starts(backend)) == [f"backend frontend {sent}"]
-    assert "Zanzibar" not in (backend.folder / "variables").read_text()
+    (variables,) = map(json.loads, wait_until(lambda: starts(backend)))
+    assert [variables[name] for name in ("AIM_TEAM", "AIM_WORK_FROM", "AIM_WORK_IDS")] == ["backend", "frontend", sent]
+    assert "Zanzibar" not in str(variables)
 
 
 def test_work_starts_it_once_and_only_when_it_is_not_running(backend, frontend):
-    one = starting(backend, "echo started >> starts")
+    one = starting(backend, noting())
     presence.note(one.session, "run", Activity.IDLE)
     frontend.send("backend")
     assert one.look() and not one.output.exists()
     presence.note(one.session, "run", Activity.EXITED)
     wait_until(lambda: not one.look())
     with later(10_000):
-        assert not starting(backend, "echo restarted >> starts").look()
+        assert not starting(backend, noting("'restarted'")).look()
     assert starts(backend) == ["started"]
 
 
 def test_no_daemon_starts_it_again_while_the_command_runs(backend, frontend):
-    command = "echo started >> starts; for _ in $(seq 600); do [ -e leave ] && break; sleep 0.05; done"
+    command = noting(then="any(os.path.exists('leave') or time.sleep(0.05) for _ in range(1200))")
     first, second = starting(backend, command), starting(backend, command)
     frontend.send("backend", "First")
     first.look()
@@ -64,7 +68,7 @@ def test_no_daemon_starts_it_again_while_the_command_runs(backend, frontend):
 
 
 def test_a_command_that_fails_is_run_ever_more_rarely(backend, frontend, caplog):
-    one = starting(backend, "echo started >> starts; exit 3")
+    one = starting(backend, noting(then="os._exit(3)"))
     for tries, (too_soon, at) in enumerate([(None, 0), (50, 70), (180, 200)], 1):
         frontend.send("backend", f"Shard {tries}")
         if too_soon:

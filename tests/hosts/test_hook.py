@@ -278,14 +278,13 @@ def test_doctor_runs_every_installed_hook_and_uses_up_no_notice(backend, fronten
     assert message in Session(backend, host).hear("start")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="uses a shell script")
 def test_doctor_reports_a_broken_hook_and_never_runs_a_program_that_came_with_a_clone(backend):
     backend.aim("setup", "codex", "--no-mcp")
     path, script = backend.folder / ".codex" / "hooks.json", backend.folder / "aim"
     installed = path.read_text()
     path.write_text(installed.replace("hook codex", "hook codex --as ../x"))
     assert "not an address" in findings(backend, status=1)["codex hooks"]["detail"]
-    handler = {"command": f"{script} hook codex"}
+    handler = {"command": f"{script.as_posix()} hook codex"}
     path.write_text(json.dumps({"hooks": {"Stop": [{"hooks": [handler]}]}}))
     assert findings(backend, status=1)["codex hooks"]["cure"] == "Run `aim setup codex`."
     script.write_text("#!/bin/sh\ntouch ran\n")

@@ -11,7 +11,7 @@ from chalkboard.reservations import projects, releasing
 from chalkboard.rules import leases
 from chalkboard.session.workspace import discover
 from tests.reservations.shop import clock_ahead, held
-from tests.support import schemas
+from tests.support import crashing, schemas
 from tests.support.world import git, wait_until
 
 
@@ -65,14 +65,14 @@ def test_offline_is_never_a_grant_but_a_release_is_queued(world, alice):
     assert world.files("reservations/") == []
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="uses kill")
 def test_a_grant_whose_command_was_killed_is_undone_and_the_lease_it_replaced_returns(world, alice):
     before = alice.json("reserve", "docs", "--reason", "First")["leases"]
-    pid = world.root / "pid"
-    hook = world.hook("post-receive", f"until [ -s '{pid}' ]; do sleep 0.05; done; kill -9 $(cat '{pid}')")
+    landed, go_on = world.root / "landed", world.root / "go-on"
+    hook = world.hook("post-receive", f"touch '{landed}'; for i in $(seq 999); do [ -e '{go_on}' ] || sleep 0.05; done")
     process = alice.start("reserve", "docs", "src", "--reason", "Second")
-    pid.write_text(str(process.pid))
-    assert process.wait(60) == -signal.SIGKILL
+    wait_until(landed.exists)
+    crashing.kill(process)
+    go_on.touch()
     hook.unlink()
     assert len(world.files("reservations/")) == 2
     assert alice.json("reservations")["leases"] == before
@@ -166,7 +166,7 @@ def test_a_command_holds_its_lease_for_life_and_leaves_my_other_leases(world, al
     assert held(alice) == [("alice", "src")]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="uses SIGTERM")
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
 def test_two_commands_of_one_holder_exclude_each_other_and_a_stopped_one_releases(world, alice):
     script = "import sys; print('ready', flush=True); sys.stdin.read()"
     running = alice.start("reserve", "src", "--", sys.executable, "-c", script, stdin=-1)

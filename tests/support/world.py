@@ -4,6 +4,7 @@ import compileall
 import io
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -34,6 +35,11 @@ def git(folder, *arguments, check=True, input=None):
     done = subprocess.run(command, capture_output=True, input=input)
     assert not check or done.returncode == 0, done.stderr.decode(errors="replace")
     return done.stdout.decode(errors="replace")
+
+
+def shell_line(*words):
+    """A line for this platform's shell, as --notify and --start take one."""
+    return (subprocess.list2cmdline if sys.platform == "win32" else shlex.join)(list(map(str, words)))
 
 
 def wait_until(condition, seconds=60):
