@@ -4,7 +4,7 @@ BIN := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 WORKERS ?= 3
 DEV := .venv/$(BIN)
 
-.PHONY: demo test test-slow test-install floors lint bench soak fuzz hosts docs
+.PHONY: demo test test-slow test-install floors lint bench soak fuzz hosts windows docs
 
 demo: .venv-demo/ready
 	@.venv-demo/$(BIN)/aim demo
@@ -40,6 +40,9 @@ fuzz: .venv/ready
 
 hosts: .venv/ready
 	$(DEV)/python -m tests.real_hosts
+
+windows:
+	bash .ci/windows
 
 docs: .venv/ready
 	$(DEV)/python -m tests.support.reference
