@@ -79,7 +79,8 @@ def _scope() -> list[str]:
 
 def ancestors() -> Iterator[Process]:
     """The nearest first."""
-    pid = os.getppid() if caller_parent is None else caller_parent
+    # On Windows none can be seen, and merely asking for the parent's id takes a snapshot of this process.
+    pid = 0 if sys.platform == "win32" else os.getppid() if caller_parent is None else caller_parent
     for _ in range(_DEEPEST):
         if not (pid and (process := find(pid))):
             return
