@@ -114,15 +114,14 @@ class Database:
 
     def discard(self) -> None:
         self.close()
-        for suffix in ("-wal", "-shm", ""):
+        for suffix in ("", "-wal", "-shm"):  # a file that outlived its log would break those who have it open
             files.remove(Path(f"{self.path}{suffix}"))
 
     def hand_over(self, other: "Database") -> None:
-        """Make this file the other's, in place of the one that it has."""
-        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
-        self.close()
-        other.discard()
-        files.rename(self.path, other.path)
+        """Replace all that the other holds, in one transaction. Its file stays, since a daemon may have it open."""
+        with other._translated():
+            self.database.backup(other.database)
+            other.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def creating(self) -> Iterator[None]:

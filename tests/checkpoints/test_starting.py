@@ -230,3 +230,14 @@ def test_over_http_it_joins_with_one_fetch(world):
     before = server.connections
     assert is_light(old.newcomer())
     assert server.connections - before == 2  # and one to publish its card
+
+
+def test_a_process_that_has_the_index_open_sees_the_history_that_another_fetched(old):
+    old.age()
+    agent = old.newcomer()
+    index = agent.session().index
+    with index.snapshot():
+        assert index.start
+    before = index.path.stat().st_ino
+    agent.run("mail", "search", "ABC-3")
+    assert index.start is None and index.path.stat().st_ino == before  # Windows would not let the file be replaced
