@@ -28,8 +28,8 @@ def starts(agent):
     return noted.read_text().splitlines() if noted.exists() else []
 
 
-def later(seconds):
-    return mock.patch.object(starter, "time", mock.Mock(time=lambda: time.time() + seconds))
+def later(seconds, than=None):
+    return mock.patch.object(starter, "time", mock.Mock(time=lambda: (than or time.time()) + seconds))
 
 
 def test_the_daemon_starts_the_agent_as_itself_with_no_senders_words(backend, frontend, daemon_for):
@@ -68,13 +68,13 @@ def test_no_daemon_starts_it_again_while_the_command_runs(backend, frontend):
 
 
 def test_a_command_that_fails_is_run_ever_more_rarely(backend, frontend, caplog):
-    one = starting(backend, noting(then="os._exit(3)"))
+    one, began = starting(backend, noting(then="os._exit(3)")), time.time()
     for tries, (too_soon, at) in enumerate([(None, 0), (50, 70), (180, 200)], 1):
         frontend.send("backend", f"Shard {tries}")
         if too_soon:
-            with later(too_soon):
+            with later(too_soon, began):
                 assert one.look() and not one._child
-        with later(at):
+        with later(at, began):
             wait_until(lambda: not one.look())
         assert len(starts(backend)) == tries
     assert "status 3" in caplog.text
