@@ -19,14 +19,14 @@ WATCHER = "post-index-change"
 _KEPT = ".before-aim-guard"
 _BLOCK = re.compile(rb"# >>> aim guard >>>\r?\n.*?# <<< aim guard <<<\r?\n", re.DOTALL)
 GIT_FOLDER = "`git rev-parse --git-common-dir`"
-_FIND_RUNNER = f'aim_guard="{GIT_FOLDER}/{RUNNER}"\n'
+_FIND_RUNNER = f'aim_runner="{GIT_FOLDER}/{RUNNER}"\n'
 _CALLS = {
-    "pre-commit": _FIND_RUNNER + 'if [ -f "$aim_guard" ]; then sh "$aim_guard" pre-commit || exit 1; fi\n',
+    "pre-commit": _FIND_RUNNER + 'if [ -f "$aim_runner" ]; then sh "$aim_runner" pre-commit || exit 1; fi\n',
     # Git lists the pushed refs on standard input, and the rest of the hook needs them too.
     "pre-push": _FIND_RUNNER
     + """\
-if [ -f "$aim_guard" ] && aim_refs=$(cat) && [ -n "$aim_refs" ]; then
-  printf '%s\\n' "$aim_refs" | sh "$aim_guard" pre-push "$@" || exit 1
+if [ -f "$aim_runner" ] && aim_refs=$(cat) && [ -n "$aim_refs" ]; then
+  printf '%s\\n' "$aim_refs" | sh "$aim_runner" pre-push "$@" || exit 1
   exec <<AIM_REFS
 $aim_refs
 AIM_REFS
@@ -41,7 +41,7 @@ for aim_hook in pre-commit pre-push; do
   [ -f "${{0%/*}}/h" ] && aim_hook=../$aim_hook
   grep -qs '>>> aim guard' "${{0%/*}}/$aim_hook" && continue
   {_FIND_RUNNER.strip()}
-  if [ -f "$aim_guard" ]; then sh "$aim_guard" {WATCHER} || :; fi
+  if [ -f "$aim_runner" ]; then sh "$aim_runner" {WATCHER} || :; fi
   break
 done
 """,
