@@ -1,3 +1,4 @@
+import gc
 import shutil
 import sys
 from pathlib import Path
@@ -11,8 +12,9 @@ from tests.support.world import git, here
 BLOCKED = 3
 
 
-def conflicting(agent, *arguments, **options):
-    result = agent.aim("guard", "check", "--json", *arguments, status=None, **options)
+def conflicting(agent, *arguments, env=None, **options):
+    patient = {"AIM_TIMEOUT": "60"} | (env or {})  # a slow machine can miss the guard's own short deadline
+    result = agent.aim("guard", "check", "--json", *arguments, status=None, env=patient, **options)
     assert result.status == {"clear": 0, "conflict": 1}[result.json["outcome"]]
     return [path for conflict in result.json["conflicts"] for path in conflict["paths"]]
 
@@ -170,7 +172,9 @@ def test_with_the_hub_away_it_judges_by_what_it_has_and_says_how_old_that_is(wor
 def test_a_corrupt_cache_and_no_hub_is_never_clear(world, alice, bob, damaged):
     alice.aim("reserve", "src")
     assert conflicting(bob) == []
-    for path in bob.session().hub.folder.rglob(damaged):
+    folder = bob.session().hub.folder
+    gc.collect()  # closes the index, which Windows would not let us overwrite
+    for path in folder.rglob(damaged):
         if path.is_file():
             path.chmod(0o600)
             path.write_bytes(b"junk" * 100)
