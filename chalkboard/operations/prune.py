@@ -2,6 +2,7 @@ from chalkboard.base import count
 from chalkboard.format import Change, Files, layout
 from chalkboard.index import Index
 from chalkboard.operations import Payload, moves
+from chalkboard.rules import hub_policy
 
 
 class PrunePayload(Payload):
@@ -20,5 +21,10 @@ class PrunePayload(Payload):
         files: Files = dict.fromkeys([*mail, *events])
         for recipient in set(mail.values()):
             moves.keep_inbox(index, recipient, files)
+        # A checkpoint may keep some of these files. If their folder went, Git would take it for renamed, and stop
+        # the next pull of anyone who has archived mail there by hand.
+        if not hub_policy.is_first_generation(index):
+            markers = {"/".join([*path.split("/")[:3], ".gitkeep"]) for path in mail if path.count("/") > 2}
+            files |= {marker: b"" for marker in sorted(markers) if not index.blob_at(marker)}
         what = f"{count(len(mail), 'read message')} and {count(len(events), 'event')}"
         return Change(f"Prune: {what}{which}", files) if files else None

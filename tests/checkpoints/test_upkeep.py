@@ -1,8 +1,11 @@
 """Who writes checkpoints, when, and what the policy takes out of the tree."""
 
+import pytest
+
 from chalkboard.format import layout
 from chalkboard.operations import founding
 from tests.checkpoints.conftest import is_light
+from tests.support.world import git
 from tests.trust.tools import audit, commit, fork, merge
 
 
@@ -49,6 +52,24 @@ def test_the_policy_keeps_the_latest_read_mail_and_all_that_is_open(old):
     assert len(events) <= 12 and any("We use UTC" in event for event in events)
     assert old.frontend.json("mail", "search", "ABC-3")["messages"]
     assert audit(old.frontend) == []
+
+
+@pytest.mark.parametrize("how", ["--rebase", "--no-rebase"])
+def test_a_person_who_archives_by_hand_can_pull_after_their_archive_was_pruned(old, how):
+    old.world.commit({f"inbox/visitor/20200101_{name}.md": f"The {name} note\n" for name in ("first", "second")})
+    clone = fork(old.world, "person")
+    (archive := clone / "inbox/visitor/archive").mkdir()
+    first, second = sorted(archive.parent.glob("*.md"))
+    first.rename(archive / first.name)
+    commit(clone, {})
+    git(clone, "push", "-q")
+    old.backend.aim("postmaster", "prune", "--older-than", "365d")
+    old.sweep()
+    assert any(first.name in path for path in old.world.files("checkpoint/kept/"))
+    second.rename(archive / second.name)
+    commit(clone, {})
+    git(clone, "pull", "-q", how)
+    assert (archive / second.name).exists()
 
 
 def test_an_older_hub_loses_nothing_and_is_offered_the_policy(old, monkeypatch):

@@ -57,8 +57,10 @@ class Control:
     def lull(self, name):
         """Meanwhile the agents start nothing."""
         (path := self.folder / f"lull-{name}").touch()
-        yield
-        path.unlink()
+        try:
+            yield
+        finally:
+            path.unlink()
 
     def is_lull(self):
         return any(self.folder.glob("lull-*"))

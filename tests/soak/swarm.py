@@ -178,6 +178,8 @@ class Swarm:
                 if not client.is_running():
                     client.note(f"ended by itself with {client.process.returncode}")
                     client.start()
+            if not all(person.is_running() for person in self.people):
+                break  # a pull has stopped, which the checker will name
             if self.job.is_running():
                 job_due = now + 1.5 * self.plan.round_seconds
             elif now >= job_due:

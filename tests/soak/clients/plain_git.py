@@ -26,10 +26,12 @@ class Person:
         return subprocess.run(["git", *options, *words], capture_output=True, text=True)
 
     def pull(self):
-        if not self.git("pull", "-q", PULLS[self.name]).returncode:
+        if not (pulled := self.git("pull", "-q", PULLS[self.name])).returncode:
             return True
         if conflicts := self.git("diff", "--name-only", "--diff-filter=U").stdout.splitlines():
             self.leave_held(conflicts)
+        elif Path(".git/rebase-merge").exists() or Path(".git/MERGE_HEAD").exists():
+            sys.exit(f"The pull stopped, and someone would have to repair it: {pulled.stdout}{pulled.stderr}")
         return False
 
     def leave_held(self, conflicts):
