@@ -1,14 +1,9 @@
 """What a command leaves unimported, and that it still works when it is wanted."""
 
-import json
 import subprocess
 import sys
 
 import pytest
-from hypothesis import example, given
-from hypothesis import strategies as st
-
-from aim_cli.hosts import light_json
 
 _USE_EACH = """
 from aim_cli import postponing
@@ -44,22 +39,3 @@ def test_an_everyday_command_imports_little(backend, frontend, words, unwanted):
     imported = {line.split("|")[-1].strip() for line in said.splitlines()}
     assert "chalkboard.delivery.hub" in imported
     assert not imported & {"click", "ipaddress", *unwanted}
-
-
-_VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | st.text(),
-    lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner),
-    max_leaves=8,
-)
-
-
-@given(_VALUES, st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le"]))
-@example({"a": "é"}, "utf-8")
-def test_a_hook_reads_json_as_the_standard_reader_does(value, encoding):
-    assert light_json.loads(f" {json.dumps(value)}\r\n".encode(encoding)) == value
-
-
-@pytest.mark.parametrize("text", ["", "{", '{"a": "b}', '{"a": 1} {}', "{1}"])
-def test_what_is_not_json_is_a_value_error_before_json_is_imported(text):
-    code = f"from aim_cli.hosts import light_json; light_json.loads({text.encode()!r})"
-    assert b"JSONDecodeError" in subprocess.run([sys.executable, "-c", code], capture_output=True).stderr

@@ -164,7 +164,7 @@ def test_a_hook_with_nothing_to_say_imports_neither_click_nor_the_library(backen
     imported = {line.split("|")[-1].strip() for line in quiet.err.splitlines()}
     assert quiet.out == ""
     assert "aim_cli.hosts.quick" in imported
-    assert not imported & {"click", "chalkboard", "re"}
+    assert not imported & {"click", "chalkboard"}
 
 
 @pytest.mark.parametrize("variables", [{}, {"XDG_STATE_HOME": "/var/state"}, {"AIM_STATE_DIR": "~/elsewhere"}])

@@ -5,13 +5,13 @@ look again regardless. While the stamp holds, the hook notes presence and is don
 """
 
 import _thread
+import json
 import os
 import sys
 import time
 from zlib import crc32
 
 from aim_cli import state_folder
-from aim_cli.hosts import light_json
 
 LONGEST_WAIT = 8 * 3600
 _INPUT_PATIENCE = 1.0
@@ -126,14 +126,12 @@ def fingerprint(path: str) -> list[int]:
 def _note_presence(path: str, activity: str) -> bool:
     """Bring up to date the record that a full look had `presence.note` write. False if it takes another."""
     with open(path, "rb") as file:
-        record = light_json.loads(file.read())
+        record = json.loads(file.read())
     if record["activity"] == activity:
         os.utime(path)
     elif record["activity"] == "exited":
         return False
     else:
-        import json
-
         with open(draft := f"{os.path.dirname(path)}/.{os.getpid()}.tmp", "w") as written:
             written.write(json.dumps(record | {"activity": activity, "since": time.time()}))
         os.replace(draft, path)
@@ -143,7 +141,7 @@ def _note_presence(path: str, activity: str) -> bool:
 def is_done_by_stamp(event: HostEvent) -> bool:
     try:
         with open(event.file("stamp"), "rb") as file:
-            stamp = light_json.loads(file.read())
+            stamp = json.loads(file.read())
         # A host that is closing gives a hook little time, and there is nothing to tell it.
         quiet = event.moment == "end" or (
             event.moment in stamp["quiet"]
@@ -177,7 +175,7 @@ def _read_event() -> object:
                 data += chunk
                 if chunk.rstrip(b"\0\r\n\t ").endswith(b"}"):
                     try:
-                        found.append(light_json.loads(data))
+                        found.append(json.loads(data.decode(json.detect_encoding(data), "replace")))
                     except ValueError:
                         continue
         except (OSError, RecursionError):
@@ -206,8 +204,6 @@ def answer(event: HostEvent) -> int:
             from aim_cli import postponing
 
             postponing.postpone_imports()
-            import json
-
             from aim_cli.hosts import hook
 
             if event.waits:
