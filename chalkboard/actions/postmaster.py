@@ -86,7 +86,8 @@ class Prune(Action[None], command="postmaster prune"):
     dry_run: Annotated[bool, Input("Count, and change nothing.")] = False
 
     def run(self, session: Session) -> Answer[None]:
-        before = clock.stamp(max(0, time.time() - clock.duration(self.age, "d")))
+        # Dates have whole seconds, so this is rounded up, or an age of 0 would leave what was sent just now.
+        before = clock.stamp(max(0, time.time() + 1 - clock.duration(self.age, "d")))
         session.hub.sync()
         session.require_history()
         messages, events = map(len, session.index.copies.prunable(before))

@@ -1,3 +1,6 @@
+import time
+from unittest import mock
+
 from chalkboard.base import clock
 from chalkboard.operations import Operation
 from chalkboard.operations.prune import PrunePayload
@@ -52,6 +55,14 @@ def test_a_retried_send_stays_one_message_after_pruning(world, backend, frontend
     backend.session().hub.submit([Operation("prune-all", "postmaster", PrunePayload(before=clock.stamp(2**33)))])
     assert world.mail() == []
     assert backend.send("frontend", "Once", "--idempotency-key", "k") == first
+    assert world.mail() == []
+
+
+def test_an_age_of_zero_takes_mail_from_this_very_second(world, backend, frontend):
+    with mock.patch("time.time", return_value=time.time()):
+        backend.send("frontend", "Just now")
+        frontend.check()
+        assert backend.json("postmaster", "prune", "--older-than", "0")["messages"] == 1
     assert world.mail() == []
 
 
