@@ -68,7 +68,9 @@ class Commit(NamedTuple):
 
 
 def name_of(mail):
-    """A subject that no other message has. That of automatic mail, and of a loop, takes the id too."""
+    """A subject that no other message has. Automatic mail and loops take their id too, and receipts their sender."""
+    if mail["subject"].startswith("Receipt: "):
+        return f"{mail['subject']} ({mail['from']})"
     recurs = mail.get("auto") or "#" in (mail.get("from") or "")
     return f"{mail['subject']} ({mail['id']})" if recurs else mail["subject"]
 
