@@ -23,9 +23,6 @@ def main() -> None:
         from aim_cli import caller
 
         caller.current, unwritten = caller.Caller(outcome.notes), outcome.unwritten
-    from aim_cli import postponing
-
-    postponing.postpone_imports()
     from aim_cli import boundary
 
     _leave(boundary.report_os_error(unwritten) if unwritten else boundary.run(arguments, sys.argv[0]))

@@ -201,9 +201,6 @@ def answer(event: HostEvent) -> int:
         if event.moment in ("prompt", "end") and os.path.exists(event.file("idle")):
             os.unlink(event.file("idle"))  # which ends the hook that waits to wake the agent
         if event.waits or not is_done_by_stamp(event):
-            from aim_cli import postponing
-
-            postponing.postpone_imports()
             from aim_cli.hosts import hook
 
             if event.waits:
