@@ -62,9 +62,8 @@ class EventKind(StrEnum):
 
 
 _ROOTS = {"inbox": State.UNREAD, "quarantine": State.HELD, "withdrawn": State.WITHDRAWN}
-_DATED_NAME = re.compile(
-    r"(\d{4})-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])(?:[_T-]([01]\d|2[0-3])([0-5]\d)([0-5]\d))?(?!\d)"
-)
+# Few commands need these, so they are compiled on use.
+_DATED_NAME = r"(\d{4})-?(0[1-9]|1[0-2])-?(0[1-9]|[12]\d|3[01])(?:[_T-]([01]\d|2[0-3])([0-5]\d)([0-5]\d))?(?!\d)"
 _TYPED_DATE = (
     r"(?<![0-9])((?:19|20)[0-9]{2})([-_.]?)(0[1-9]|1[0-2])\2(0[1-9]|[12][0-9]|3[01])"
     r"(?:[-_T ]?([01][0-9]|2[0-3])([-_.:]?)([0-5][0-9])(?:\6([0-5][0-9])(?:[-.][0-9]{3}(?=Z))?)?(Z?))?(?![0-9])"
@@ -103,7 +102,7 @@ def message_name(date: str, subject: str, message_id: str) -> str:
 
 
 def date_in_name(name: str) -> str | None:
-    found = _DATED_NAME.match(name)
+    found = re.match(_DATED_NAME, name)
     return "{}-{}-{}T{}:{}:{}Z".format(*found.groups("00")) if found else None
 
 
