@@ -106,8 +106,12 @@ class Courier:
         """Senders released by the last push are often about to send again; a short wait lets them share the next."""
         with suppress(OSError, ValueError):
             senders, pushed_at, push_seconds = map(float, (self.hub.folder / "crowd").read_bytes().split())
-            until = min(pushed_at, time.time()) + min(push_seconds / 3, 0.25)
-            while time.time() < until and len(self.hub.outbox.names()) < senders:
+            since, gap = min(pushed_at, time.time()), min(push_seconds / 3, 0.25)
+            until, latest, queued = since + gap, since + 3 * gap, 0
+            while time.time() < until and (found := len(self.hub.outbox.names())) < senders:
+                if 0 < queued < found:  # they are still coming, as fast as the processors allow
+                    until = min(max(until, time.time() + gap / 2), latest)
+                queued = found
                 time.sleep(0.005)
 
     def after_turn(self) -> None:

@@ -374,3 +374,16 @@ def test_a_growing_mirror_is_repacked_in_the_background_and_shrinks(world, backe
     busy.send_many([Draft("backend", f"last {n}") for n in range(10)])
     wait_until(lambda: kibibytes() < before / 4)
     assert len(backend.check("--limit", 1000)) == 250
+
+
+@pytest.mark.parametrize(("apart", "waited"), [(0.015, 0.225), (0.06, 0.6), (5, 0.2)])
+def test_the_next_push_waits_while_the_last_ones_senders_keep_coming_but_not_for_long(backend, apart, waited):
+    hub, now = backend.session().hub, [0.0]
+    (hub.folder / "crowd").write_text("16 0 0.6")
+    with (
+        mock.patch("time.time", lambda: now[0]),
+        mock.patch("time.sleep", lambda seconds: now.append(now.pop() + seconds)),
+        mock.patch.object(hub.outbox, "names", lambda: ["entry"] * (1 + int(now[0] / apart))),
+    ):
+        Courier(hub).gather()
+    assert now[0] == pytest.approx(waited, abs=0.011)
