@@ -8,7 +8,7 @@ from typing import NamedTuple
 from chalkboard.base import clock
 from chalkboard.index.copies import READABLE
 from chalkboard.index.store import Index
-from chalkboard.index.tables import CommitRow, Copy
+from chalkboard.index.tables import FORCED, CommitRow, Copy
 
 # Our own commits begin with a verb. Those of other clients are known by what they did.
 _KIND = """CASE
@@ -40,6 +40,11 @@ def kinds(index: Index) -> list[str]:
     return index.column(f"SELECT DISTINCT {_KIND} FROM commits ORDER BY 1")
 
 
+def forced_releases(index: Index, since: str, limit: int) -> list[CommitRow]:
+    query = f"SELECT * FROM commits WHERE time >= ? AND {FORCED} ORDER BY time DESC LIMIT ?"
+    return [CommitRow(*row) for row in index.rows(query, (clock.seconds(since), limit))]
+
+
 def commits(
     index: Index, chosen: Filter, start: int, end: int, limit: int, *, newest_first: bool = False
 ) -> list[tuple[CommitRow, str]]:
@@ -51,9 +56,9 @@ def commits(
         values.extend(parameters)
 
     if chosen.since:
-        require("time >= ?", clock.seconds(chosen.since))
+        require("seq IN (SELECT seq FROM commits WHERE time >= ?)", clock.seconds(chosen.since))
     if chosen.until:
-        require("time <= ?", clock.seconds(chosen.until))
+        require("+time <= ?", clock.seconds(chosen.until))
     if chosen.kinds:
         require(f"{_KIND} IN ({', '.join('?' * len(chosen.kinds))})", *chosen.kinds)
     if chosen.thread:

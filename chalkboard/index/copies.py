@@ -84,7 +84,7 @@ class Copies:
 
     def unreadable(self, recipient: str | None = None, limit: int = -1) -> list[Copy]:
         whose = "recipient = ?1" if recipient else "?1 IS NULL"
-        return self.where(f"{whose} AND state = 'unread' AND problem IS NOT NULL", recipient, limit=limit)
+        return self.where(f"{whose} AND state = 'unread' AND problem IS NOT NULL", recipient, order="+n", limit=limit)
 
     def backlogs(self, recipient: str | None = None) -> list[Backlog]:
         """For each inbox with unread mail, or only one. Whoever has kept mail waiting longest comes first."""
@@ -123,7 +123,8 @@ class Copies:
 
     def recent_subjects(self, sender: str, since: str) -> list[tuple[str, int | None, str]]:
         """The recipient, commit and subject of each of the sender's latest copies."""
-        latest = "SELECT * FROM copies WHERE sender = ? ORDER BY n DESC LIMIT 200"
+        latest = """SELECT recipient, seq, subject, date, state, twin FROM copies
+            WHERE sender = ? ORDER BY n DESC LIMIT 200"""
         query = f"SELECT recipient, seq, subject FROM ({latest}) WHERE date >= ? AND state != 'withdrawn' AND NOT twin"
         return self._rows(query, (sender, since))
 
@@ -132,7 +133,7 @@ class Copies:
 
     def last_time(self, address: str) -> int:
         """Of the commit in which `address` last sent or archived mail."""
-        query = """SELECT max(time) FROM commits WHERE seq IN (
+        query = """SELECT max(+time) FROM commits WHERE seq IN (
             (SELECT seq FROM copies WHERE sender = ?1 AND seq ORDER BY n DESC LIMIT 1),
             (SELECT moved FROM copies WHERE recipient = ?1 AND +state = 'read' ORDER BY n DESC LIMIT 1))"""
         return int(self._value(query, (address,)) or 0)
@@ -146,8 +147,8 @@ class Copies:
         return self.where("sender = ?1 AND owed AND (?2 IS NULL OR +recipient = ?2)", sender, recipient)
 
     def only_acknowledged(self, side: Literal["sender", "recipient"], address: str, since: str) -> list[Copy]:
-        """Requests that got a receipt after `since`, and no reply. Newest first."""
-        condition = f"""{side} = ? AND ack
+        """Of its last 1,000 copies, the requests that got a receipt after `since`, and no reply. Newest first."""
+        condition = f"""n IN (SELECT n FROM copies WHERE {side} = ? ORDER BY n DESC LIMIT 1000) AND ack
             AND EXISTS (SELECT 1 FROM events WHERE events.id = copies.settled_by AND events.date >= ?)
             AND NOT EXISTS (SELECT 1 FROM copies AS answer
                 WHERE answer.in_reply_to = copies.id AND +answer.sender = copies.recipient)"""

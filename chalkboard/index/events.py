@@ -2,7 +2,7 @@
 
 from chalkboard.format import EventKind
 from chalkboard.index.database import Database
-from chalkboard.index.tables import Event
+from chalkboard.index.tables import NO_BARE_RECEIPT, Event
 
 _REMEMBERED = 500
 
@@ -44,9 +44,8 @@ class Events:
 
     def news(self, recipient: str, since: str, limit: int) -> list[Event]:
         """A machine that has just joined is not told the whole past, only what is recent or arrived as it watched."""
-        latest = """SELECT rowid FROM events WHERE recipient = ?
-            AND (+kind IN ('read', 'contact_request', 'contact_accepted')
-                OR +kind = 'receipt' AND instr(raw_fields, '"note":'))
+        latest = f"""SELECT rowid FROM events WHERE recipient = ? AND {NO_BARE_RECEIPT}
+            AND +kind IN ('read', 'contact_request', 'contact_accepted', 'receipt')
             AND (date >= ? OR (SELECT absent_at FROM commits WHERE seq = events.seq)) ORDER BY rowid DESC LIMIT ?"""
         return self._where(f"rowid IN ({latest})", recipient, since, limit)
 

@@ -89,7 +89,7 @@ def _commits(index: Index, cut: Cut, wanted: set[int]) -> Iterator[Row]:
     acts = "SELECT max(seq) FROM commits GROUP BY author, substr(subject, 1, 6) IN ('Pong: ', 'Read: ', 'Gone: ')"
     wanted = wanted | {1, cut.seq, *range(cut.whole_from, cut.seq), *index.column(acts)}
     for first, last in pairwise(sorted(wanted)):
-        query = "SELECT seq FROM commits WHERE seq > ? AND seq <= ? ORDER BY time DESC, seq DESC LIMIT 1"
+        query = "SELECT seq FROM commits WHERE seq > ? AND seq <= ? ORDER BY +time DESC, seq DESC LIMIT 1"
         wanted.update(index.column(query, (first, last)) if last > first + 1 else ())
     query = f"SELECT seq, sha, time, author, subject, operation FROM commits WHERE seq {_LISTED.format('?')}"
     yield from (("commit", *row) for row in index.rows(query, (json.dumps(sorted(wanted)),)))

@@ -87,7 +87,7 @@ class Index(Database):
 
     def latest_time(self, first: int, last: int = END) -> int:
         """The latest time that any commit from `first` to `last` claims."""
-        return int(self.value("SELECT max(time) FROM commits WHERE seq BETWEEN ? AND ?", (first, last)) or 0)
+        return int(self.value("SELECT max(+time) FROM commits WHERE seq BETWEEN ? AND ?", (first, last)) or 0)
 
     def last_commit_time(self, author: str) -> int:
         # A pong shows only that a daemon is up.
@@ -100,7 +100,7 @@ class Index(Database):
         The commits of one push share their time, which tells many agents on one machine from many machines.
         """
         query = """SELECT count(DISTINCT author) * count(DISTINCT time) * 1.0 / count(*), count(DISTINCT time),
-            max(time) - min(time) FROM commits WHERE seq > (SELECT max(seq) FROM commits) - 200 AND time > ?"""
+            max(time) - min(time) FROM commits WHERE seq > (SELECT max(seq) FROM commits) - 200 AND +time > ?"""
         ((machines, pushes, seconds),) = self.rows(query, (since,))
         return machines or 0, pushes, seconds or 0
 

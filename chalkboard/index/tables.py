@@ -7,7 +7,7 @@ from chalkboard.format import Fields, State, documents, sealing
 from chalkboard.format.message import URGENT
 
 # Part of the file's name: a new version builds its own index beside the old one.
-VERSION = 6
+VERSION = 7
 END = 1 << 62  # later than every commit
 
 TABLES = {
@@ -34,6 +34,8 @@ TABLES = {
         sent_importance, importance, revision, ack, owed, settled_by, quiet, auto, expires, legacy, problem,
         raw_fields, digest, signature, withheld)""",
 }
+FORCED = "operation IS NOT NULL AND subject GLOB 'Forced *'"
+NO_BARE_RECEIPT = """(kind != 'receipt' OR instr(raw_fields, '"note":'))"""
 # Taking in commits needs these. The others are made after a first build, which is much faster than keeping them up.
 BUILDING_INDEXES = (
     "copies (id, recipient)",
@@ -48,6 +50,8 @@ BUILDING_INDEXES = (
 )
 INDEXES = (
     "commits (author)",
+    "commits (time)",
+    f"commits (time) WHERE {FORCED}",
     "tasks (stage)",
     "tasks (seq)",
     "waits (until)",
@@ -55,7 +59,7 @@ INDEXES = (
     "events (kind)",
     "copies (state) WHERE state = 'held'",
     "copies (date) WHERE state = 'unread' AND importance = 3",
-    "events (recipient)",
+    f"events (recipient) WHERE {NO_BARE_RECEIPT}",
     "copies (date)",
     "copies (date) WHERE owed",
     "copies (recipient, date, state, twin, problem) WHERE state = 'unread' AND NOT twin",  # covers the backlogs
@@ -63,6 +67,7 @@ INDEXES = (
     "copies (recipient, importance DESC) WHERE state = 'unread'",
     "copies (recipient) WHERE owed",
     "copies (sender)",
+    "copies (sender) WHERE owed",  # again: of two indexes that fit alike, SQLite takes the later
     "copies (thread)",
     "copies (seq)",
     "copies (moved)",

@@ -147,9 +147,11 @@ def has_acted_since(index: Index, address: str, seq: int, *, waiting_counts: boo
 
 def events_since(index: Index, kinds: Sequence[EventKind], since: str) -> list[Event]:
     """By the time of their commits, which is when they happened for everyone else."""
-    first = "SELECT coalesce(min(seq), 1 << 62) FROM commits WHERE time >= strftime('%s', ?2) + 0"
-    query = f"SELECT * FROM events WHERE seq >= ({first}) AND +kind {_IN_LIST.replace('?', '?1')} ORDER BY rowid"
-    return [Event(*row) for row in index.rows(query, (json.dumps(kinds), since))]
+    recent = "time >= strftime('%s', ?1) + 0"
+    first = f"SELECT rowid FROM events WHERE seq >= (SELECT min(+seq) FROM commits WHERE {recent}) ORDER BY seq LIMIT 1"
+    query = f"""SELECT * FROM events WHERE kind {_IN_LIST.replace("?", "?2")} AND rowid >= ({first})
+        AND (SELECT {recent} FROM commits WHERE seq = events.seq) ORDER BY +rowid"""
+    return [Event(*row) for row in index.rows(query, (since, json.dumps(kinds)))]
 
 
 def acceptances(index: Index, address: str, most: int) -> list[Copy]:

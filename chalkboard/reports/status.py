@@ -176,10 +176,9 @@ def _happened(index: Index, since: str) -> list[Happening]:
     kinds = (EventKind.TASK, EventKind.DECISION, EventKind.GONE, EventKind.LOOP, EventKind.OVERDUE)
     events = [event for event in work.events_since(index, kinds, since) if event.text("step") != TaskStep.CLAIMED]
     found = [_happening(index, event) for event in events[-_HAPPENINGS:] if verdicts.is_genuine(index, event)]
-    forced = commit_log.commits(index, commit_log.Filter(kinds=["forced"], since=since), 0, index.last_seq + 1, 50)
     found += [
         Happening("wrong", clock.stamp(commit.time), f"a lease was broken > {one_line(commit.subject, 120)}")
-        for commit, _ in forced
+        for commit in commit_log.forced_releases(index, since, 50)
     ]
     return sorted(filter(None, found), key=lambda each: each.date)
 

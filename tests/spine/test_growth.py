@@ -11,6 +11,7 @@ import pytest
 from chalkboard.format import documents, layout, message
 from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import runner
+from tests.support.history import Past
 from tests.support.world import World, git
 
 MAIN = "refs/heads/main"
@@ -170,3 +171,23 @@ def test_ten_times_the_size_is_at_most_about_ten_times_the_work(tmp_path, import
     small, large = (work_to_read(tmp_path / str(n), history(n)) for n in (size, 10 * size))
     growth = {kind: large[kind] / small[kind] for kind in ("calls", "steps", "words to Git")}
     assert max(growth.values()) < 13, growth
+
+
+@pytest.mark.slow
+def test_settled_mail_from_weeks_ago_adds_nothing_to_everyday_commands(world, backend, frontend):
+    past = Past(world, [backend, frontend], 300_000)
+    commands = ("mail check", "mail list", "status", "status --since 8h", "who", "task list", "log --since 1h")
+
+    def steps(words):
+        with counting() as work:
+            backend.aim(*words.split())
+        return work["steps"]
+
+    def after(messages):
+        past.add(messages)
+        backend.check()
+        return {words: steps(words) for words in commands}
+
+    # Some queries look at an agent's last few hundred messages, so the smaller hub has as many.
+    small, large = after(1100), after(1100)
+    assert {words: (small[words], large[words]) for words in commands if large[words] > 1.1 * small[words] + 500} == {}

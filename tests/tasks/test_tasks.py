@@ -1,5 +1,7 @@
 """A task's life, between machines."""
 
+import time
+
 import pytest
 
 from chalkboard import PostOffice, Refused
@@ -271,6 +273,17 @@ def test_the_status_of_five_agents_and_eight_tasks_fits_in_900_characters(world,
     assert [task["holds"] for task in found["tasks"] if task["owner"] == "w1"] == [["src/api/h1.py"]]
     assert "Needs a person: 1 question" in text
     assert [(each["kind"], "All green" in each["text"]) for each in found["since"]] == [("finished", True)]
+
+
+def test_a_commit_dated_in_the_future_does_not_make_the_past_recent(world, crew, monkeypatch):
+    lead, w1 = crew[:2]
+    with monkeypatch.context() as wrong_clock:
+        wrong_clock.setenv("GIT_COMMITTER_DATE", "2099-01-01T00:00:00Z")
+        world.commit({"notes.txt": "Hello"})
+    lead.aim("decide", "Use integers")
+    assert len(w1.json("status", "--since", "8h")["since"]) == 1
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() + 86400)
+    assert w1.json("status", "--since", "8h")["since"] == []
 
 
 def test_a_large_hub_stays_within_the_budget(crew):
