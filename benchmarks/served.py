@@ -1,5 +1,6 @@
 """Commands where a daemon runs, against plain Git."""
 
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -9,15 +10,30 @@ import psutil
 from benchmarks import swarm
 from benchmarks.harness import AIM, Bench, medians
 from benchmarks.send import cold_send, on_link, pair, send
-from tests.support.world import Agent, wait_until
+from chalkboard.base import ids
+from tests.support.world import Agent, World, git, wait_until
+
+
+def _floor(world: World) -> Callable[[], None]:
+    clone = pair(world)[1].folder
+
+    def least() -> None:
+        stream = "commit refs/heads/main\ncommitter a <a@b.invalid> 1 +0000\ndata 0\nfrom refs/heads/main^0\n"
+        stream += f"M 100644 inline inbox/backend/{ids.new_id()}.md\ndata 12\n{ids.new_id()}\n"
+        subprocess.run([sys.executable, "-c", "pass"], check=True)
+        git(clone, "fast-import", "--quiet", input=stream.encode())
+        git(clone, "push", "-q")
+
+    return least
 
 
 def _local(bench: Bench) -> None:
-    with bench.world() as world, bench.world() as its_own:
-        agent, baseline = pair(world)[0], pair(its_own)[1]
+    with bench.world() as world, bench.world() as its_own, bench.world() as third:
+        agent, baseline, floor = pair(world)[0], pair(its_own)[1], _floor(third)
         agent.daemon(program=AIM)
-        both = medians(lambda: send(agent), baseline.send, rounds=3 if bench.quick else 31)
-        bench.ratio("With a daemon: a send on a local hub", *both, at_most=1.2)
+        ours, least, theirs = medians(lambda: send(agent), floor, baseline.send, rounds=3 if bench.quick else 31)
+        bench.ratio("With a daemon: a send on a local hub", ours, theirs, at_most=1.2)
+        bench.ratio("Its floor: `python -c pass`, `git fast-import` and a push", least, theirs)
 
 
 def _remote(bench: Bench) -> None:
