@@ -34,7 +34,9 @@ class TurnTaking:
     def _round(self, try_seconds: float) -> float:
         """How long all the other machines take to push once each; 0 if the hub is not crowded."""
         machines, pushes, seconds = self._hub.index.recent_pushes(time.time() - _LOOK_BACK_SECONDS)
-        return max(0, machines - 1) * try_seconds if pushes * try_seconds >= _CROWDED * max(seconds, 5) else 0
+        # Quick pushes that share a second count as one machine's, so each is given between one try and that second.
+        each = max(try_seconds, try_seconds**0.5)
+        return max(0, machines - 1) * each if pushes * try_seconds >= _CROWDED * max(seconds, 5) else 0
 
     def note_loss(self, try_seconds: float) -> None:
         losses = self._notes.get("losses", 0) + 1
