@@ -12,7 +12,6 @@ from chalkboard.index.open_rows import Row
 from chalkboard.rules import checkpoint_rules
 
 _RECOMPUTED = 10  # the latest, since each takes a pass over all mail
-_CLOCK_SECONDS = 120  # a writer notes the time of its own commits as it plans them
 
 
 def faults(hub: Hub) -> Iterator[tuple[int, str]]:
@@ -52,9 +51,7 @@ def _comparable(row: Row) -> Row:
 def _difference(past: Index, heading: Heading, claimed: restoring.Rows) -> str | None:
     for seq, sha, time, author, _, operation in claimed.pop("commit"):
         real = past.commit(seq)
-        if not real or (real.sha, real.author, real.operation) != (sha, author, operation):
-            return "commit"
-        if abs(real.time - time) > _CLOCK_SECONDS:
+        if not real or (real.sha, real.time, real.author, real.operation) != (sha, time, author, operation):
             return "commit"
     ours = (row for row in open_rows.listing(past, heading.cut).rows if row[0] != "commit")
     theirs = chain.from_iterable(((kind, *row) for row in rows) for kind, rows in claimed.items())

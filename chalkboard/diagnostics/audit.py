@@ -42,7 +42,7 @@ _RIVALS = _Kind(Health.FAULT, rival_claims.CURE)
 _REMOVED = _Kind(Health.FAULT, "History still has it: `git revert` that commit in a clone of the hub.")
 _CHECKPOINT = _Kind(
     Health.FAULT,
-    "Revoke its key, if it had a good one. On machines invited since, run " + theirs("doctor", audit=True),
+    "Revoke its key, if it had a good one. On machines invited since, run " + theirs("doctor", audit=True) + ".",
 )
 _REPLAYED = _Kind(Health.WARNING, "Do not act on it twice.")
 _ARCHIVED = _Kind(Health.WARNING, "Unless that was its recipient, have it run " + theirs("mail list", all=True) + ".")

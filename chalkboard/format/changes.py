@@ -38,6 +38,7 @@ class Commit(NamedTuple):
     operation: str
     actor: str
     change: Change
+    time: int | None = None  # what the index was told, which Git must then be given too
 
     @property
     def subject(self) -> str:

@@ -15,7 +15,7 @@ _SIGNING = r"^(user\.signingkey|commit\.gpgsign|gpg\.ssh\.defaultkeycommand)$"
 class Committer:
     """It does nothing until the host has asked, since it costs a process for each commit."""
 
-    def __init__(self, folder: Path, run: Callable[[list[str]], runner.Finished]) -> None:
+    def __init__(self, folder: Path, run: Callable[[list[str], dict[str, str]], runner.Finished]) -> None:
         self._note, self._run = folder / "commit-rule", run  # `run` calls Git on the mirror, with the user's settings
 
     def _rule(self) -> str:
@@ -29,21 +29,22 @@ class Committer:
         if rule not in (UNSIGNED, UNKNOWN_COMMITTER) or self._rule() in (rule, UNSIGNED):
             return False
         asked = ["config", "--get-regexp", _SIGNING if rule == UNSIGNED else r"^user\.email$"]
-        found = self._run(asked)
+        found = self._run(asked, {})
         if found.status != 0 or all(line.endswith(" false") for line in found.errors.splitlines()):
             return False
         files.write_atomically(self._note, rule.encode())
         return True
 
     def recommit(self, shas: list[str], commits: Sequence[Commit], parent: str | None) -> list[str]:
-        """The same line of commits, as the host wants it. Each keeps its author and message."""
+        """The same line of commits, as the host wants it. Each keeps its author, message and time."""
         if not (rule := self._rule()):
             return shas
         made = []
         for sha, commit in zip(shas, commits, strict=True):
             settings = ["-c", f"author.name={commit.author}", "-c", "i18n.commitEncoding=UTF-8"]
             options = ["-S"] * (rule == UNSIGNED) + (["-p", parent] if parent else [])
-            finished = self._run([*settings, "commit-tree", *options, "-m", commit.message, f"{sha}^{{tree}}"])
+            when = {"GIT_COMMITTER_DATE": f"@{commit.time} +0000"} if commit.time else {}
+            finished = self._run([*settings, "commit-tree", *options, "-m", commit.message, f"{sha}^{{tree}}"], when)
             found = re.search(r"^[0-9a-f]{40,64}$", finished.errors, re.MULTILINE)
             if finished.status != 0 or not found:
                 files.remove(self._note)  # the host may have dropped its rule, and says so again if not

@@ -137,10 +137,10 @@ class Mirror:
                     stream += (b"blob\nmark :%d\ndata %d\n" % (marks[content], len(content)), content)
                 source = f":{marks[content]}" if isinstance(content, bytes) else content
                 edits.append(f"M 100644 {source} {_quoted(path)}\n" if source else f"D {_quoted(path)}\n")
-            name, message = commit.author, commit.message.encode()
+            name, message, when = commit.author, commit.message.encode(), commit.time or int(time.time())
             header = (
                 f"commit refs/staging\nmark :{number}\n"
-                f"committer {name} <{name}@chalkboard.invalid> {int(time.time())} +0000\ndata {len(message)}\n"
+                f"committer {name} <{name}@chalkboard.invalid> {when} +0000\ndata {len(message)}\n"
             )
             start = f"from {parent}\n" if parent and number == 1 else ""
             stream += (header.encode(), message, f"{start}{''.join(edits)}\n".encode())

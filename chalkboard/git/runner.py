@@ -55,7 +55,7 @@ def _start(
     *,
     user_config: bool,
     inherit: int | None,
-    traces: Mapping[str, str] | None = None,
+    own_variables: Mapping[str, str] | None = None,
     **streams: Any,
 ) -> "subprocess.Popen[bytes]":
     variables = {
@@ -64,7 +64,7 @@ def _start(
         if not name.startswith("GIT_") or (name.startswith(_USER_SETTINGS) and user_config) or name == "GIT_EXEC_PATH"
     }
     variables |= _FIXED if environment.get("AIM_ASKPASS") not in ("", "0") else _FIXED | _NO_ASKPASS
-    variables |= traces or {}
+    variables |= own_variables or {}
     if not user_config:
         variables |= {"GIT_CONFIG_GLOBAL": "/dev/null", "GIT_CONFIG_NOSYSTEM": "1"}
     inherited = (inherit,) if inherit is not None and sys.platform != "win32" else ()
@@ -170,6 +170,7 @@ def remote(
     patience: float,
     inherit: int | None,
     started: Started | None = None,
+    variables: Mapping[str, str] | None = None,
 ) -> Finished:
     """Run a command that talks to the hub, with the user's credentials. All that it prints is returned as `errors`.
 
@@ -177,9 +178,9 @@ def remote(
     that outlives Git, such as a shared SSH connection, would hold a pipe open.
     """
     trace, pack = log.with_suffix(".http"), log.with_suffix(".pack")
-    traces = {"GIT_TRACE_CURL": str(trace), "GIT_TRACE_CURL_NO_DATA": "1"}
+    own = {"GIT_TRACE_CURL": str(trace), "GIT_TRACE_CURL_NO_DATA": "1", **(variables or {})}
     if "fetch" in arguments:  # it prints nothing while it receives a few objects, however large they are
-        traces["GIT_TRACE_PACKFILE"] = str(pack)
+        own["GIT_TRACE_PACKFILE"] = str(pack)
 
     def progress() -> int:
         with suppress(OSError):
@@ -190,7 +191,7 @@ def remote(
         log.unlink()
     with log.open("w+b") as file:
         streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
-        process = _start(environment, arguments, user_config=True, inherit=inherit, traces=traces, **streams)
+        process = _start(environment, arguments, user_config=True, inherit=inherit, own_variables=own, **streams)
         with _watched(process, patience, progress) as stopped:
             if started:
                 started(process)

@@ -42,7 +42,9 @@ class Transport:
         self._folder = mirror.path.parent
         self._log, self._started = self._folder / log, started
         self._throttle = Throttle(self._folder, location.name)
-        self._committer = Committer(self._folder, lambda arguments: self._run([f"--git-dir={mirror.path}", *arguments]))
+        self._committer = Committer(
+            self._folder, lambda words, given: self._run([f"--git-dir={mirror.path}", *words], given)
+        )
 
     def write(self, commits: Sequence[Commit], parent: str | None) -> list[str]:
         """Store `commits` in the mirror as this host wants them, and give their ids."""
@@ -184,10 +186,12 @@ class Transport:
             errors.append(error)
         raise errors[0]
 
-    def _run(self, arguments: list[str]) -> runner.Finished:
+    def _run(self, arguments: list[str], variables: dict[str, str] | None = None) -> runner.Finished:
         environment = self.mirror.environment
         arguments = [*project_settings.options(self.location, environment), *arguments]
-        return runner.remote(environment, arguments, self._log, self.timeout, self.mirror.inherit, self._started)
+        return runner.remote(
+            environment, arguments, self._log, self.timeout, self.mirror.inherit, self._started, variables
+        )
 
     def _local_git_dir(self) -> Path | None:
         path = self.location.path

@@ -45,7 +45,7 @@ def as_landed(commit: Commit, mirror: Mirror, contents: dict[str, bytes | None])
         if blob and isinstance(content, bytes):
             contents[blob] = content
         edits.append(Edit(path, blob))
-    return Landed("", [], int(time.time()), commit.actor, commit.subject, commit.operation, edits)
+    return Landed("", [], commit.time or int(time.time()), commit.actor, commit.subject, commit.operation, edits)
 
 
 class Staging:
@@ -53,7 +53,7 @@ class Staging:
 
     def __init__(self, index: Index, mirror: Mirror, read: ReadBlobs, *, folding: bool) -> None:
         self.index, self.mirror, self._blobs = index, mirror, Blobs(read)
-        self._absorber = Absorber(index, self._blobs.read)
+        self._absorber, self._time = Absorber(index, self._blobs.read), int(time.time())
         if folding:
             self._absorber.forget_overflow()
 
@@ -61,7 +61,7 @@ class Staging:
         files = self._make_room(commit.change) | commit.change.files
         if large := {path: content for path, content in files.items() if isinstance(content, Path)}:
             files.update(zip(large, self.mirror.store(list(large.values())), strict=True))
-        commit = commit._replace(change=commit.change._replace(files=files))
+        commit = commit._replace(change=commit.change._replace(files=files), time=self._time)
         self._absorber.commit(as_landed(commit, self.mirror, self._blobs.at_hand))
         return commit
 

@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
 from chalkboard.git import failures
 from chalkboard.git.location import locate
+from chalkboard.git.transport import Transport
 from tests.support.world import git
 
 _GH013 = "error: GH013: Repository rule violations found for refs/heads/main.\nReview all repository rules at URL\n\n"
@@ -150,6 +152,24 @@ def test_a_hub_that_wants_a_known_committer_gets_the_user(world, backend):
     set_up_git()
     backend.send("backend")
     assert len(world.mail()) == 1
+
+
+@pytest.mark.parametrize("as_the_user", [False, True])
+def test_a_slow_writer_knows_its_commit_by_the_time_that_others_read(world, backend, monkeypatch, as_the_user):
+    if as_the_user:
+        demand(world, "'^committer Ann <ann@example.invalid>'", OWN_ADDRESS)
+        set_up_git()
+    write, now = Transport.write, time.time
+    monkeypatch.setattr(time, "time", lambda: now() + 5)
+
+    def slowly(*arguments):
+        monkeypatch.setattr(time, "time", lambda earlier=time.time: earlier() + 2)
+        return write(*arguments)
+
+    monkeypatch.setattr(Transport, "write", slowly)
+    backend.send("backend")
+    index = backend.session().index
+    assert index.commit_time(index.last_seq) == int(git(world.hub, "log", "-1", "--format=%ct"))
 
 
 def test_a_lock_that_is_left_on_the_host_is_named_with_its_cure(world):
