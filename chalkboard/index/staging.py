@@ -62,7 +62,10 @@ class Staging:
         if large := {path: content for path, content in files.items() if isinstance(content, Path)}:
             files.update(zip(large, self.mirror.store(list(large.values())), strict=True))
         commit = commit._replace(change=commit.change._replace(files=files), time=self._time)
-        self._absorber.commit(as_landed(commit, self.mirror, self._blobs.at_hand))
+        landed = as_landed(commit, self.mirror, self._blobs.at_hand)
+        # Git tells other machines nothing of a file that is written as it was.
+        edits = [edit for edit in landed.edits if not edit.blob or edit.blob != self.index.blob_at(edit.path)]
+        self._absorber.commit(landed._replace(edits=edits))
         return commit
 
     def _make_room(self, change: Change) -> Files:

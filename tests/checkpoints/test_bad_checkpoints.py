@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+import time
+from unittest import mock
 
 import pytest
 
@@ -138,3 +140,12 @@ def test_a_purge_by_name_takes_the_file_that_a_checkpoint_keeps(old):
     old.backend.json("postmaster", "prune", "--older-than", "0")
     old.age()
     assert git(old.world.clone(), "ls-files", f"*_{owed}.md").startswith(checkpoint.KEPT)
+
+
+def test_a_file_that_is_written_as_it_was_does_not_make_its_writers_checkpoint_false(old):
+    with mock.patch("time.time", return_value=time.time()):
+        old.backend.aim("reserve", "src", env={"AIM_PROJECT": "shop"})
+        old.backend.aim("renew", env={"AIM_PROJECT": "shop"})
+    assert not git(old.world.hub, "diff", "HEAD~", "HEAD")
+    old.age()
+    assert audit(old.backend) == []
