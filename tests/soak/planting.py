@@ -1,4 +1,7 @@
-"""Faults to plant in a copy of a good run's evidence. Each returns a promise, and words that it must then say."""
+"""Faults to plant in a copy of a good run's evidence. Each returns a promise, and words that it must then say.
+
+They are done by `writer` and `reader`, who are not in the swarm, so that nothing in the run can excuse one.
+"""
 
 import hashlib
 import json
@@ -13,7 +16,7 @@ from tests.soak.promises import checkpoints, mail, upkeep, work
 
 _LEASE = 'id: {0}\npattern: {0}\nholder: {1}\nexpires: "2999-01-01T00:00:00Z"\n'
 _LETTER = "---\nid: planted\nfrom: {}\nsubject: planted\n---\n\nHello"
-_PLANTED = {"subject": "planted", "to": ["agent01"], "body": "Hello"}
+_PLANTED = {"subject": "planted", "to": ["reader"], "body": "Hello"}
 _LATER = 10**12  # than anything that really happened
 FAULTS = []
 _serials = count()
@@ -55,25 +58,25 @@ def _print(evidence, client, words, result, status=0, at=_LATER, **facts):
 
 
 def _send(evidence, status="sent", at=_LATER):
-    _print(evidence, "agent00", "mail send", {"id": "planted", "status": status}, at=at, letters=[_PLANTED])
+    _print(evidence, "writer", "mail send", {"id": "planted", "status": status}, at=at, letters=[_PLANTED])
 
 
 def _deliver(evidence, folder="inbox", others=None):
-    _commit(evidence, {f"{folder}/agent01/planted.md": _LETTER.format("agent00"), **(others or {})})
+    _commit(evidence, {f"{folder}/reader/planted.md": _LETTER.format("writer"), **(others or {})})
 
 
 def _show(evidence, trust="verified", at=_LATER + 1):
-    _print(evidence, "agent01", "mail check", {"messages": [_PLANTED | {"trust": trust}], "remaining": 0}, at=at)
+    _print(evidence, "reader", "mail check", {"messages": [_PLANTED | {"trust": trust}], "remaining": 0}, at=at)
 
 
 def _list_as_held(evidence):
-    held = [{"messages": [{"recipient": "agent01", "subject": "planted"}]}]
-    _print(evidence, "agent00", "postmaster held", {"held": held}, last=True)
+    held = [{"messages": [{"recipient": "reader", "subject": "planted"}]}]
+    _print(evidence, "writer", "postmaster held", {"held": held}, last=True)
 
 
 def _read_message(evidence):
     """One that is sent, shown and archived as it should be."""
-    path, text = "inbox/agent01/archive/planted.md", _LETTER.format("agent00")
+    path, text = "inbox/reader/archive/planted.md", _LETTER.format("writer")
     _send(evidence)
     _show(evidence)
     _commit(evidence, {path: text})
@@ -85,7 +88,7 @@ def _issues(evidence, issues):
 
 
 def _pause(evidence):
-    _commit(evidence, _event("pause", "overseer", "agent00"))
+    _commit(evidence, _event("pause", "overseer", "writer"))
 
 
 @fault
@@ -103,7 +106,7 @@ def a_message_is_deleted(evidence):
 @fault
 def unread_mail_is_pruned(evidence):
     _deliver(evidence)
-    _commit(evidence, {"inbox/agent01/planted.md": None}, "Prune: 1 read message")
+    _commit(evidence, {"inbox/reader/planted.md": None}, "Prune: 1 read message")
     return mail.arrived_once, "is not on the hub"
 
 
@@ -125,7 +128,7 @@ def a_message_arrives_twice(evidence):
 @fault
 def a_duplicate_is_tidied_away(evidence):
     found = a_message_arrives_twice(evidence)
-    _commit(evidence, {"inbox/agent01/planted.md": None})
+    _commit(evidence, {"inbox/reader/planted.md": None})
     return found
 
 
@@ -145,7 +148,7 @@ def a_body_is_cut_short(evidence):
 
 @fault
 def a_failed_send_arrives(evidence):
-    _print(evidence, "agent00", "mail send", {"error": {"code": "disk_full"}}, 75, letters=[_PLANTED])
+    _print(evidence, "writer", "mail send", {"error": {"code": "disk_full"}}, 75, letters=[_PLANTED])
     _deliver(evidence)
     return mail.arrived_once, "told that it had failed"
 
@@ -153,14 +156,14 @@ def a_failed_send_arrives(evidence):
 @fault
 def returned_mail_arrives(evidence):
     _send(evidence, "queued")
-    _print(evidence, "agent00", "mail outbox", {"items": [{"id": "planted", "status": "returned"}]})
+    _print(evidence, "writer", "mail outbox", {"items": [{"id": "planted", "status": "returned"}]})
     _deliver(evidence)
     return mail.arrived_once, "told that it had failed"
 
 
 @fault
 def mail_is_marked_but_not_shown(evidence):
-    _commit(evidence, {"inbox/agent01/archive/planted.md": _LETTER.format("agent00")})
+    _commit(evidence, {"inbox/reader/archive/planted.md": _LETTER.format("writer")})
     return mail.read_only_when_seen, "never shown"
 
 
@@ -211,14 +214,14 @@ def mail_is_withdrawn_unasked(evidence):
 
 @fault
 def mail_for_a_person_is_filed_nowhere(evidence):
-    _commit(evidence, {"inbox/human/planted.md": _LETTER.format("agent00")})
+    _commit(evidence, {"inbox/human/planted.md": _LETTER.format("writer")})
     return mail.shown_or_accounted_for, "nothing accounts"
 
 
 @fault
 def a_check_overlooks_mail(evidence):
     _send(evidence, at=_LATER - 2)
-    _print(evidence, "agent01", "mail check", {"messages": [], "remaining": 0}, at=_LATER - 1)
+    _print(evidence, "reader", "mail check", {"messages": [], "remaining": 0}, at=_LATER - 1)
     _read_message(evidence)
     return mail.no_check_misses_mail, "missed it"
 
@@ -232,7 +235,7 @@ def signed_mail_is_doubted(evidence):
 
 @fault
 def handwritten_mail_is_trusted(evidence):
-    _commit(evidence, {"inbox/agent01/planted.md": _LETTER.format("merger")})
+    _commit(evidence, {"inbox/reader/planted.md": _LETTER.format("merger")})
     _show(evidence)
     return mail.verdicts_hold, "though it is unsigned"
 
@@ -256,29 +259,29 @@ def _reserve(evidence, client, pattern):
 
 @fault
 def two_agents_are_told_yes(evidence):
-    _reserve(evidence, "agent00", "lib/*.py")
-    _reserve(evidence, "agent01", "lib/main.py")
+    _reserve(evidence, "writer", "lib/*.py")
+    _reserve(evidence, "reader", "lib/main.py")
     return work.leases_exclude, "both were told"
 
 
 @fault
 def the_files_of_a_task_are_reserved_by_another(evidence):
     _commit(evidence, _task("planted", files=["lib"]))
-    _print(evidence, "worker", "task claim", {"key": "planted"})
-    _reserve(evidence, "other", "lib/main.py")
+    _print(evidence, "writer", "task claim", {"key": "planted"})
+    _reserve(evidence, "reader", "lib/main.py")
     return work.leases_exclude, "both were told"
 
 
 @fault
 def two_leases_stand_on_the_hub(evidence):
-    _commit(evidence, {"reservations/shop/one.yaml": _LEASE.format("lib", "agent00")})
-    _commit(evidence, {"reservations/shop/two.yaml": _LEASE.format("lib/main.py", "agent01")})
+    _commit(evidence, {"reservations/shop/one.yaml": _LEASE.format("lib", "writer")})
+    _commit(evidence, {"reservations/shop/two.yaml": _LEASE.format("lib/main.py", "reader")})
     return work.leases_exclude, "beside"
 
 
 @fault
 def two_agents_are_given_one_task(evidence):
-    for client in ("worker", "other"):
+    for client in ("writer", "reader"):
         _print(evidence, client, "task claim", {"key": "planted"})
     return work.tasks_have_one_owner, "both were told"
 
@@ -286,79 +289,86 @@ def two_agents_are_given_one_task(evidence):
 @fault
 def a_held_task_is_claimed(evidence):
     _commit(evidence, _task("planted"))
-    _step(evidence, "agent00", "planted", "claimed")
-    _step(evidence, "agent01", "planted", "claimed")
+    _step(evidence, "writer", "planted", "claimed")
+    _step(evidence, "reader", "planted", "claimed")
     return work.tasks_have_one_owner, "out of turn"
 
 
 @fault
 def a_task_is_claimed_too_early(evidence):
     _commit(evidence, _task("first") | _task("second", after=["first"]))
-    _step(evidence, "agent00", "second", "claimed")
+    _step(evidence, "writer", "second", "claimed")
     return work.tasks_have_one_owner, "is claimed before"
 
 
 @fault
 def a_claim_leases_nothing(evidence):
     _commit(evidence, _task("planted", files=["lib"]))
-    _step(evidence, "agent00", "planted", "claimed")
+    _step(evidence, "writer", "planted", "claimed")
     return work.tasks_have_one_owner, "without its files"
 
 
 @fault
 def a_granted_claim_is_undone(evidence):
     _commit(evidence, _task("planted"))
-    _step(evidence, "agent00", "planted", "claimed")
-    _step(evidence, "agent00", "planted", "undone")
-    _print(evidence, "agent00", "task claim", {"key": "planted"})
+    _step(evidence, "writer", "planted", "claimed")
+    _step(evidence, "writer", "planted", "undone")
+    _print(evidence, "writer", "task claim", {"key": "planted"})
     return work.tasks_have_one_owner, "no such claim"
 
 
 @fault
 def a_finish_is_lost(evidence):
     _commit(evidence, _task("planted"))
-    _print(evidence, "agent00", "task done planted", {"key": "planted", "status": "done"})
+    _print(evidence, "writer", "task done planted", {"key": "planted", "status": "done"})
     return work.tasks_have_one_owner, "but the hub has it as"
 
 
 @fault
 def half_a_plan_arrives(evidence):
     _commit(evidence, _task("first"))
-    _print(evidence, "agent00", "task plan", {"status": "queued"}, tasks=["first", "second"])
+    _print(evidence, "writer", "task plan", {"status": "queued"}, tasks=["first", "second"])
     return work.tasks_have_one_owner, "which the hub lacks"
 
 
 @fault
 def a_pause_is_lost(evidence):
-    _print(evidence, "overseer", "pause agent00", {"status": "paused", "pauses": [{"id": "lost"}]})
+    _print(evidence, "overseer", "pause writer", {"status": "paused", "pauses": [{"id": "lost"}]})
     return work.pauses_bind, "is not on the hub"
 
 
 @fault
 def a_paused_agent_claims(evidence):
     _pause(evidence)
-    _step(evidence, "agent00", "planted", "claimed")
-    return work.pauses_bind, "is claimed by agent00, who is paused"
+    _step(evidence, "writer", "planted", "claimed")
+    return work.pauses_bind, "is claimed by writer, who is paused"
 
 
 @fault
 def a_paused_agent_reserves(evidence):
     _pause(evidence)
-    _commit(evidence, {"reservations/shop/one.yaml": _LEASE.format("lib", "agent00")})
-    return work.pauses_bind, "grants lib to agent00"
+    _commit(evidence, {"reservations/shop/one.yaml": _LEASE.format("lib", "writer")})
+    return work.pauses_bind, "grants lib to writer"
 
 
 @fault
 def withheld_mail_is_shown(evidence):
     _pause(evidence)
-    _print(evidence, "overseer", "pause agent00", {"status": "paused", "pauses": [{"id": ""}]}, at=_LATER - 1)
+    _print(evidence, "overseer", "pause writer", {"status": "paused", "pauses": [{"id": ""}]}, at=_LATER - 1)
     _read_message(evidence)
     return work.pauses_bind, "before anyone released it"
 
 
 @fault
+def withheld_mail_is_shown_long_after_a_release_was_killed(evidence):
+    began = {"began": ["postmaster", "release", "--all"], "at": _LATER - 3, "clock": 0}
+    (evidence.outputs / "overseer.killed.out").write_text(json.dumps(began) + "\n", encoding="utf-8")
+    return withheld_mail_is_shown(evidence)
+
+
+@fault
 def a_lifted_pause_still_binds(evidence):
-    _print(evidence, "agent00", "reserve", {"error": {"code": "paused"}}, 1)
+    _print(evidence, "writer", "reserve", {"error": {"code": "paused"}}, 1)
     return work.pauses_bind, "not in force"
 
 
@@ -384,7 +394,7 @@ def a_checkpoint_has_other_rows(evidence):
 def a_checkpoint_leaves_out_unread_mail(evidence):
     _deliver(evidence)
     _checkpoint(evidence)
-    return checkpoints.checkpoints_are_true, "leaves out inbox/agent01/planted.md"
+    return checkpoints.checkpoints_are_true, "leaves out inbox/reader/planted.md"
 
 
 @fault
@@ -407,7 +417,7 @@ def one_machine_alone_holds_a_message(evidence):
 
 @fault
 def a_command_crashes(evidence):
-    _print(evidence, "agent00", "mail check", {}, 70)
+    _print(evidence, "writer", "mail check", {}, 70)
     return upkeep.no_repair, "exited 70"
 
 
@@ -425,14 +435,14 @@ def a_background_process_logs_a_bug(evidence):
 
 @fault
 def an_outbox_never_drains(evidence):
-    _print(evidence, "agent00", "mail outbox --all", {"items": [{"id": "stuck", "status": "queued"}]}, last=True)
+    _print(evidence, "writer", "mail outbox --all", {"items": [{"id": "stuck", "status": "queued"}]}, last=True)
     return upkeep.no_repair, "ended with mail outbox"
 
 
 @fault
 def mail_comes_back_for_a_bug(evidence):
     item = {"id": "planted", "status": "returned", "reason": "Chalkboard could not apply this."}
-    _print(evidence, "agent00", "mail outbox --all", {"items": [item]}, last=True)
+    _print(evidence, "writer", "mail outbox --all", {"items": [item]}, last=True)
     return upkeep.no_repair, "unforeseen reason"
 
 

@@ -190,9 +190,16 @@ def pauses_bind(evidence):
             yield f"{command.client} was refused at {command.start} for a pause that was not in force"
 
 
+def _release_times(evidence):
+    """A release names the mail that it found, and one that was killed had ended by its client's next command."""
+    for release in evidence.ran("postmaster release"):
+        later = (one.start for one in evidence.commands if one.client == release.client and one.start > release.start)
+        yield release.start, release.end if release.ended else next(later, _FOR_EVER)
+
+
 def _withheld_mail_is_hidden(evidence):
     """Mail that was in overflow before the pause began may have been read there, so this is about what began later."""
-    ledger, sent, releases = evidence.ledger, mail.posted(evidence), evidence.ran("postmaster release")
+    ledger, sent, releases = evidence.ledger, mail.posted(evidence), list(_release_times(evidence))
     confirmed = [command for command in evidence.ran("pause") if command.result.get("status") == "paused"]
     times = mail.pause_times(evidence)
     for copy, _, _, reading in mail.shown(evidence):
@@ -205,5 +212,5 @@ def _withheld_mail_is_hidden(evidence):
             for pausing in confirmed
             if pausing.words[1] == target
         )
-        if is_surely_paused and not any(sending.start < one.end and one.start < reading.end for one in releases):
+        if is_surely_paused and not any(sending.start < end and start < reading.end for start, end in releases):
             yield f"{copy} was sent during a pause, and shown at {reading.start} before anyone released it"
