@@ -29,6 +29,11 @@ class Host(Gitea):
         for hook in ("pre-receive", "update", "post-receive"):
             (self.repository / "hooks" / hook).unlink()
 
+    def keep_packing(self):
+        """Git before 2.41 stops its own upkeep for a day once lost races have left many unreachable objects."""
+        with open(self.repository / "config", "a", encoding="utf-8") as config:
+            config.write("[gc]\n\tcruftPacks = true\n")
+
     def _clear_locks(self):
         """When a connection is cut, Gitea kills its Git, which may hold a ref's lock. No client can remove that."""
         while not self._closing.wait(1):

@@ -108,6 +108,7 @@ class Swarm:
     def _join(self):
         welcome = ("mail", "send", ",".join(plain_git.PULLS), "Welcome", "--create")
         self._as_owner(("init", "--team", self.overseer.name), welcome)
+        self.gitea.keep_packing()
         if not self.plan.hooks:
             self.gitea.lighten()
         self._as_owner(*(("hub", "policy", *setting) for setting in self._policy().items()))
