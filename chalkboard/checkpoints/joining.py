@@ -3,31 +3,45 @@
 import time
 from contextlib import suppress
 
-from chalkboard.base import TryLater, ids
+from chalkboard.base import ids
 from chalkboard.delivery import fetching, old_history
 from chalkboard.delivery.hub import Hub
 from chalkboard.format import Unreadable, checkpoint
 from chalkboard.format.invitation import Invitation
 from chalkboard.format.layout import OVERFLOW_REFS
-from chalkboard.git import line
+from chalkboard.git import failures, line
 from chalkboard.index import Index, follow, restoring
 from chalkboard.index.seen import SeenLine
 from chalkboard.rules import checkpoint_rules
 
 # The first nearly always reaches the checkpoint, in one connection.
 _DEPTHS = (2 * checkpoint_rules.INTERVAL + 100, 20 * checkpoint_rules.INTERVAL)
+_TRIES = 3  # so that a dropped connection is not taken for a host that makes no shallow clones
+
+
+class _NoShallowClones(Exception):
+    pass
+
+
+def _fetch(hub: Hub, depth: int) -> dict[str, str]:
+    for _ in range(_TRIES):
+        try:
+            return hub.transport.fetch(depth)
+        except failures.HubError as error:
+            if error.code != failures.UNREACHABLE:
+                raise
+    raise _NoShallowClones  # or the hub is out of reach, which the next sync will say
 
 
 def start(hub: Hub, invitation: Invitation) -> str | None:
     """Gives a warning if the checkpoint was no good. What this leaves undone, the next sync does in full."""
     if not invitation.keys or hub.index.tip or SeenLine(hub.index).tip():
         return None
-    # The next sync meets any failure again, unless it was only that the host makes no shallow clones.
-    with suppress(TryLater), old_history.scratch_index(hub) as index, hub.locked():
+    with suppress(_NoShallowClones, failures.MirrorDamaged), old_history.scratch_index(hub) as index, hub.locked():
         if hub.index.tip:
             return None
         began = time.time()
-        refs = hub.transport.fetch(_DEPTHS[0])
+        refs = _fetch(hub, _DEPTHS[0])
         try:
             if not hub.mirror.is_cut_short(hub.mirror.branch):
                 fetching.catch_up(hub, refs)
@@ -56,7 +70,7 @@ def _reach_checkpoint(hub: Hub, refs: dict[str, str]) -> str | None:
         overflow = [sha for ref, sha in refs.items() if ref.startswith(OVERFLOW_REFS)]
         if mirror.has_ancestor(tip, commit) and not mirror.is_cut_short(tip, *overflow, f"^{commit}"):
             return tip
-        refs = hub.transport.fetch(deeper) if deeper else refs
+        refs = _fetch(hub, deeper) if deeper else refs
     raise Unreadable("is stale")
 
 

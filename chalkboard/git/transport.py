@@ -22,7 +22,7 @@ _HUB_HEAD = "refs/chalkboard/HEAD"
 _REFSPECS = ("+refs/heads/*:refs/heads/*", f"+{OVERFLOW_REFS}*:{OVERFLOW_REFS}*", f"+HEAD*:{_HUB_HEAD}*")
 ALL_HISTORY = 0x7FFFFFFF  # the depth that Git takes for "no limit"
 _REMOTE = "chalkboard-hub"
-_BULKY_PATIENCE = 4  # a host says nothing while it stores and scans large files
+_BULKY_PATIENCE = 4  # a host says nothing while it stores and scans large files, or cuts a history short
 _HISTORY_PATIENCE = 20  # Git says nothing while it checks that a long history is whole
 _ABANDONED_LOCK_SECONDS = 5  # Git holds a ref's lock for milliseconds
 
@@ -53,12 +53,16 @@ class Transport:
     def fetch(self, depth: int | None = None) -> dict[str, str]:
         """Gives the mirror's refs. With `depth`, the mirror then reaches that many commits back."""
         reach = [f"--depth={depth}"] if depth else []
-        if self.mirror.exists():
+        with self._patient(_HISTORY_PATIENCE if depth == ALL_HISTORY else _BULKY_PATIENCE if depth else 1):
+            if not self.mirror.exists():
+                self._clone(reach)
+                return self.mirror.refs()
             options = ("--prune", "--progress", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
-            with self._patient(_HISTORY_PATIENCE if depth == ALL_HISTORY else 1):
-                self._call(lambda url: [*self._configured(url), "fetch", *options, *reach, _REMOTE], repeatable=True)
-            self._follow_default_branch(refs := self.mirror.refs())
-            return refs
+            self._call(lambda url: [*self._configured(url), "fetch", *options, *reach, _REMOTE], repeatable=True)
+        self._follow_default_branch(refs := self.mirror.refs())
+        return refs
+
+    def _clone(self, reach: list[str]) -> None:
         draft = self._folder / "joining.git"
 
         def clone(url: str) -> list[str]:
@@ -73,7 +77,6 @@ class Transport:
         config = draft / "config"
         config.write_bytes(re.sub(rb'\[remote "origin"\]\r?\n(?:\t.*\n)*', b"", config.read_bytes()))
         files.rename(draft, self.mirror.path)
-        return self.mirror.refs()
 
     def _follow_default_branch(self, refs: dict[str, str]) -> None:
         """An owner may choose another default branch and keep the old one, where no newcomer would look for mail."""

@@ -232,6 +232,21 @@ def test_over_http_it_joins_with_one_fetch(world):
     assert server.connections - before == 2  # and one to publish its card
 
 
+@pytest.mark.parametrize("drops", [1, 2])
+def test_a_dropped_connection_does_not_cost_a_newcomer_the_whole_history(world, drops):
+    server = world.serve()
+    old = OldHub(world)
+    old.age()
+    coming = ["drop"] * drops
+
+    def drop(path):
+        if coming and coming.pop():
+            raise ConnectionResetError
+
+    server.before_request = drop
+    assert is_light(old.newcomer()) and not coming
+
+
 def test_a_process_that_has_the_index_open_sees_the_history_that_another_fetched(old):
     old.age()
     agent = old.newcomer()
