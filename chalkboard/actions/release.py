@@ -4,7 +4,7 @@ from typing import Annotated
 from chalkboard.actions import Action, Answer, Input, Sandboxed, answer, argument
 from chalkboard.base.errors import Refused
 from chalkboard.base.hints import do, tip
-from chalkboard.reservations import projects, releasing
+from chalkboard.reservations import lease_text, projects, releasing
 from chalkboard.reservations.releasing import Released
 from chalkboard.rules import leases
 from chalkboard.session import Session
@@ -41,7 +41,7 @@ class Release(Action[Released], command="release", sandboxed=Sandboxed.QUEUES):
     def _by_force(self, session: Session) -> Released:
         if self.lease_id is None and not self.patterns:
             raise Refused("A forced release must name its patterns.", "See " + do("reservations") + ".")
-        if not (reason := releasing.checked_reason(self.reason)):
+        if not (reason := lease_text.checked_reason(self.reason)):
             hint = tip("reason", "Add {} WHY.")
             raise Refused("A forced release needs a reason, which is mailed to the holder.", hint)
         session.hub.sync()

@@ -20,7 +20,7 @@ class Committer:
 
     def _rule(self) -> str:
         try:
-            return self._note.read_text(encoding="ascii", errors="replace")
+            return self._note.read_text(encoding="utf-8", errors="replace")
         except FileNotFoundError:
             return ""
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from chalkboard.base import Refused
 
-_URL = re.compile(r"(?P<scheme>[a-zA-Z][\w+.-]*)://(?:[^/]*@)?(?P<host>[^/]*)(?P<path>.*)")
-_SCP = re.compile(r"(?:[^/@:]+@)?(?P<host>[\w.-]{2,}|\[[0-9a-fA-F:]+\]):(?P<path>.+)")
-_GITHUB = re.compile(r"[A-Za-z0-9][A-Za-z0-9-]*/[\w.-]+(?<!\.git)")
+_URL = r"(?P<scheme>[a-zA-Z][\w+.-]*)://(?:[^/]*@)?(?P<host>[^/]*)(?P<path>.*)"
+_SCP = r"(?:[^/@:]+@)?(?P<host>[\w.-]{2,}|\[[0-9a-fA-F:]+\]):(?P<path>.+)"
+_GITHUB = r"[A-Za-z0-9][A-Za-z0-9-]*/[\w.-]+(?<!\.git)"
 _SCHEMES = ("https", "http", "ssh", "git")
 
 
@@ -44,7 +44,7 @@ def redact(text: str) -> str:
 
 def canonical(url: str) -> str | None:
     """`host/owner/name` for both the SSH and the HTTPS spelling of a repository; None for a local one."""
-    found = _URL.fullmatch(url) or _SCP.fullmatch(url)
+    found = re.fullmatch(_URL, url) or re.fullmatch(_SCP, url)
     if not found or url.lower().startswith("file:"):
         return None
     host = re.sub(r":(?:22|80|443)$", "", found["host"].lower())
@@ -55,7 +55,9 @@ def canonical(url: str) -> str | None:
 def locate(spelling: str, base: Path) -> Location:
     """The hub that `spelling` names. A relative path starts from `base`."""
     spelling = spelling.strip()
-    url = _URL.fullmatch(spelling)
+    if spelling.startswith("/") and spelling.isprintable():  # which spares compiling the patterns
+        return _local(base / spelling)
+    url = re.fullmatch(_URL, spelling)
     if url and url["scheme"].lower() == "file":
         from urllib.request import url2pathname
 
@@ -68,10 +70,10 @@ def locate(spelling: str, base: Path) -> Location:
             "Give owner/name on GitHub, an HTTPS or SSH URL, or the path of a Git repository.",
             code="bad_hub",
         )
-    if url or _SCP.fullmatch(spelling):
+    if url or re.fullmatch(_SCP, spelling):
         return Location(redact(spelling), (spelling,))
     path = base / os.path.expanduser(spelling)
-    if _GITHUB.fullmatch(spelling) and not path.exists():
+    if re.fullmatch(_GITHUB, spelling) and not path.exists():
         return Location(spelling, (f"https://github.com/{spelling}.git", f"git@github.com:{spelling}.git"))
     return _local(path)
 

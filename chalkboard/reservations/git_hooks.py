@@ -15,8 +15,7 @@ from typing import NamedTuple
 from chalkboard.base import Refused, do
 from chalkboard.base.files import write_atomically
 from chalkboard.git.checkout import Checkout
-from chalkboard.reservations import hook_scripts, husky, worktrees
-from chalkboard.reservations.guard import BLOCKED
+from chalkboard.reservations import BLOCKED, hook_scripts, husky, worktrees
 from chalkboard.reservations.hook_scripts import HOOKS as HOOKS
 from chalkboard.reservations.hook_scripts import RUNNER as RUNNER
 from chalkboard.reservations.hook_scripts import WATCHER as WATCHER

@@ -18,7 +18,6 @@ from chalkboard.rules.leases import Lease, spell
 from chalkboard.session import Session, own_pause
 from chalkboard.session.workspace import Workspace
 
-BLOCKED = 3  # a hook's exit status; not 1, which is also how Python exits when it cannot import us
 FRESH_SECONDS = 5.0
 _DEADLINE = 3.0
 _LEASES_LISTED, _PATHS_LISTED = 10, 5

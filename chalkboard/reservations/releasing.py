@@ -1,21 +1,19 @@
 """Giving leases up, breaking other people's, and clearing away dead ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from chalkboard.base import Hint, Refused, TryLater, count, do, first_lines, ids, inert, one_line, tip
-from chalkboard.format import secrets
+from chalkboard.base import Hint, Refused, TryLater, count, do, ids, one_line, tip
 from chalkboard.operations.release import ReleasePayload
 from chalkboard.operations.send import SendPayload
 from chalkboard.reservations import unmerged
+from chalkboard.reservations.lease_text import lease_lines
 from chalkboard.reservations.projects import Project
 from chalkboard.rules import leases
 from chalkboard.rules.leases import Lease, spell
 from chalkboard.session import Session
 
 NOT_HELD = "not_held"
-_LONGEST_REASON = 500
-_LISTED = 20
 _NONE_HELD = "You hold no lease here, so nothing was released."
 
 
@@ -39,18 +37,6 @@ class Released(NamedTuple):
         )
         text += f"\nMailed {', '.join(self.mailed)}." if self.mailed else ""
         return f"{text}\n{self.delay.cause} Any later command delivers it." if self.delay else text
-
-
-def lease_lines(verb: str, listed: Sequence[Lease], show: Callable[[Lease], str]) -> str:
-    return "\n".join(first_lines([f"{verb} {show(lease)}" for lease in listed], _LISTED))
-
-
-def checked_reason(reason: str) -> str:
-    reason = " ".join(reason.split())
-    if len(reason) > _LONGEST_REASON:
-        raise Refused(f"A reason has at most {_LONGEST_REASON} characters.", "Shorten it.", code="too_large")
-    secrets.refuse(reason, "the reason", overridable=False)
-    return inert(reason)
 
 
 def _named(among: Sequence[Lease], project: Project, typed: str) -> list[Lease]:

@@ -9,7 +9,7 @@ from chalkboard.base import ChalkboardError, Hint, Refused, TryLater, clock, cou
 from chalkboard.format import layout
 from chalkboard.git import failures
 from chalkboard.operations.reserve import ReservePayload
-from chalkboard.reservations import git_hooks, patterns, projects, releasing, unmerged, worktrees
+from chalkboard.reservations import git_hooks, lease_text, patterns, projects, releasing, unmerged, worktrees
 from chalkboard.reservations.other_names import FileNames
 from chalkboard.rules import conflicts, directory, leases
 from chalkboard.rules.leases import Lease
@@ -37,7 +37,7 @@ class Reserved(NamedTuple):
         return {"status": "granted", "leases": [lease.as_json() for lease in self.leases], "warnings": self.warnings}
 
     def describe(self) -> str:
-        return releasing.lease_lines("Reserved", self.leases, _term)
+        return lease_text.lease_lines("Reserved", self.leases, _term)
 
 
 def _seconds(ttl: str) -> float:
@@ -163,7 +163,7 @@ def reserve(
     Raises Refused with the code `conflict` if someone is still in the way after `wait` seconds, and TryLater if the
     hub gave no verdict. Reserving again what one holds replaces that lease.
     """
-    ttl, reason = _seconds(length), releasing.checked_reason(reason)
+    ttl, reason = _seconds(length), lease_text.checked_reason(reason)
     if not 0 < len(typed) <= limits.PATTERNS:
         raise Refused(f"Give 1 to {limits.PATTERNS} patterns.", "A folder or a quoted glob covers many files at once.")
     project = projects.of(session)

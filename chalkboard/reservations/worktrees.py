@@ -1,7 +1,7 @@
 """Where a lease's holder works. The hub is told a digest of the machine and folder, never a path."""
 
 import os
-import socket
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -12,8 +12,17 @@ from chalkboard.rules.leases import Lease
 from chalkboard.session.workspace import Workspace
 
 
+def _host_name() -> str:
+    if sys.platform == "win32":
+        import socket
+
+        return socket.gethostname()
+    else:  # noqa: RET505 (mypy skips only whole branches)
+        return os.uname().nodename  # the same, and importing `socket` takes 2 ms
+
+
 def mark_of(folder: Path) -> str:
-    return ids.derived_id(socket.gethostname(), ascii(os.path.normcase(os.path.realpath(folder))))
+    return ids.derived_id(_host_name(), ascii(os.path.normcase(os.path.realpath(folder))))
 
 
 def placed(workspace: Workspace, held: Iterable[Lease]) -> list[Lease]:

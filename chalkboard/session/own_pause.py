@@ -5,7 +5,6 @@ from contextlib import suppress
 from chalkboard.base import ChalkboardError, ids
 from chalkboard.format import EventKind
 from chalkboard.operations.pause import PausePayload
-from chalkboard.operations.write import WritePayload
 from chalkboard.rules import pauses
 from chalkboard.rules.pauses import Pause
 from chalkboard.session import Session
@@ -30,6 +29,7 @@ def note_seen(session: Session) -> None:
     if not current(session):
         return
     from chalkboard.delivery import chores
+    from chalkboard.operations.write import WritePayload
     from chalkboard.session import signing
 
     with suppress(ChalkboardError, OSError):

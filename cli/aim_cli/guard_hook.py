@@ -8,7 +8,7 @@ from aim_cli import context, output
 from chalkboard.base.errors import Ending, Refused
 from chalkboard.git import changed_paths
 from chalkboard.git.checkout import find_checkout, require_checkout
-from chalkboard.reservations import guard
+from chalkboard.reservations import BLOCKED, guard
 from chalkboard.reservations.guard import GuardMode, GuardOutcome
 
 
@@ -65,4 +65,4 @@ def run(hook: str, program: str | None) -> int:
             verdict = guard.check(session, pushed, git_settings, remote=remote)
     if verdict.outcome != GuardOutcome.CLEAR:
         output.remark(f"guard: {verdict.describe(output.say)}\n{verdict.consequence(mode)}")
-    return guard.BLOCKED if verdict.blocks(mode) else 0
+    return BLOCKED if verdict.blocks(mode) else 0
