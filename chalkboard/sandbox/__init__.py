@@ -5,20 +5,29 @@ What is found there may come from a sandbox or with a clone, and is handled by a
 
 import errno
 import os
+from pathlib import Path
 
 from chalkboard.base import files
 from chalkboard.delivery.hub import Hub
 from chalkboard.session.workspace import Workspace
 
 PARTS, GUIDE = ("continuity", "outbox"), "README.md"
+REQUESTS, PRESENT = ".requests", "daemon"  # each identity has a folder in the first, where a daemon leaves the second
 
 
 def is_in_use(workspace: Workspace) -> bool:
-    """A quick look, which every command takes."""
+    """Whether it holds more than a daemon puts there. A quick look, which every command takes."""
+    top = workspace.root.joinpath(*PARTS)
+    if (names := _names(top) - {GUIDE}) != {REQUESTS}:
+        return bool(names)
+    return any(_names(top / REQUESTS / identity) - {PRESENT} for identity in _names(top / REQUESTS))
+
+
+def _names(folder: Path) -> set[str]:
     try:
-        return bool(set(os.listdir(workspace.root.joinpath(*PARTS))) - {GUIDE})
+        return set(os.listdir(folder))
     except OSError:
-        return False
+        return set()
 
 
 def state_is_read_only(hub: Hub) -> bool:

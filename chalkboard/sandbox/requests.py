@@ -16,14 +16,13 @@ from contextlib import AbstractContextManager, suppress
 from typing import BinaryIO, NamedTuple
 
 from chalkboard.base import Ending, Refused, addresses, files, ids
-from chalkboard.sandbox import drop_folder
+from chalkboard.sandbox import PRESENT, REQUESTS, drop_folder
 from chalkboard.sandbox.confined import Folder
 from chalkboard.session import Session
 
 SILENCE = 10.0  # after which either side takes the other for gone
 
 _REQUEST = re.compile(r"(\d{20}-[a-z2-7]{12})\.(waiting|queued)(\.claimed)?")
-_PRESENT = "daemon"
 _LARGEST_VERDICT = 256 << 20
 _LOCK_OFFSET = 1 << 30  # Windows would keep readers away from a locked byte
 
@@ -46,24 +45,24 @@ def _folder(session: Session, *, create: bool = False) -> AbstractContextManager
     workspace, name = session.workspace, addresses.folder_of(session.chosen_address)
     if not (workspace.settings.get("hub_repo") and workspace.on_own_hub):
         name += f"@{session.hub.location.key}"
-    return drop_folder.opened(workspace, ".requests", name, create=create)
+    return drop_folder.opened(workspace, REQUESTS, name, create=create)
 
 
 def announce(session: Session) -> None:
     """Show that a daemon serves this identity. A sandbox may be unable to see its process or its lock."""
     with _folder(session, create=True) as folder:
-        folder.write(_PRESENT, b"")
+        folder.write(PRESENT, b"")
 
 
 def is_announced(session: Session) -> bool:
     with suppress(OSError, Refused), _folder(session) as folder:
-        return bool(folder.stat(_PRESENT))
+        return bool(folder.stat(PRESENT))
     return False
 
 
 def retract(session: Session) -> None:
     with suppress(OSError, Refused), _folder(session) as folder:
-        folder.remove(_PRESENT)
+        folder.remove(PRESENT)
 
 
 class _Pulse:
@@ -92,7 +91,7 @@ def ask(session: Session, request: bytes, *, may_queue: bool) -> Served | Unansw
     if not (may_queue or is_announced(session)):
         return Unanswered(taken=False)
     with _folder(session, create=True) as folder:
-        if not folder.stat(_PRESENT):
+        if not folder.stat(PRESENT):
             if may_queue:
                 folder.write(f"{name}.queued", request, durable=True)
             return Unanswered(taken=False)
@@ -118,7 +117,7 @@ def _await(folder: Folder, name: str, alive: BinaryIO, may_queue: bool) -> Serve
                 if claimed or not folder.stat(f"{name}.waiting.claimed"):
                     return Unanswered(taken=True)
                 continue
-            folder.remove(_PRESENT)  # so that the next command need not wait; a daemon that lives puts it back
+            folder.remove(PRESENT)  # so that the next command need not wait; a daemon that lives puts it back
             return Unanswered(taken=False)
         if time.monotonic() - touched > 1:
             _touch(alive)
@@ -144,7 +143,7 @@ def pending(session: Session) -> list[Pending]:
                 attended = named[2] == "waiting" and not named[3] and f"{named[1]}.alive" in listing
                 fresh = time.time() - status.st_mtime < 3 * SILENCE
                 found.append(Pending(file, named[1], attended and fresh, bool(named[3])))
-            elif file != _PRESENT and time.time() - status.st_mtime > 3600:
+            elif file != PRESENT and time.time() - status.st_mtime > 3600:
                 folder.remove(file)
     return found
 
