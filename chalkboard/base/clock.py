@@ -25,6 +25,13 @@ def seconds(moment: str) -> float:
     return datetime.fromisoformat(moment).replace(tzinfo=UTC).timestamp()
 
 
+def is_stamp(text: str) -> bool:
+    try:
+        return text.startswith("2") and datetime.fromisoformat(text).isoformat()[:19] + "Z" == text
+    except ValueError:
+        return False
+
+
 def age(moment: float | None) -> float | None:
     return None if moment is None else round(max(0, time.time() - moment), 1)
 

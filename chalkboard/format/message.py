@@ -13,7 +13,6 @@ IMPORTANCE = ("low", "normal", "high", "urgent")
 NORMAL, URGENT = 1, 3
 
 _ALWAYS_WRITTEN = {"id", "from", "subject", "date"}
-_STAMP = re.compile(r"2\d{3}-(?:0[1-9]|1[0-2])-(?:0[1-9]|1\d|2[0-8])T(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\dZ", re.ASCII)
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 _IMPORTANCE_WORDS = {word: rank for rank, word in enumerate(IMPORTANCE)} | {"critical": URGENT}
 
@@ -155,6 +154,6 @@ def _name(typed: str) -> str | None:
 
 
 def stamp_of(typed: str, file_name: str = "", zone: int = 0) -> str | None:
-    if not typed or _STAMP.fullmatch(typed):
+    if not typed or clock.is_stamp(typed):
         return typed or None
     return clock.parse_date(typed, layout.typed_date_in(file_name), zone)

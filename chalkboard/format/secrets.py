@@ -47,8 +47,8 @@ class Secret(NamedTuple):
 
 def _matches(text: str) -> Iterator[tuple[int, str]]:
     for kind, marker, pattern in _SHAPES:
-        # One character is found, or missed, many times sooner than a word.
-        if not all(character in text for character in marker) or (position := text.find(marker)) < 0:
+        # In a long text, one character is found, or missed, many times sooner than a word.
+        if (len(text) > 1000 and not all(map(text.__contains__, marker))) or (position := text.find(marker)) < 0:
             continue
         # `_START` is asked apart: a pattern that begins with it is tried at every character.
         shape, start, position = re.compile(pattern, re.ASCII), re.compile(_START), max(position - _LEAD, 0)

@@ -40,6 +40,7 @@ def key_text(wire: bytes) -> str:
     return f"{unpack(wire, 1)[0].decode('ascii')} {b64encode(wire).decode()}"
 
 
+@lru_cache(maxsize=256)
 def public_key(line: str, *, or_hardware: bool = False) -> str | None:
     """The key in a line of a `.pub` file, or None unless it is an Ed25519, RSA or ECDSA key."""
     try:

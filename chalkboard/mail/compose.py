@@ -143,7 +143,7 @@ class Author:
         return self._session.workspace.context()
 
     def warnings(self) -> list[str]:
-        found = signing.warnings(self._session) if self._has_warnings else []
+        found = signing.warnings(self._session, self.key) if self._has_warnings else []
         self._has_warnings = bool(found)
         return found
 

@@ -19,9 +19,9 @@ _IDLE_SECONDS = 7 * 86400
 
 def review(session: Session, draft: Draft, batch: Sequence[SendPayload]) -> list[str]:
     """Warnings about a resolved draft, which follows `batch`. Raises Refused."""
-    directory.require_active(session.index, session.address)
+    directory.require_active(session.index, sender := session.address)
     recipients = [*draft.to, *draft.cc, *draft.bcc]
-    pauses.require_may_write(own_pause.current(session), session.address, recipients)
+    pauses.require_may_write(own_pause.current(session), sender, recipients)
     if draft.auto or subjects.is_receipt(draft.subject):
         return []
     _pace(session, draft, recipients, batch)

@@ -1,6 +1,7 @@
 """Accepting mail."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from chalkboard.base import Refused, TryLater, Wording, addresses, do, first_few, ids
@@ -38,9 +39,9 @@ class _Roster:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.author = compose.Author(session)
         self.fetched = False
         self.offline: TryLater | None = None
+        self.look_again()
         if session.hub.synced_at is None or session.index.tip is None:
             self.refresh(FRESH_SECONDS)
 
@@ -48,8 +49,23 @@ class _Roster:
         if self.fetched or self.offline:
             return False
         self.offline = self.session.hub.try_sync(max_age)
-        self.fetched, self.author = not max_age, compose.Author(self.session)
+        self.fetched = not max_age
+        self.look_again()
         return not self.offline
+
+    def look_again(self) -> None:
+        """Forget what has been found out once for a whole batch."""
+        session = self.session
+        self.author = compose.Author(session)
+        self.reviewer = cache(lambda: loops.Reviewer(session.index, session.address))
+        self.inbox = cache(self._inbox)
+
+    def _inbox(self, name: str, create: bool) -> str:
+        """Raises Refused."""
+        index, sender = self.session.index, self.session.address
+        address = name if name == sender else directory.resolve(index, name, create=create)
+        directory.admit(index, sender, address)
+        return address
 
 
 class _Prepared(NamedTuple):
@@ -77,7 +93,7 @@ def send(session: Session, draft: Draft, *, extra: Mapping[str, object] | None =
 
     result, outcome = attempt()
     if outcome.refusal and outcome.refusal.code == "seal_again":  # the delivery has fetched the new cards
-        roster.author = compose.Author(session)
+        roster.look_again()
         result, outcome = attempt()
     if outcome.refusal:
         raise outcome.refusal
@@ -197,21 +213,19 @@ def _address(roster: _Roster, draft: Draft, earlier: Sequence[SendPayload]) -> t
     def inboxes(names: Sequence[str]) -> list[str]:
         found = []
         for name in names:
-            if directory.expand(index, sender, name) is not None:
-                roster.refresh()
-            members = directory.expand(index, sender, name)
+            if (members := directory.expand(index, sender, name)) is not None and roster.refresh():
+                members = directory.expand(index, sender, name)
             for member in [name] if members is None else members:
                 try:
-                    address = member if member == sender else directory.resolve(index, member, create=draft.create)
+                    address = roster.inbox(member, draft.create)
                 except Refused as refusal:
                     if refusal.code != "unknown_recipient" or not roster.offline:
                         raise
-                    address = member
+                    directory.admit(index, sender, address := member)
                     if index.tip:
                         doubt = f"{member} had no inbox at the last sync; if it still has none, this comes back."
                         warnings.append(doubt + addresses.suggestion(refusal.details["suggestions"]))
                 if address not in seen:
-                    directory.admit(index, sender, address)
                     seen.add(address)
                     found.append(address)
         return found
@@ -224,8 +238,8 @@ def _address(roster: _Roster, draft: Draft, earlier: Sequence[SendPayload]) -> t
     require_few(len(seen))
     recipients = [*resolved.to, *resolved.cc, *resolved.bcc]
     links = resolved.thread, resolved.in_reply_to
-    warnings += loops.review(
-        index, sender, recipients, resolved.subject, links, lambda: send_checks.was_just_said(session, resolved)
+    warnings += roster.reviewer().review(
+        recipients, resolved.subject, links, lambda: send_checks.was_just_said(session, resolved)
     )
     warnings += map(session.say, escalation.remarks(index, recipients, resolved.subject, session.hub.bridged))
     return resolved, warnings + send_checks.review(session, resolved, earlier)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from chalkboard.base import Refused, clock, ids, one_line
@@ -109,45 +110,53 @@ def refuse_repeat(
             )
 
 
-def review(
-    index: Index,
-    sender: str,
-    recipients: Sequence[str],
-    subject: str,
-    links: tuple[str | None, str | None],
-    was_just_said: Callable[[], bool],
-) -> list[str]:
-    """What a sender should hear before this message is accepted. `links` are its thread and parent. Raises Refused."""
-    now = clock.stamp()
-    refuse_repeat(
-        index, sender, recipients, subject, now, lambda: is_follow_up(index, subject, *links) and not was_just_said()
-    )
-    warnings = [
-        f"The postmaster is holding mail that looks like a loop: {one_line(loop.reason, 200)}. "
-        "This may be held too; send only what is new."
-        for loop in _in_force(index, sender, now)
-        if loop.rule != "repeat" and not set(recipients).isdisjoint(loop.parties)
-    ]
-    counted = _repeat_warning(index, sender, recipients, subjects.topic(subject), links[0])
-    return warnings[:1] + ([] if counted and is_follow_up(index, subject, *links) else counted)
+class Reviewer:
+    """What a sender should hear before mail is accepted. It looks at the hub once, so one serves a whole batch."""
 
+    def __init__(self, index: Index, sender: str) -> None:
+        self._index, self._sender, self._now = index, sender, clock.stamp()
+        self._loops, self._policy = _in_force(index, sender, self._now), postmaster_policy.moderator(index)
+        since = clock.stamp(max(0, time.time() - self._policy.window))
+        self._earlier: dict[str, list[tuple[str, int | None]]] = {}  # by topic: each copy's recipient and commit
+        for name, seq, subject in index.copies.recent_subjects(sender, since) if self._policy.repeat else ():
+            self._earlier.setdefault(subjects.topic(subject), []).append((name, seq))
 
-def _repeat_warning(index: Index, sender: str, recipients: Sequence[str], about: str, thread: str | None) -> list[str]:
-    policy = postmaster_policy.moderator(index)
-    since = clock.stamp(max(0, time.time() - policy.window))
-    rows = index.copies.recent_subjects(sender, since) if policy.repeat else []
-    earlier = [(name, seq) for name, seq, subject in rows if name in recipients and subjects.topic(subject) == about]
-    if len(earlier) + 1 < min(_WARN_FROM, policy.repeat) or not earlier:
-        return []
-    answered = _last_answer(index, sender, about, [thread])
-    # After a release the postmaster counts afresh.
-    releases = [loop for loop in map(Loop.of, index.events.latest(EventKind.RELEASE)) if sender in loop.parties]
-    released = {party: loop.seq for loop in sorted(releases, key=lambda loop: loop.seq) for party in loop.parties}
-    unanswered = [name for name, seq in earlier if seq is None or seq > max(answered, released.get(name, 0))]
-    recipient = max(unanswered, key=unanswered.count, default="")
-    if (number := unanswered.count(recipient) + 1) < min(_WARN_FROM, policy.repeat):
-        return []
-    return [
-        f"This is message {number} to {recipient} with this subject within {clock.span(policy.window)}, with no answer "
-        f"between. From {policy.repeat} the postmaster treats them as a loop. Do not send it again."
-    ]
+    def review(
+        self,
+        recipients: Sequence[str],
+        subject: str,
+        links: tuple[str | None, str | None],
+        was_just_said: Callable[[], bool],
+    ) -> list[str]:
+        """`links` are the message's thread and parent. Raises Refused."""
+        is_reply = partial(is_follow_up, self._index, subject, *links)
+        if self._loops:
+            refuse_repeat(
+                self._index, self._sender, recipients, subject, self._now, lambda: is_reply() and not was_just_said()
+            )
+        warnings = [
+            f"The postmaster is holding mail that looks like a loop: {one_line(loop.reason, 200)}. "
+            "This may be held too; send only what is new."
+            for loop in self._loops
+            if loop.rule != "repeat" and not set(recipients).isdisjoint(loop.parties)
+        ]
+        counted = self._repeat_warning(recipients, subjects.topic(subject), links[0])
+        return warnings[:1] + ([] if counted and is_reply() else counted)
+
+    def _repeat_warning(self, recipients: Sequence[str], about: str, thread: str | None) -> list[str]:
+        index, sender, policy = self._index, self._sender, self._policy
+        earlier = [(name, seq) for name, seq in self._earlier.get(about, ()) if name in recipients]
+        if len(earlier) + 1 < min(_WARN_FROM, policy.repeat) or not earlier:
+            return []
+        answered = _last_answer(index, sender, about, [thread])
+        # After a release the postmaster counts afresh.
+        releases = [loop for loop in map(Loop.of, index.events.latest(EventKind.RELEASE)) if sender in loop.parties]
+        released = {party: loop.seq for loop in sorted(releases, key=lambda loop: loop.seq) for party in loop.parties}
+        unanswered = [name for name, seq in earlier if seq is None or seq > max(answered, released.get(name, 0))]
+        recipient = max(unanswered, key=unanswered.count, default="")
+        if (number := unanswered.count(recipient) + 1) < min(_WARN_FROM, policy.repeat):
+            return []
+        return [
+            f"This is message {number} to {recipient} with this subject within {clock.span(policy.window)}, with no "
+            f"answer between. From {policy.repeat} the postmaster treats them as a loop. Do not send it again."
+        ]

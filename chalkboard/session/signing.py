@@ -9,7 +9,6 @@ from pathlib import Path
 from chalkboard.base import Hint, Refused, addresses, clock, do, files, ids, theirs
 from chalkboard.format import EventFile, EventKind, documents, layout, sealing, secrets
 from chalkboard.operations import Operation
-from chalkboard.operations.keyrequest import KeyRequestPayload
 from chalkboard.rules import delegation, key_requests, ownership, verdicts
 from chalkboard.rules.key_history import NOW, KeyHistory
 from chalkboard.rules.ownership import KeyStanding
@@ -73,7 +72,7 @@ def _held(session: Session, team: str) -> tuple[list[Key], Key | None]:
     """The team's keys here, best first, and the one that was chosen for this hub."""
     keys, chosen = keystore.held(session.environment, team), keystore.named_by(session.environment)
     with suppress(FileNotFoundError):
-        public = _choice_file(session, team).read_text(encoding="ascii")
+        public = _choice_file(session, team).read_text(encoding="utf-8")
         chosen = chosen or next((key for key in keys if key.public == public), None)
     return sorted(keys, key=lambda key: key != chosen), chosen
 
@@ -114,6 +113,8 @@ def unapproved_key(session: Session, history: KeyHistory, team: str, *, replace_
 
 def request_approval(session: Session, team: str, key: Key) -> None:
     """Queue the request, unless that has been done. It travels with whatever is delivered next."""
+    from chalkboard.operations.keyrequest import KeyRequestPayload
+
     queued = [operation.payload for operation in session.hub.outbox.queued(KeyRequestPayload)]
     asked = any((payload.team, payload.key) == (team, key.public) for payload in queued)
     if not asked and not key_requests.exists(session.index, team, key.public):
@@ -175,21 +176,21 @@ def note_told(session: Session, key: Key) -> bool:
     return True
 
 
-def warnings(session: Session) -> list[str]:
-    """What a sender must know before it waits for an answer."""
+def warnings(session: Session, key: Key | None) -> list[str]:
+    """What a sender who signs with `key` must know before it waits for an answer."""
     if session.person:
         return []
-    found = _key_warnings(session)
+    found = _key_warnings(session, key) if key else []
     if session.team == addresses.HUMAN:
         cure = "A person enrols with " + theirs("person add", "NAME") + ", and then signs at a terminal."
         found.append(session.say("No person signed this, so it is shown as unsigned. " + cure))
     return found
 
 
-def _key_warnings(session: Session) -> list[str]:
+def _key_warnings(session: Session, key: Key) -> list[str]:
     history, team = KeyHistory(session.index), session.team
     is_required = history.government().require_signatures
-    if "~" in session.address or not (is_required or history.is_claimed(team)) or not (key := key_for(session)):
+    if "~" in session.address or not (is_required or history.is_claimed(team)):
         return []
     if any(key.public in history.keys(voucher) for voucher in history.vouchers(team)):
         return []
