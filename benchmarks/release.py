@@ -72,6 +72,6 @@ def run(bench: Bench) -> None:
     with ExitStack() as stack:
         today, released = (_work(stack.enter_context(bench.world(1_000)), source) for source in sources)
         for work in today:
-            rounds = 3 if bench.quick else 7 if work == "Joining" else 21
+            rounds = 3 if bench.quick else 9 if work == "Joining" else 21
             times = bests(today[work], released[work], rounds=rounds)
             bench.ratio(f"{work}, against the last release", *times, at_most=_NOISE)

@@ -51,7 +51,13 @@ def repack(hub: Hub) -> None:
     hub.mirror.repack()
     losses.forget_old_deliveries(hub)
     # What killed commands left behind.
-    for pattern in ("**/.*.tmp", "mirror.git/objects/*/tmp_*", "returned/*.dropped"):
+    for pattern in (
+        "**/.*.tmp",
+        "mirror.git/objects/*/tmp_*",
+        "mirror.git/objects/pack/*.keep",
+        "mirror.git/fast_import_crash_*",
+        "returned/*.dropped",
+    ):
         for path in hub.folder.glob(pattern):
             with suppress(OSError):
                 if time.time() - path.stat().st_mtime > 86400:

@@ -4,12 +4,13 @@ import math
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from contextlib import closing, suppress
+from typing import TYPE_CHECKING, TypeVar
 
-from chalkboard.base import Refused, TryLater, files, ids, one_line
-from chalkboard.delivery import budget, doorbell
-from chalkboard.delivery.outbox import UNDO, Entry
+from chalkboard.base import TryLater, files, ids
+from chalkboard.delivery import budget, doorbell, push_sharing
+from chalkboard.delivery.outbox import Entry
+from chalkboard.delivery.planning import Plan
 from chalkboard.format import Commit
 from chalkboard.format.layout import OVERFLOW_REFS
 from chalkboard.git import failures
@@ -28,25 +29,12 @@ Result = TypeVar("Result")
 _REJECTIONS = (failures.REJECTED, failures.BAD_CONTENT)
 _CLOSED_DOORS = (failures.CREDENTIALS, failures.MISSING, failures.THROTTLED)
 _RACES = (failures.MOVED, failures.RACE)
-# An operation that raises one of these would raise it again at every turn, and hold up all that is behind it.
-_FAULTS = (ArithmeticError, AssertionError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _BLIPS_RETRIED = 2
 _COMMITS_BETWEEN_REPACKS = 250
 _DELETED_AT_ONCE = 10  # a host may run a silent hook for each ref, and the push must end before our timeout
 _CONTENDED_SECONDS = 10  # after a lost race, new mail overflows for this long without racing first
 _BUSY_MACHINES, _BUSY_SECONDS = 5, 30  # a hub that was this busy at the last sync has moved since
 _HOST_KNOWN_SECONDS = 3600  # for this long, a host is taken to go on showing overflow refs, or hiding them
-
-
-class Plan(NamedTuple):
-    folds: list[Commit]
-    commits: list[tuple[Entry, Commit]]
-    finished: list[Entry]  # nothing is left to do for these
-    refusals: list[tuple[Entry, Refused]]
-
-    @property
-    def is_bulky(self) -> bool:
-        return any(entry.needs_spool for entry, _ in self.commits)
 
 
 def _may_overflow(entry: Entry) -> bool:
@@ -92,27 +80,9 @@ class Courier:
                 raise repair.hub_damaged(hub) from again
         finally:
             with suppress(OSError, TryLater):
-                self._note_push(started)
-
-    def _note_push(self, started: float) -> None:
-        if not self.delivered:
-            return
-        budget.note_push(self.hub)
-        if (senders := len({commit.actor for commit in self.delivered}) + len(self.hub.outbox.names())) > 1:
-            now = time.time()
-            (self.hub.folder / "crowd").write_text(f"{senders} {now} {now - started}", encoding="ascii")
-
-    def gather(self) -> None:
-        """Senders released by the last push are often about to send again; a short wait lets them share the next."""
-        with suppress(OSError, ValueError):
-            senders, pushed_at, push_seconds = map(float, (self.hub.folder / "crowd").read_bytes().split())
-            since, gap = min(pushed_at, time.time()), min(push_seconds / 3, 0.25)
-            until, latest, queued = since + gap, since + 3 * gap, 0
-            while time.time() < until and (found := len(self.hub.outbox.names())) < senders:
-                if 0 < queued < found:  # they are still coming, as fast as the processors allow
-                    until = min(max(until, time.time() + gap / 2), latest)
-                queued = found
-                time.sleep(0.005)
+                if self.delivered:
+                    budget.note_push(hub)
+                    push_sharing.note_push(hub, self.delivered, started)
 
     def after_turn(self) -> None:
         """What needs no lock."""
@@ -121,6 +91,7 @@ class Courier:
             doorbell.ring(hub, self.delivered)
         with suppress(TryLater, OSError):
             repack = before > 0 and hub.index.last_seq // _COMMITS_BETWEEN_REPACKS > before // _COMMITS_BETWEEN_REPACKS
+            repack = repack or bool(self.delivered and hub.mirror.has_many_packs())
             untidy = self.overflowed or bool(self.delivered and hub.index.spent_overflow_refs())
             if untidy or repack:
                 from chalkboard.delivery import chores, crowding
@@ -265,17 +236,18 @@ class Courier:
     ) -> tuple[Plan | None, HubError | None]:
         """Push `entries` once. There is no plan if a verdict was reached on a view too old to trust."""
         hub, index = self.hub, self.hub.index
-        tip = index.tip
-        with index.transaction() as keep:
-            plan = self._plan(entries, fold)
+        tip, plan = index.tip, Plan(hub)
+        if not entries and not (fold and index.overflow_commits()):
+            return plan, None
+        with index.transaction() as keep, closing(plan.work_out(entries, fold=fold)) as planned:
+            shas = hub.transport.write(planned, tip)
             judged = plan.finished + [entry for entry, _ in plan.refusals]
             if any(
                 entry.name not in self._queued_before_fetch and not index.has_operation(entry.operation.id)
                 for entry in judged
             ):
                 return None, None
-            if commits := plan.folds + [commit for _, commit in plan.commits]:
-                shas = hub.transport.write(commits, tip)
+            if shas:
                 for entry, _ in plan.commits:
                     if entry.operation.attended and not entry.pushed:
                         hub.outbox.update(entry._replace(pushed=True))
@@ -289,54 +261,9 @@ class Courier:
                 from chalkboard.index import staging
 
                 staging.confirm(index, shas)
-                self.delivered += commits
-
+                self.delivered += plan.folds + [commit for _, commit in plan.commits]
                 keep()
         return plan, None
-
-    def _plan(self, entries: Sequence[Entry], fold: bool) -> Plan:
-        """Apply each operation in turn to the index, so that each sees the ones before it."""
-        hub, index = self.hub, self.hub.index
-        plan = Plan([], [], [], [])
-        overflow = index.overflow_commits()
-        if not entries and not overflow:
-            return plan
-        if obstacle := hub_policy.why_read_only(index):
-            raise TryLater(obstacle.cause, obstacle.advice, code=obstacle.code)
-        from chalkboard.index import staging
-
-        with hub.mirror.reader() as read:
-            staged = staging.Staging(index, hub.mirror, read, folding=fold)
-            plan.folds.extend(staged.fold(commit) for commit in overflow if fold)
-            left_in_overflow = set() if fold else {commit.operation for commit in overflow}
-            for entry in entries:
-                operation = entry.operation
-                landed = index.has_operation(operation.id) or operation.id in left_in_overflow
-                if hub.outbox.came_back(entry):
-                    hub.outbox.remove(entry)
-                    continue
-                try:
-                    if hub.outbox.is_abandoned(entry):
-                        operation = operation._replace(id=operation.id + UNDO, attended=False)
-                        entry = entry._replace(operation=operation)
-                        must_undo = landed and not (index.has_operation(operation.id) or hub.outbox.is_copied(entry))
-                        change = operation.payload.undo(index, operation.actor) if must_undo else None
-                    elif landed and operation.attended:
-                        continue
-                    else:
-                        change = None if landed else operation.payload.apply(index, operation.actor)
-                except Refused as refusal:
-                    plan.refusals.append((entry, refusal))
-                    continue
-                except _FAULTS as fault:
-                    cause = f"Chalkboard could not apply this ({one_line(repr(fault), 200)})."
-                    plan.refusals.append((entry, Refused(cause, "Please report this bug.", code="bug")))
-                    continue
-                if change:
-                    plan.commits.append((entry, staged.add(Commit(operation.id, operation.actor, change))))
-                else:
-                    plan.finished.append(entry)
-        return plan
 
     def _settle(self, plan: Plan) -> None:
         if plan.folds or plan.commits:
@@ -379,10 +306,11 @@ class Courier:
         if not (self._noted("contended", _CONTENDED_SECONDS) or (self.fetched and self._signs_of_a_crowd())):
             return False
         entries = self._pending()
-        if not all(_may_overflow(entry) and not entry.suspect for entry in entries):
+        if not entries or not all(_may_overflow(entry) and not entry.suspect for entry in entries):
             return False
+        plan = Plan(self.hub)
         with self.hub.index.transaction():
-            plan = self._plan(entries, fold=False)
+            list(plan.work_out(entries, fold=False))
         return not plan.refusals and self._overflow(plan, lost_race=False)
 
     def _overflow(self, plan: Plan, *, lost_race: bool = True) -> bool:

@@ -215,9 +215,11 @@ class Hub:
         raise delay
 
     def _deliver_until(self, done: Callable[[], bool], once: bool) -> TryLater | None:
+        from chalkboard.delivery import push_sharing
+
         def work(courier: "Courier") -> None:
             budget.require_turn(self)
-            courier.gather()
+            push_sharing.await_senders(self)
             if self.is_fresh(FRESH_SECONDS) and not self.transport.has_moved(self.index.tip):
                 courier.deliver()
             else:

@@ -7,8 +7,10 @@ import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import count
 from pathlib import Path
-from typing import IO
+from subprocess import Popen
 
 from chalkboard.base import Environment, Refused, TryLater, files, ids, limits, one_line
 from chalkboard.base.hints import tip
@@ -20,6 +22,7 @@ from chalkboard.git.failures import MirrorDamaged
 ReadBlobs = Callable[[Sequence[str], int], Iterator[bytes | None]]
 
 _INIT = ("init", "--quiet", "--bare", "--template=")
+_MANY_PACKS = 32  # Git opens each of them at every start
 _REQUESTS_AT_ONCE = 48  # fits the smallest pipe buffer, so that neither side can block the other
 
 
@@ -31,6 +34,10 @@ def remove_tree(folder: Path) -> None:
         for name in names:
             os.chmod(os.path.join(parent, name), 0o600)
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def blob_id(content: bytes, algorithm: str) -> str:
+    return hashlib.new(algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
 
 
 class Mirror:
@@ -89,7 +96,7 @@ class Mirror:
         return refs
 
     @property
-    def _algorithm(self) -> str:
+    def algorithm(self) -> str:
         """Never cached, since another process may have replaced the mirror."""
         return "sha256" if self.exists() and "objectformat = sha256" in self._text("config").lower() else "sha1"
 
@@ -97,7 +104,7 @@ class Mirror:
         """Git before 2.41 cannot learn an empty hub's hash algorithm, so its clone may have the wrong one."""
         if self.refs():
             raise self._failure("the hub now has another hash algorithm")
-        draft, other = self.path.with_name("joining.git"), "sha1" if self._algorithm == "sha256" else "sha256"
+        draft, other = self.path.with_name("joining.git"), "sha1" if self.algorithm == "sha256" else "sha256"
         remove_tree(draft)
         options = [f"--object-format={other}", f"--initial-branch={self.branch.removeprefix('refs/heads/')}"]
         if (finished := runner.local(self.environment, [*_INIT, *options, str(draft)])).status:
@@ -106,7 +113,7 @@ class Mirror:
         files.rename(draft, self.path)
 
     def blob_id(self, content: bytes) -> str:
-        return hashlib.new(self._algorithm, b"blob %d\0%b" % (len(content), content)).hexdigest()
+        return blob_id(content, self.algorithm)
 
     def store(self, paths: Sequence[Path]) -> list[str]:
         """Make a blob of each file, holding one at a time, and give their ids.
@@ -118,36 +125,18 @@ class Mirror:
             for number, path in enumerate(paths, 1):
                 content = path.read_bytes()
                 yield from (b"blob\nmark :%d\ndata %d\n" % (number, len(content)), content)
-            yield from (b"get-mark :%d\n" % number for number in range(1, len(paths) + 1))
-            yield b"done\n"
+            yield b"".join(b"get-mark :%d\n" % number for number in range(1, len(paths) + 1)) + b"done\n"
 
         options = ("--quiet", "--done", "--depth=0")
         return self.run("-c", "fastimport.unpackLimit=0", "fast-import", *options, stdin=stream()).split()
 
-    def write(self, commits: Sequence[Commit], parent: str | None) -> list[str]:
-        """Store `commits` in a line after `parent`, moving no ref, and give their ids."""
-        stream: list[bytes] = []
-        marks: dict[bytes, int] = {}
-
-        for number, commit in enumerate(commits, 1):
-            edits = []
-            for path, content in commit.change.files.items():
-                if isinstance(content, bytes) and content not in marks:
-                    marks[content] = len(commits) + len(marks) + 1
-                    stream += (b"blob\nmark :%d\ndata %d\n" % (marks[content], len(content)), content)
-                source = f":{marks[content]}" if isinstance(content, bytes) else content
-                edits.append(f"M 100644 {source} {_quoted(path)}\n" if source else f"D {_quoted(path)}\n")
-            name, message, when = commit.author, commit.message.encode(), commit.time or int(time.time())
-            header = (
-                f"commit refs/staging\nmark :{number}\n"
-                f"committer {name} <{name}@chalkboard.invalid> {when} +0000\ndata {len(message)}\n"
-            )
-            start = f"from {parent}\n" if parent and number == 1 else ""
-            stream += (header.encode(), message, f"{start}{''.join(edits)}\n".encode())
-        stream += (b"get-mark :%d\n" % number for number in range(1, len(commits) + 1))
-        stream.append(b"reset refs/staging\n\ndone\n")
-        # Its pack is unpacked at once, and the outbox is what must be durable.
-        return self.run("-c", "core.fsync=none", "fast-import", "--quiet", "--done", stdin=b"".join(stream)).split()
+    def write(self, commits: Iterable[Commit], parent: str | None) -> list[str]:
+        """Store `commits` in a line after `parent`, moving no ref, and give their ids. Git works as they come."""
+        # Unpacking takes another process, so it is done only where nothing has been rolling the packs together.
+        unpacked_below = 0 if self._packs() < 2 * _MANY_PACKS else 100
+        settings = ("-c", f"fastimport.unpackLimit={unpacked_below}", "-c", "core.fsync=none")  # the outbox is durable
+        options = (*settings, "fast-import", "--quiet", "--done")
+        return self.run(*options, stdin=_import_stream(commits, parent)).split()
 
     def log(self, *revisions: str) -> Iterator[Landed]:
         """The first-parent commits in `revisions`, oldest first."""
@@ -210,6 +199,17 @@ class Mirror:
             sha, *lines = block.split("\n")
             yield from ((sha, line[2:], line[0] == "D") for line in lines if line)
 
+    def _packs(self) -> int:
+        """Those that a repack would roll together."""
+        try:
+            names = os.listdir(self.path / "objects/pack")
+        except OSError:
+            return 0
+        return sum(name.endswith(".pack") - name.endswith(".keep") for name in names)
+
+    def has_many_packs(self) -> bool:
+        return self._packs() >= _MANY_PACKS
+
     def repack(self) -> None:
         """Roll loose objects and small packs together. It takes no ref lock, so it can run beside a delivery."""
         self.run("-c", "pack.threads=1", "repack", "-d", "-q", "--geometric=2", "--no-write-bitmap-index")
@@ -227,30 +227,53 @@ class Mirror:
     @contextmanager
     def reader(self) -> Iterator[ReadBlobs]:
         """A function from blob ids and a size limit to their contents, with None for each that is too large."""
+        command = [f"--git-dir={self.path}", "cat-file", "--batch"]
         with ExitStack() as stack:
-            pipes: list[IO[bytes]] = []
 
-            def read(blobs: Sequence[str], limit: int) -> Iterator[bytes | None]:
-                if blobs and not pipes:
-                    process = stack.enter_context(
-                        runner.streaming(self.environment, [f"--git-dir={self.path}", "cat-file", "--batch"])
-                    )
-                    assert process.stdin and process.stdout
-                    stack.callback(process.communicate)  # let it end: on Windows, stopping it takes another process
-                    pipes.extend((process.stdin, process.stdout))
-                for start in range(0, len(blobs), _REQUESTS_AT_ONCE):
-                    wanted = blobs[start : start + _REQUESTS_AT_ONCE]
-                    try:
-                        os.write(pipes[0].fileno(), "".join(f"{blob}\n" for blob in wanted).encode())
-                    except OSError as error:
-                        raise self._failure("its objects cannot be read") from error
-                    yield from [self._next_blob(pipes[1], limit) for _ in wanted]
+            def start() -> "Popen[bytes]":
+                process = stack.enter_context(runner.streaming(self.environment, command))
+                stack.callback(process.communicate)  # let it end: on Windows, stopping it takes another process
+                return process
 
-            yield read
+            yield _BlobReader(start, self._failure).read
 
-    def _next_blob(self, output: IO[bytes], limit: int) -> bytes | None:
-        header = output.readline().split()
-        if len(header) != 3:
+
+class _BlobReader:
+    """Git starts on a request at once, and works while the caller has yet to ask for the answer."""
+
+    def __init__(self, start: "Callable[[], Popen[bytes]]", failure: Callable[[str], TryLater]) -> None:
+        self._process, self._failure = cache(start), failure
+        self._unanswered: tuple[int, int, list[bytes | None]] = (0, 0, [])  # how many, their limit, and where they go
+
+    def read(self, blobs: Sequence[str], limit: int) -> Iterator[bytes | None]:
+        def answers(first: list[bytes | None]) -> Iterator[bytes | None]:
+            for start in range(0, len(blobs), _REQUESTS_AT_ONCE):
+                contents = self._ask(blobs[start : start + _REQUESTS_AT_ONCE], limit) if start else first
+                if contents is self._unanswered[2]:
+                    self._collect()
+                yield from contents
+
+        return answers(self._ask(blobs[:_REQUESTS_AT_ONCE], limit)) if blobs else iter(())
+
+    def _ask(self, blobs: Sequence[str], limit: int) -> list[bytes | None]:
+        self._collect()
+        requests = self._process().stdin
+        assert requests
+        try:
+            os.write(requests.fileno(), "".join(f"{blob}\n" for blob in blobs).encode())
+        except OSError as error:
+            raise self._failure("its objects cannot be read") from error
+        self._unanswered = (len(blobs), limit, [])
+        return self._unanswered[2]
+
+    def _collect(self) -> None:
+        (number, limit, contents), self._unanswered = self._unanswered, (0, 0, [])
+        contents += (self._next(limit) for _ in range(number))
+
+    def _next(self, limit: int) -> bytes | None:
+        output = self._process().stdout
+        assert output
+        if len(header := output.readline().split()) != 3:
             raise self._failure("an object is missing")
         size = int(header[2])
         content = output.read(size) if size <= limit else None
@@ -259,6 +282,27 @@ class Mirror:
         if output.read(1) != b"\n":
             raise self._failure("an object is cut short")
         return content
+
+
+def _import_stream(commits: Iterable[Commit], parent: str | None) -> Iterator[bytes]:
+    """A piece for each commit, and a last one that asks for their ids."""
+    numbers, blobs, asked = count(1), dict[bytes, int](), list[bytes]()
+    for commit in commits:
+        parts, edits = list[bytes](), [f"from {parent}\n"] if parent and not asked else []
+        for path, content in commit.change.files.items():
+            if isinstance(content, bytes) and content not in blobs:
+                blobs[content] = next(numbers)
+                parts += (b"blob\nmark :%d\ndata %d\n" % (blobs[content], len(content)), content)
+            source = f":{blobs[content]}" if isinstance(content, bytes) else content
+            edits.append(f"M 100644 {source} {_quoted(path)}\n" if source else f"D {_quoted(path)}\n")
+        name, message, when = commit.author, commit.message.encode(), commit.time or int(time.time())
+        header = (
+            f"commit refs/staging\nmark :{(mark := next(numbers))}\n"
+            f"committer {name} <{name}@chalkboard.invalid> {when} +0000\ndata {len(message)}\n"
+        )
+        asked.append(b"get-mark :%d\n" % mark)
+        yield b"".join((*parts, header.encode(), message, f"{''.join(edits)}\n".encode()))
+    yield b"".join((*asked, b"reset refs/staging\n\ndone\n"))
 
 
 def _quoted(path: str) -> str:

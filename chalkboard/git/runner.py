@@ -121,6 +121,23 @@ def _watched(
             stop(process)
 
 
+def _all_but_last(process: "subprocess.Popen[bytes]", pieces: Iterable[bytes]) -> bytes:
+    """Feed those to `process`, and give the last."""
+    assert process.stdin
+    held = b""
+    for piece in pieces:
+        try:
+            process.stdin.write(held)
+            process.stdin.flush()
+        except OSError:  # Git has ended, and says why
+            with suppress(OSError):
+                process.stdin.close()
+            process.stdin = None
+            return b""
+        held = piece
+    return held
+
+
 def local(
     environment: Environment,
     arguments: Sequence[str],
@@ -131,19 +148,12 @@ def local(
 ) -> Finished:
     """Run a command that stays on this machine, by default free of the user's Git config.
 
-    Input that comes in pieces is for a command that prints little until it has read them all.
+    Input that comes in pieces is for a command that prints little until it has the last.
     """
     pipes: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     process = _start(environment, arguments, user_config=user_config, inherit=inherit, **pipes)
     with _watched(process, LOCAL_DEADLINE):
-        if not isinstance(stdin, bytes):
-            assert process.stdin
-            for piece in stdin:
-                try:
-                    process.stdin.write(piece)
-                except OSError:
-                    break  # Git has ended, and says why
-        output, errors = process.communicate(stdin if isinstance(stdin, bytes) else b"")
+        output, errors = process.communicate(stdin if isinstance(stdin, bytes) else _all_but_last(process, stdin))
     return Finished(process.returncode, output, errors.decode(errors="replace"))
 
 

@@ -3,9 +3,11 @@
 import os
 import re
 import shlex
+import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import tee
 from pathlib import Path
 
 from chalkboard.base import TryLater, files
@@ -46,9 +48,10 @@ class Transport:
             self._folder, lambda words, given: self._run([f"--git-dir={mirror.path}", *words], given)
         )
 
-    def write(self, commits: Sequence[Commit], parent: str | None) -> list[str]:
+    def write(self, commits: Iterable[Commit], parent: str | None) -> list[str]:
         """Store `commits` in the mirror as this host wants them, and give their ids."""
-        return self._committer.recommit(self.mirror.write(commits, parent), commits, parent)
+        stored, again = tee(commits)
+        return self._committer.recommit(self.mirror.write(stored, parent), list(again), parent)
 
     def fetch(self, depth: int | None = None) -> dict[str, str]:
         """Gives the mirror's refs. With `depth`, the mirror then reaches that many commits back."""
@@ -110,7 +113,9 @@ class Transport:
 
     def _push(self, *arguments: str, bulky: bool = False, tracked: bool = True) -> None:
         options = ["--porcelain", "--progress", "--no-verify", "--no-signed", "--no-follow-tags"]
+        packing = []
         if hub := self._local_git_dir():
+            packing += ["-c", "pack.window=0"]  # there is no link for new deltas to spare
             # A hub on this machine runs under the user's own config, whose global hooks are not the hub's.
             # On macOS, Git's usual way to sync leaves the push in the drive's cache.
             settings = ["-c", "receive.denyCurrentBranch=updateInstead", "-c", "core.fsyncMethod=fsync"]
@@ -119,12 +124,16 @@ class Transport:
             # Asking whether it needs packing is a tenth of a push, so only one push in 16 does.
             if os.urandom(1)[0] >= 16:
                 settings += ["-c", "receive.autogc=false"]
+            if sys.platform != "win32":  # or it starts another Git, only to list its own refs again
+                settings += ["-c", "core.alternateRefsCommand=true"]
             if bulky:  # unpacked, large files would be compressed anew and searched for deltas for every reader
                 settings += ["-c", "receive.unpackLimit=1"]
             options.append("--receive-pack=" + shlex.join(["git", *settings, "receive-pack"]))
         try:
             with self._patient(_BULKY_PATIENCE if bulky else 1):
-                self._call(lambda url: [*self._configured(url, tracked=tracked), "push", *options, *arguments])
+                self._call(
+                    lambda url: [*self._configured(url, tracked=tracked), *packing, "push", *options, *arguments]
+                )
         except failures.HubError:
             self._clear_abandoned_hub_locks()
             raise
@@ -164,8 +173,8 @@ class Transport:
         errors: list[TryLater] = []
         for url in urls:
             finished = self._run(arguments(url))
-            locked = re.search(r"\.lock|cannot lock references", finished.errors)
-            if finished.status and locked and self.mirror.clear_stale_locks():
+            locked = finished.status and re.search(r"\.lock|cannot lock references", finished.errors)
+            if locked and self.mirror.clear_stale_locks():
                 finished = self._run(arguments(url))
             if finished.status and (point := failures.breaking_point(finished.errors)):
                 finished = self._run(arguments(url))

@@ -108,10 +108,11 @@ class Absorber:
         arrivals: list[tuple[Edit, Place]] = []
         texts: list[Edit] = []
         growth: dict[str, int] = {}
-        present = self._copies_at([edit.path for edit in commit.edits])
+        places = {edit.path: place for edit in commit.edits if (place := layout.place_of(edit.path))}
+        present = self._copies_at(list(places)) if places else {}
         self._unfiled.clear()
         for edit in commit.edits:
-            if place := layout.place_of(edit.path):
+            if place := places.get(edit.path):
                 existed = edit.path in present
                 if self._lacks_old_mail and not existed and (existed := self._other_file(edit._replace(blob=None))):
                     self._unfiled.add(place.name)

@@ -93,7 +93,7 @@ def _advance(
             seen.extend(new, merges)
         _record_overflow(index, mirror, overflow, known)
         for waiting in index.overflow_commits():
-            absorber.overflow(as_landed(waiting, mirror, {}))
+            absorber.overflow(as_landed(waiting, mirror.algorithm, {}))
     if from_scratch:
         index.add_lookups()
     return CaughtUp(True, purged)

@@ -1,15 +1,15 @@
 """Running the index ahead of the hub while a delivery is planned."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate, count, islice
+from itertools import accumulate, count, islice, pairwise
 from pathlib import Path
 
 from chalkboard.base import limits
 from chalkboard.format.changes import Change, Commit, Edit, Files, Landed
 from chalkboard.git.failures import MirrorDamaged
-from chalkboard.git.mirror import Mirror, ReadBlobs
+from chalkboard.git.mirror import Mirror, ReadBlobs, blob_id
 from chalkboard.index.absorb import Absorber, blobs_to_read
 from chalkboard.index.seen import SeenLine
 from chalkboard.index.store import Index
@@ -30,18 +30,24 @@ class Blobs:
             yield self.at_hand[blob] if blob in self.at_hand else next(stored)
 
     def reading_ahead(self, commits: Iterator[Landed]) -> Iterator[Landed]:
-        """`commits`, with one round trip to Git for many of them."""
-        while group := list(islice(commits, _READ_AHEAD)):
-            wanted = [blob for commit in group for blob in blobs_to_read(commit)][:_READ_AHEAD]
-            self.at_hand = dict(zip(wanted, self._read_mirror(wanted, limits.FILE_BYTES), strict=True))
+        """`commits`. Git is asked for the files of many at once, and reads them while the group before is taken in."""
+
+        def asked() -> Iterator[tuple[list[Landed], Iterable[tuple[str, bytes | None]]]]:
+            while group := list(islice(commits, _READ_AHEAD)):
+                wanted = [blob for commit in group for blob in blobs_to_read(commit)][:_READ_AHEAD]
+                yield group, zip(wanted, self._read_mirror(wanted, limits.FILE_BYTES), strict=True)
+            yield [], ()
+
+        for (group, contents), _ in pairwise(asked()):
+            self.at_hand = dict(contents)
             yield from group
 
 
-def as_landed(commit: Commit, mirror: Mirror, contents: dict[str, bytes | None]) -> Landed:
+def as_landed(commit: Commit, algorithm: str, contents: dict[str, bytes | None]) -> Landed:
     edits = []
     for path, content in commit.change.files.items():
         assert not isinstance(content, Path)
-        blob = mirror.blob_id(content) if isinstance(content, bytes) else content
+        blob = blob_id(content, algorithm) if isinstance(content, bytes) else content
         if blob and isinstance(content, bytes):
             contents[blob] = content
         edits.append(Edit(path, blob))
@@ -52,7 +58,7 @@ class Staging:
     """Puts commits into the index before they exist. The transaction is kept only if their push succeeds."""
 
     def __init__(self, index: Index, mirror: Mirror, read: ReadBlobs, *, folding: bool) -> None:
-        self.index, self.mirror, self._blobs = index, mirror, Blobs(read)
+        self.index, self.mirror, self._blobs, self._algorithm = index, mirror, Blobs(read), mirror.algorithm
         self._absorber, self._time = Absorber(index, self._blobs.read), int(time.time())
         if folding:
             self._absorber.forget_overflow()
@@ -62,7 +68,7 @@ class Staging:
         if large := {path: content for path, content in files.items() if isinstance(content, Path)}:
             files.update(zip(large, self.mirror.store(list(large.values())), strict=True))
         commit = commit._replace(change=commit.change._replace(files=files), time=self._time)
-        landed = as_landed(commit, self.mirror, self._blobs.at_hand)
+        landed = as_landed(commit, self._algorithm, self._blobs.at_hand)
         # Git tells other machines nothing of a file that is written as it was.
         edits = [edit for edit in landed.edits if not edit.blob or edit.blob != self.index.blob_at(edit.path)]
         self._absorber.commit(landed._replace(edits=edits))

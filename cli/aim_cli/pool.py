@@ -24,7 +24,8 @@ _PACKAGES = ("aim_cli", "chalkboard")
 _LATE_IMPORTS = (
     "aim_cli.express aim_cli.relay aim_cli.commands.mail_relay aim_cli.worker chalkboard.delivery.courier "
     "chalkboard.delivery.fetching chalkboard.delivery.spool chalkboard.git.commit_reader chalkboard.git.transport "
-    "chalkboard.mail.follow_up chalkboard.session.lineage cryptography.hazmat.primitives.asymmetric.ed25519"
+    "chalkboard.index.staging chalkboard.mail.follow_up chalkboard.session.lineage "
+    "cryptography.hazmat.primitives.asymmetric.ed25519"
 )
 
 

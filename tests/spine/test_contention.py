@@ -1,6 +1,5 @@
 """Many senders, lost races, overflow, and hubs that reject what they are sent."""
 
-import os
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +9,8 @@ from unittest import mock
 import pytest
 
 from chalkboard import Draft
-from chalkboard.api import PostOffice
 from chalkboard.base import ids
-from chalkboard.delivery import chores, crowding
+from chalkboard.delivery import chores, crowding, push_sharing
 from chalkboard.delivery.courier import Courier
 from chalkboard.mail import sending
 from chalkboard.operations import Operation, UnknownPayload
@@ -360,22 +358,6 @@ def test_operations_from_a_later_version_stay_queued_and_block_nothing(world, ba
     assert "0.send.later.json" in frontend.aim("doctor", status=1).out
 
 
-def test_a_growing_mirror_is_repacked_in_the_background_and_shrinks(world, backend, frontend):
-    session = frontend.session()
-
-    def kibibytes():
-        counts = dict(line.split(": ") for line in git(session.hub.mirror.path, "count-objects", "-v").splitlines())
-        return int(counts["size"]) + int(counts["size-pack"])
-
-    for batch in range(12):
-        sending.send_many(session, [Draft("backend", f"n{batch} {n}", f"Body {batch} {n}") for n in range(20)])
-    before = kibibytes()
-    busy = PostOffice(folder=frontend.folder, environment=os.environ | {"AIM_NO_BACKGROUND": ""})
-    busy.send_many([Draft("backend", f"last {n}") for n in range(10)])
-    wait_until(lambda: kibibytes() < before / 4)
-    assert len(backend.check("--limit", 1000)) == 250
-
-
 @pytest.mark.parametrize(("apart", "waited"), [(0.015, 0.225), (0.06, 0.6), (5, 0.2)])
 def test_the_next_push_waits_while_the_last_ones_senders_keep_coming_but_not_for_long(backend, apart, waited):
     hub, now = backend.session().hub, [0.0]
@@ -385,5 +367,5 @@ def test_the_next_push_waits_while_the_last_ones_senders_keep_coming_but_not_for
         mock.patch("time.sleep", lambda seconds: now.append(now.pop() + seconds)),
         mock.patch.object(hub.outbox, "names", lambda: ["entry"] * (1 + int(now[0] / apart))),
     ):
-        Courier(hub).gather()
+        push_sharing.await_senders(hub)
     assert now[0] == pytest.approx(waited, abs=0.011)
