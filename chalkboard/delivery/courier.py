@@ -91,7 +91,7 @@ class Courier:
             doorbell.ring(hub, self.delivered)
         with suppress(TryLater, OSError):
             repack = before > 0 and hub.index.last_seq // _COMMITS_BETWEEN_REPACKS > before // _COMMITS_BETWEEN_REPACKS
-            repack = repack or bool(self.delivered and hub.mirror.has_many_packs())
+            repack = repack or bool(self.delivered and hub.mirror.wants_repack())
             untidy = self.overflowed or bool(self.delivered and hub.index.spent_overflow_refs())
             if untidy or repack:
                 from chalkboard.delivery import chores, crowding

@@ -207,8 +207,9 @@ class Mirror:
             return 0
         return sum(name.endswith(".pack") - name.endswith(".keep") for name in names)
 
-    def has_many_packs(self) -> bool:
-        return self._packs() >= _MANY_PACKS
+    def wants_repack(self) -> bool:
+        """Past twice as many, repacking is switched off or failing, and is not worth a try at every push."""
+        return _MANY_PACKS <= self._packs() < 2 * _MANY_PACKS
 
     def repack(self) -> None:
         """Roll loose objects and small packs together. It takes no ref lock, so it can run beside a delivery."""

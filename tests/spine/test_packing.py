@@ -37,6 +37,7 @@ def test_packs_do_not_pile_up_with_or_without_background_work(backend, frontend,
     for number in range(12):
         frontend.send("backend", f"Note {number}")
     assert packs(frontend) == 8
+    monkeypatch.setattr(mirrors, "_MANY_PACKS", 9)
     PostOffice(folder=frontend.folder, environment=os.environ | {"AIM_NO_BACKGROUND": ""}).send(
         Draft("backend", "Last")
     )
