@@ -1,6 +1,7 @@
 """The lock that lets one process on this machine write a hub's mirror and index."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -30,6 +31,16 @@ def hold(folder: Path, patience: float, unless: Callable[[], bool]) -> Iterator[
         yield None if inherited is None or unless() else inherited
 
 
+def _has_log_in_use(folder: Path) -> bool:
+    """On Windows no child inherits a lock. But a Git that talks to the hub writes a log, which it keeps in place."""
+    for log in folder.glob("git*.log"):
+        try:
+            log.unlink(missing_ok=True)
+        except PermissionError:
+            return True
+    return False
+
+
 @contextmanager
 def _outlive_orphans(path: Path) -> Iterator[int]:
     """A second lock, which Git children inherit, so that those of a killed holder can finish before we start.
@@ -45,6 +56,8 @@ def _outlive_orphans(path: Path) -> Iterator[int]:
                 path.unlink()
                 orphaned, descriptor = descriptor, files.open_lock(path)
                 os.close(orphaned)
+            time.sleep(0.01)
+        while sys.platform == "win32" and _has_log_in_use(path.parent) and time.monotonic() < deadline:
             time.sleep(0.01)
         try:
             yield descriptor

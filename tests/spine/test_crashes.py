@@ -5,6 +5,7 @@ import re
 import shutil
 import sqlite3
 import sys
+import threading
 import time
 from contextlib import closing, suppress
 from functools import partial
@@ -148,6 +149,19 @@ def test_killing_the_holder_or_its_git_mid_push_loses_nothing(world, backend, fr
     assert sorted(mail["subject"] for mail in backend.check()) == ["next", "survivor"]
 
 
+def test_the_next_holder_waits_for_the_git_of_one_that_was_killed(world, backend, frontend, monkeypatch):
+    monkeypatch.setattr(lock, "_ORPHAN_GRACE", 60)
+    pushing, go_on = world.root / "pushing", world.root / "go-on"
+    world.hook("pre-receive", f"touch '{pushing}'; for i in $(seq 999); do [ -e '{go_on}' ] || sleep 0.05; done")
+    sender = frontend.start("mail", "send", "backend", "survivor")
+    wait_until(pushing.exists)
+    crashing.kill(sender)
+    hub = frontend.session().hub
+    threading.Timer(0.5, go_on.touch).start()
+    with hub.locked():
+        assert len(world.mail()) == 1
+
+
 def test_stale_locks_in_the_mirror_and_in_a_local_hub_are_cleared(world, backend, frontend):
     mirror = frontend.session().hub.mirror.path
     world.commit({"notes.txt": "moved"})
@@ -164,6 +178,15 @@ def scribble(path, start=0):
         file.write(b"\xff" * max(100, path.stat().st_size - start))
 
 
+def empty(folder, pattern):
+    """As a power cut leaves what had not been flushed."""
+    paths = list(folder.glob(pattern))
+    assert paths
+    for path in paths:
+        path.chmod(0o600)
+        path.write_bytes(b"")
+
+
 DAMAGE = {
     "index overwritten": lambda hub: scribble(hub.index.path),
     "index pages overwritten": lambda hub: scribble(hub.index.path, 8192),
@@ -173,9 +196,9 @@ DAMAGE = {
     "mirror without objects": lambda hub: (hub.mirror.path / "objects").rename(hub.folder / "lost"),
     "mirror without HEAD": lambda hub: (hub.mirror.path / "HEAD").unlink(),
     "mirror's branch emptied": lambda hub: (hub.mirror.path / "refs/heads/main").write_bytes(b""),
-    "mirror's objects emptied": lambda hub: [
-        (path.chmod(0o600), path.write_bytes(b"")) for path in hub.mirror.path.glob("objects/??/*")
-    ],
+    "mirror's objects emptied": lambda hub: empty(hub.mirror.path, "objects/*/*"),
+    "mirror's packs emptied": lambda hub: empty(hub.mirror.path, "objects/pack/*.pack"),
+    "mirror's pack indexes emptied": lambda hub: empty(hub.mirror.path, "objects/pack/*.idx"),
 }
 
 
