@@ -28,6 +28,9 @@ class Input(NamedTuple):
     local: bool = False  # it names a program, a file, a server or another identity, so a sandbox may not give it
     listed: bool = True
 
+    def flags(self, field: str) -> list[str]:
+        return (self.flag or f"--{field.replace('_', '-')}").split()
+
 
 def argument(metavar: str | None = None) -> Input:
     return Input(metavar=metavar, positional=True)
@@ -60,6 +63,11 @@ class Action(Record, Generic[Value]):
     @classmethod
     def inputs(cls) -> dict[str, Input]:
         return {name: kind.__metadata__[0] for name, kind in cls.fields.items() if hasattr(kind, "__metadata__")}
+
+    @classmethod
+    def kind_of(cls, name: str) -> Any:
+        """The type of one of its `inputs`."""
+        return cls.fields[name].__origin__
 
     def check(self) -> None:
         """Raise what can be seen to be wrong without a hub. In a sandbox, that is said before anything is queued."""

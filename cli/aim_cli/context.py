@@ -130,6 +130,16 @@ def performer(asker: Session, action: Action[Any]) -> Callable[[Action[Any]], An
     return lambda each: each.perform(asker)
 
 
+def typed_action(action: type[Action[Any]], given: dict[str, Any]) -> Action[Any]:
+    """From what a command line gave. `body_file` may stand for `body`."""
+    if "body" in action.inputs():
+        from aim_cli import posting
+
+        body_file, escapes = given.pop("body_file", None), given.get("escapes", False)
+        given["body"] = posting.typed_body(given.get("body"), body_file, escapes=escapes)
+    return action(**given | ({"whole": output.wants_json()} if "whole" in action.fields else {}))
+
+
 def perform(action: Action[Any]) -> int:
     return finish(performer(session(), action), action)
 

@@ -1,43 +1,63 @@
-"""The everyday forms of the commonest commands, without click, whose import is a quarter of their time.
+"""The commonest commands without click, whose import is a quarter of their time.
 
-Anything else, a mistake included, is declined before it has any effect, and takes the ordinary way.
+This takes an action's words, switches and options of plain text. Anything else, a mistake included, is declined before
+it has any effect, and goes the ordinary way.
 """
+
+from collections.abc import Sequence
+from typing import Any
 
 from aim_cli import context, output
 from chalkboard import actions
+from chalkboard.actions import Action
 
-_SHARED = {"--json": "json", "--hub": "hub", "--as": "address"}
-_OPTIONS = {"mail send": ("--no-ack", "--body-file", "--idempotency-key", "--thread"), "task done": ("--note",)}
-# How many words each takes, if any.
-_WORDS = {"mail send": range(2, 4), "reserve": range(1, 1 << 20), "task claim": range(2), "task done": range(1, 2)}
-_WORDS["mail search"] = _WORDS["reserve"]
+_SHARED: dict[str, tuple[str, bool | None]] = {
+    "--json": ("json", True),
+    "--hub": ("hub", None),
+    "--as": ("address", None),
+}
+
+
+def _options(action: type[Action[Any]]) -> dict[str, tuple[str, bool | None]]:
+    """For each flag: its field, and its value if it is a switch."""
+    found = _SHARED | ({"--body-file": ("body_file", None)} if "body" in action.fields else {})
+    for name, given in action.inputs().items():
+        kind, flags = action.kind_of(name), given.flags(name)
+        if given.positional or not given.listed:
+            continue
+        if kind in (bool, bool | None):
+            found |= dict.fromkeys(flags, (name, True))
+            found |= {} if kind is bool else {f"--no-{flags[0][2:]}": (name, False)}
+        elif kind in (str, str | None) and not (given.metavar or "").startswith("["):  # its value may be left out
+            found |= dict.fromkeys(flags, (name, None))
+    return found
+
+
+def _values(action: type[Action[Any]], arguments: list[str]) -> dict[str, Any] | None:
+    words, values, rest, options = list[str](), dict[str, Any](), iter(arguments), _options(action)
+    for word in rest:
+        if not word.startswith("-"):
+            words.append(word)
+        elif word in options:
+            name, switch = options[word]
+            values[name] = next(rest, "") if switch is None else switch
+        else:
+            return None
+    if "" in values.values():
+        return None
+    # A class's own fields come first, as its arguments do.
+    for name in (name for name, given in action.inputs().items() if given.positional):
+        if words and action.kind_of(name) == Sequence[str]:
+            values[name], words = words, []
+        elif words:
+            values[name] = words.pop(0)
+    is_whole = all(name in values or action.is_optional(name) for name in action.fields)
+    return values if is_whole and not words and not {"body", "body_file"} <= values.keys() else None
 
 
 def run(command: str, arguments: list[str]) -> int | None:
     """`arguments` follow `command`. Gives the exit status, or None if they were declined."""
-    words, given, rest = [], dict[str, str](), iter(arguments)
-    for word in rest:
-        if not word.startswith("-"):
-            words.append(word)
-        elif word in _SHARED or word in _OPTIONS.get(command, ()):
-            given[word] = word if word in ("--json", "--no-ack") else next(rest, "")
-        else:
-            return None
-    fits = len(words) in _WORDS.get(command, range(1)) and not (words[2:] and "--body-file" in given)
-    if "" in given.values() or not fits or not (action := actions.find(command)):
+    if not (action := actions.find(command)) or (values := _values(action, arguments)) is None:
         return None
-    output.chosen.update({name: given[option] for option, name in _SHARED.items() if option in given})
-    values: dict[str, object] = {"whole": output.wants_json()} if command == "mail check" else {}
-    if command == "reserve":
-        values = {"patterns": words}
-    elif command == "mail search":
-        values = {"text": words}
-    elif command == "mail send":
-        from aim_cli import posting
-
-        body = posting.typed_body(words[2] if words[2:] else None, given.get("--body-file"))
-        values = {"to": words[0], "subject": words[1], "body": body, "ack": False if "--no-ack" in given else None}
-        values |= {"thread": given.get("--thread"), "idempotency_key": given.get("--idempotency-key")}
-    elif words:
-        values = {"task_key": words[0], **({"note": given["--note"]} if "--note" in given else {})}
-    return context.perform(action(**values))
+    output.chosen.update({name: values.pop(name) for name, _ in _SHARED.values() if name in values})
+    return context.perform(context.typed_action(action, values))

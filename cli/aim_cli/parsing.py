@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 import click
 from click.core import ParameterSource
 
-from aim_cli import context, output, posting
+from aim_cli import context
 from aim_cli.output import chosen
 from chalkboard import actions
 from chalkboard.actions import Action, Input
@@ -111,7 +111,7 @@ def postmaster_options(function: Function) -> Function:
 
 
 def _parameter(action: type[Action[Any]], name: str, given: Input) -> click.Parameter:
-    kind, default = get_args(action.fields[name])[0], getattr(action, name, None)
+    kind, default = action.kind_of(name), getattr(action, name, None)
     may_be_none = NoneType in get_args(kind)
     kind = get_args(kind)[0] if get_origin(kind) in (Union, UnionType) else kind
     if many := get_origin(kind) is Sequence:
@@ -122,13 +122,13 @@ def _parameter(action: type[Action[Any]], name: str, given: Input) -> click.Para
     settings["type"] = click.IntRange(given.least, given.most) if kind is int else kind
     if given.positional:
         return click.Argument([name], nargs=-1 if many else 1, **settings)
-    flag = given.flag or f"--{name.replace('_', '-')}"
+    flags = given.flags(name)
     if kind is bool:
-        flag += f"/--no-{flag[2:]}" * may_be_none
-        return click.Option([*flag.split(), name], is_flag=True, default=default, help=given.help)
+        flags[0] += f"/--no-{flags[0][2:]}" * may_be_none
+        return click.Option([*flags, name], is_flag=True, default=default, help=given.help)
     settings |= {"default": default, "show_default": True} if default else {}
     settings |= {"is_flag": False, "flag_value": given.bare} if given.bare else {}
-    return click.Option([flag, name], multiple=many, help=given.help, **settings)
+    return click.Option([*flags, name], multiple=many, help=given.help, **settings)
 
 
 def command_for(
@@ -136,14 +136,11 @@ def command_for(
 ) -> click.Command:
     """`perform` is given the action, and any options that are added to the command afterwards."""
 
-    def run(body_file: str | None = None, **values: Any) -> int:
+    def run(**values: Any) -> int:
         source = click.get_current_context().get_parameter_source
-        more = {name: values.pop(name) for name in values.keys() - action.fields}
+        more = {name: values.pop(name) for name in values.keys() - action.fields - {"body_file"}}
         given = {name: value for name, value in values.items() if source(name) != ParameterSource.DEFAULT}
-        if "body" in values:
-            given["body"] = posting.typed_body(values["body"], body_file, escapes=values.get("escapes", False))
-        given |= {"whole": output.wants_json()} if "whole" in action.fields else {}
-        return (perform or context.perform)(action(**given), **more)
+        return (perform or context.perform)(context.typed_action(action, given), **more)
 
     parameters = [_parameter(action, name, given) for name, given in action.inputs().items() if given.listed]
     if "body" in action.fields:

@@ -264,7 +264,13 @@ def test_a_send_is_the_same_with_and_without_click(backend, frontend, words):
 
 
 @pytest.mark.parametrize(
-    "words", ["mail check", "mail check --json --as backend", "mail list --json", "reserve a b", "mail search a b"]
+    "words",
+    [
+        *("mail check", "mail check --json --as backend", "mail check --peek", "mail list --json", "mail list --all"),
+        *("reserve a b", "reserve --ttl 2h a --shared --reason why b", "mail search a b", "mail search --from x a"),
+        *("task claim", "task claim api", "task done api --note ok", "status --since 2h", "who --all", "resume"),
+        *(r"mail send a b c\nd -e --quiet", "mail send a b --no-ack --ack --escapes", "mail send a b --expires 2h"),
+    ],
 )
 def test_an_everyday_command_is_the_same_action_with_and_without_click(frontend, words):
     with mock.patch("aim_cli.context.perform", return_value=0) as perform:
@@ -274,6 +280,19 @@ def test_an_everyday_command_is_the_same_action_with_and_without_click(frontend,
             frontend.aim(*words.split())
     slow, quick = (call.args[0] for call in perform.call_args_list)
     assert (quick.command, quick.as_json()) == (slow.command, slow.as_json())
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("mail send a", "mail send a b c d", "mail send a b c --body-file f", "mail send a b --thread", "reserve"),
+        *("mail send a b --wait", "mail send a b --cc c", "reserve --wait a", "reserve a -- true", "task done"),
+        *("task claim a b", "mail check now", "mail check --whole", "mail check --limit 0", "mail list --no-all"),
+    ],
+)
+def test_mistakes_and_rarer_forms_are_left_to_click(frontend, words):
+    with mock.patch("aim_cli.boundary._run_with_click", return_value=9):
+        frontend.aim(*words.split(), status=9)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows cannot tell whether text waits on stdin")
