@@ -3,6 +3,7 @@
 import errno
 import os
 import sqlite3
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -76,7 +77,7 @@ class Database:
 
     def _open(self) -> sqlite3.Connection | None:
         link: _Link | None = getattr(self._threads, "link", None)
-        if link and link.database.in_transaction:
+        if link and (link.database.in_transaction or sys.platform == "win32"):  # there, an open file stays in place
             return link.database
         try:
             # Another process may have replaced a damaged file.
