@@ -1,5 +1,6 @@
 """Many senders, lost races, overflow, and hubs that reject what they are sent."""
 
+import gc
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -232,6 +233,7 @@ def test_a_retry_finds_its_mail_even_after_that_was_read_and_deleted(world, back
     backend.check()
     world.commit(dict.fromkeys(world.mail()))
     entry.write_bytes(saved)
+    gc.collect()  # the connections of commands that ran in this process; Windows deletes no open file
     frontend.session().hub.index.path.unlink()
     assert frontend.json("mail", "flush")["queued"] == 0
     assert world.mail() == []
