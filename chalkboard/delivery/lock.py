@@ -31,16 +31,6 @@ def hold(folder: Path, patience: float, unless: Callable[[], bool]) -> Iterator[
         yield None if inherited is None or unless() else inherited
 
 
-def _has_log_in_use(folder: Path) -> bool:
-    """On Windows no child inherits a lock. But a Git that talks to the hub writes a log, which it keeps in place."""
-    for log in folder.glob("git*.log"):
-        try:
-            log.unlink(missing_ok=True)
-        except PermissionError:
-            return True
-    return False
-
-
 @contextmanager
 def _outlive_orphans(path: Path) -> Iterator[int]:
     """A second lock, which Git children inherit, so that those of a killed holder can finish before we start.
@@ -57,11 +47,26 @@ def _outlive_orphans(path: Path) -> Iterator[int]:
                 orphaned, descriptor = descriptor, files.open_lock(path)
                 os.close(orphaned)
             time.sleep(0.01)
-        while sys.platform == "win32" and _has_log_in_use(path.parent) and time.monotonic() < deadline:
-            time.sleep(0.01)
+        if sys.platform == "win32":
+            _outlive_log_writers(path.parent, deadline)
         try:
             yield descriptor
         finally:
             files.unlock(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _outlive_log_writers(folder: Path, deadline: float) -> None:
+    """On Windows no child inherits a lock. But a Git that talks to the hub has a log, which nobody else can delete."""
+    given_up = folder / "orphan-stays"
+    while True:
+        try:
+            for path in (*folder.glob("git*.log"), given_up):
+                path.unlink(missing_ok=True)
+            return
+        except PermissionError:
+            if given_up.exists() or time.monotonic() >= deadline:
+                given_up.touch()
+                return
+            time.sleep(0.01)

@@ -107,7 +107,7 @@ def _judge(index: Index, author: str | None, file: Copy | Event | Document) -> V
         return _without_signature(history, author, seq)
     if not (key := signer_of(file.signature, file.digest)):
         return _forged("its signature was made for other text")
-    if not isinstance(file, Copy) and (ownership.is_card(file.fields) or ownership.is_policy(file.fields)):
+    if not isinstance(file, Copy) and (ownership.is_card(fields := file.fields) or ownership.is_policy(fields)):
         return _forged("it was signed as a card or as the hub's policy, and copied here")
     if isinstance(file, Copy) and not _names_its_recipient(index, file):
         return _forged("it was signed for other recipients and copied here")

@@ -149,17 +149,32 @@ def test_killing_the_holder_or_its_git_mid_push_loses_nothing(world, backend, fr
     assert sorted(mail["subject"] for mail in backend.check()) == ["next", "survivor"]
 
 
-def test_the_next_holder_waits_for_the_git_of_one_that_was_killed(world, backend, frontend, monkeypatch):
-    monkeypatch.setattr(lock, "_ORPHAN_GRACE", 60)
+@pytest.fixture
+def orphan(world, backend, frontend):
+    """A push whose command has been killed, and that goes on once this function is called."""
     pushing, go_on = world.root / "pushing", world.root / "go-on"
     world.hook("pre-receive", f"touch '{pushing}'; for i in $(seq 999); do [ -e '{go_on}' ] || sleep 0.05; done")
     sender = frontend.start("mail", "send", "backend", "survivor")
     wait_until(pushing.exists)
     crashing.kill(sender)
+    yield go_on.touch
+    go_on.touch()
+    wait_until(world.mail)
+
+
+def test_the_next_holder_waits_for_the_git_of_one_that_was_killed(world, frontend, orphan, monkeypatch):
+    monkeypatch.setattr(lock, "_ORPHAN_GRACE", 60)
     hub = frontend.session().hub
-    threading.Timer(0.5, go_on.touch).start()
+    threading.Timer(0.5, orphan).start()
     with hub.locked():
         assert len(world.mail()) == 1
+
+
+def test_only_one_holder_waits_for_a_git_that_stays(world, frontend, orphan, monkeypatch):
+    for grace in (0.1, 600):  # the hook gives up before the second
+        monkeypatch.setattr(lock, "_ORPHAN_GRACE", grace)
+        with frontend.session().hub.locked():
+            assert world.mail() == []
 
 
 def test_stale_locks_in_the_mirror_and_in_a_local_hub_are_cleared(world, backend, frontend):
