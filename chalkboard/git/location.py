@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from chalkboard.base import Refused
 
+# Compiled on use: a path needs none of them.
 _URL = r"(?P<scheme>[a-zA-Z][\w+.-]*)://(?:[^/]*@)?(?P<host>[^/]*)(?P<path>.*)"
 _SCP = r"(?:[^/@:]+@)?(?P<host>[\w.-]{2,}|\[[0-9a-fA-F:]+\]):(?P<path>.+)"
 _GITHUB = r"[A-Za-z0-9][A-Za-z0-9-]*/[\w.-]+(?<!\.git)"
@@ -55,7 +56,7 @@ def canonical(url: str) -> str | None:
 def locate(spelling: str, base: Path) -> Location:
     """The hub that `spelling` names. A relative path starts from `base`."""
     spelling = spelling.strip()
-    if spelling.startswith("/") and spelling.isprintable():  # which spares compiling the patterns
+    if spelling.startswith("/") and spelling.isprintable():
         return _local(base / spelling)
     url = re.fullmatch(_URL, spelling)
     if url and url["scheme"].lower() == "file":
