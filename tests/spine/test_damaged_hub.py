@@ -11,6 +11,10 @@ from tests.support.world import git
 
 
 def empty_object(repository, sha):
+    packs = [path.read_bytes() for path in repository.glob("objects/pack/*.pack")]
+    remove_tree(repository / "objects/pack")
+    for pack in packs:
+        git(repository, "unpack-objects", "-q", input=pack)
     path = repository / "objects" / sha[:2] / sha[2:]
     path.chmod(0o600)
     path.write_bytes(b"")
